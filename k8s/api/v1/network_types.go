@@ -1,0 +1,59 @@
+package v1
+
+// Network is a subnet from which machines get their addresses.
+type Network struct {
+	// Name is what interfaces refer to, and the name of the libvirt network.
+	Name string `json:"name,omitempty"`
+	// Subnet is an IPv4 or IPv6 CIDR. It may have host bits set.
+	Subnet string `json:"subnet,omitempty"`
+	// Type is passed to network-data templates.
+	Type string `json:"type,omitempty"`
+	// DNSServers go into the machines' network data.
+	DNSServers []string `json:"dns_servers,omitempty"`
+	// Routes go into the machines' network data.
+	Routes []Route `json:"routes,omitempty"`
+	// StaticAllocationStart is the first address that may be leased.
+	StaticAllocationStart string `json:"staticAllocationStart,omitempty"`
+	// StaticAllocationStop is the last address that may be leased.
+	StaticAllocationStop string `json:"staticAllocationStop,omitempty"`
+	// AllocationStart is the older name of staticAllocationStart.
+	AllocationStart string `json:"allocationStart,omitempty"`
+	// AllocationStop is the older name of staticAllocationStop.
+	AllocationStop string `json:"allocationStop,omitempty"`
+	// DHCPAllocationStart is the first address of an IPv4 range that is cut
+	// into one DHCP block per host. Without a range, there is no DHCP.
+	DHCPAllocationStart string `json:"dhcpAllocationStart,omitempty"`
+	// DHCPAllocationStop is the last address of that range.
+	DHCPAllocationStop string `json:"dhcpAllocationStop,omitempty"`
+	// InstanceSubnetBitStep gives each DHCP block 2^n addresses. It is not a
+	// prefix length. The default is 4.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=16
+	InstanceSubnetBitStep int `json:"instanceSubnetBitStep,omitempty"`
+	// MACPrefix is the first MAC to hand out, written in full. The default is
+	// 02:00:00:00:00:00. It cannot change while the subnet has leases.
+	MACPrefix string `json:"macPrefix,omitempty"`
+	// LibvirtTemplate is "management" for a routed libvirt network with its
+	// own bridge, which is also the default when there is no vmBridge.
+	LibvirtTemplate string `json:"libvirtTemplate,omitempty"`
+	// BridgeName names the bridge to create. The default is vm-infra-bridge,
+	// or a generated name when that is taken.
+	BridgeName string `json:"bridgeName,omitempty"`
+	// PhysicalInterface is a host NIC to add to that bridge, if the operator
+	// allows it.
+	PhysicalInterface string `json:"physicalInterface,omitempty"`
+	// InstanceSubnet is accepted and ignored. Use dhcpAllocationStart and
+	// dhcpAllocationStop.
+	InstanceSubnet string `json:"instanceSubnet,omitempty"`
+}
+
+// Route is a static route of a machine.
+type Route struct {
+	// Network is the destination: an address, or a CIDR when netmask is omitted.
+	Network string `json:"network,omitempty"`
+	// Netmask is the destination's mask, such as 255.255.255.0.
+	Netmask string `json:"netmask,omitempty"`
+	// Gateway is the next hop. "$vinobridge" and "$vino.nodebridgegw" stand for
+	// the address of the bridge on the machine's host.
+	Gateway string `json:"gateway,omitempty"`
+}
