@@ -1,0 +1,206 @@
+package redfish
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+// message is a Redfish Message object.
+type message struct {
+	Type              odataType `json:"@odata.type,omitempty"`
+	ID                string    `json:"MessageId"`
+	Message           string
+	MessageArgs       []string
+	Severity          string // deprecated, but what Ironic reads
+	MessageSeverity   string
+	RelatedProperties []string `json:",omitempty"`
+}
+
+const messageType odataType = "#Message.v1_3_0.Message"
+
+// A problem is an error that knows its status and its Redfish messages.
+type problem struct {
+	status   int
+	messages []message
+}
+
+// with makes a problem of this kind from the message's arguments.
+func (k *messageKind) with(args ...string) *problem {
+	pairs := make([]string, 0, 2*len(args))
+	for i, arg := range args {
+		pairs = append(pairs, "%"+strconv.Itoa(i+1), arg)
+	}
+	return &problem{k.status, []message{{
+		Type:            messageType,
+		ID:              baseRegistryPrefix + k.id,
+		Message:         strings.NewReplacer(pairs...).Replace(k.text),
+		MessageArgs:     append([]string{}, args...),
+		Severity:        k.severity,
+		MessageSeverity: k.severity,
+	}}}
+}
+
+func (p *problem) Error() string {
+	texts := make([]string, len(p.messages))
+	for i, m := range p.messages {
+		texts[i] = m.Message
+	}
+	return strings.Join(texts, " ")
+}
+
+// because adds a sentence that names the cause or the remedy.
+func (p *problem) because(detail string) *problem {
+	if first, size := utf8.DecodeRuneInString(detail); size > 0 {
+		p.messages[0].Message += " " + string(unicode.ToUpper(first)) + strings.TrimSuffix(detail[size:], ".") + "."
+	}
+	return p
+}
+
+// at names the property at fault, such as "Boot/HttpBootUri".
+func (p *problem) at(property string) *problem {
+	p.messages[0].RelatedProperties = []string{"#/" + property}
+	return p
+}
+
+// withStatus replaces the status that the message usually comes with.
+func (p *problem) withStatus(status int) *problem {
+	p.status = status
+	return p
+}
+
+// problems collects what is wrong with a request, to report it all at once.
+type problems []*problem
+
+// maxProblems bounds the answer to a body that is full of mistakes.
+const maxProblems = 32
+
+// add keeps p, unless it is nil.
+func (ps *problems) add(p *problem) {
+	if p != nil && len(*ps) < maxProblems {
+		*ps = append(*ps, p)
+	}
+}
+
+// err merges the problems, and is nil if there are none.
+func (ps problems) err() error {
+	if len(ps) == 0 {
+		return nil
+	}
+	all := &problem{status: ps[0].status}
+	for _, p := range ps {
+		all.messages = append(all.messages, p.messages...)
+	}
+	return all
+}
+
+const retryAfterSeconds = "5"
+
+// statusClientGone is what logs show for a client that left before its answer.
+const statusClientGone = 499
+
+// asProblem decides what a client is told about an error. Ironic repeats a
+// request that got 5xx, so lasting conditions get 4xx.
+func asProblem(r *request, err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	var p *problem
+	switch {
+	case errors.Is(err, vm.ErrUnavailable):
+		p = msgUnavailable.with(retryAfterSeconds)
+	case errors.Is(err, vm.ErrImageServer):
+		p = msgOperationFailed.with()
+	case errors.Is(err, vm.ErrInvalid), errors.Is(err, vm.ErrUnsupported):
+		p = msgGeneralError.with()
+	case errors.Is(err, vm.ErrNotFound):
+		p = msgResourceMissing.with(r.URL.Path)
+		if r.machine == nil {
+			// No detail: a hidden machine must look like a missing one.
+			return p
+		}
+	case errors.Is(err, vm.ErrConflict):
+		p = msgInUse.with()
+	case errors.Is(err, vm.ErrNoSpace):
+		p = msgNoSpace.with()
+	case errors.Is(err, context.DeadlineExceeded):
+		p = msgTimeout.with()
+	case errors.Is(err, context.Canceled):
+		p = msgTimeout.with().withStatus(statusClientGone)
+	default:
+		p = msgInternal.with()
+	}
+	return p.because(err.Error())
+}
+
+type errorBody struct {
+	Error struct {
+		Code    string    `json:"code"`
+		Message string    `json:"message"`
+		Info    []message `json:"@Message.ExtendedInfo"`
+	} `json:"error"`
+}
+
+func (p *problem) body() (b errorBody) {
+	b.Error.Code, b.Error.Message, b.Error.Info = p.messages[0].ID, p.Error(), p.messages
+	if len(p.messages) > 1 {
+		b.Error.Code = baseRegistryPrefix + msgGeneralError.id
+	}
+	return b
+}
+
+// The methods below describe a bad value in the body. Redfish has one set of
+// messages for properties and another for the parameters of actions.
+
+func (r *request) missing(name string) *problem {
+	if a := r.action(); a != "" {
+		return msgParameterMissing.with(a, name).at(name)
+	}
+	return msgPropertyMissing.with(name).at(name)
+}
+
+func (r *request) wrongType(name, value string) *problem {
+	return r.badValue(msgPropertyType, msgParameterType, name, value)
+}
+
+func (r *request) badFormat(name, value string) *problem {
+	return r.badValue(msgPropertyFormat, msgParameterFormat, name, value)
+}
+
+func (r *request) outOfRange(name, value string) *problem {
+	return r.badValue(msgPropertyRange, msgParameterRange, name, value)
+}
+
+// oneOf returns nil if the value is absent or among the choices.
+func (r *request) oneOf(name string, value *string, choices ...string) *problem {
+	if value == nil || slices.Contains(choices, *value) {
+		return nil
+	}
+	return r.badValue(msgPropertyNotInList, msgParameterNotInList, name, *value).
+		because("use one of " + strings.Join(choices, ", "))
+}
+
+func (r *request) badValue(property, parameter *messageKind, name, value string) *problem {
+	if lower := strings.ToLower(name); strings.Contains(lower, "password") || strings.Contains(lower, "httpheaders") {
+		value = "(hidden)"
+	}
+	if a := r.action(); a != "" {
+		return parameter.with(shorten(value), name, a).at(name)
+	}
+	return property.with(shorten(value), name).at(name)
+}
+
+// shorten bounds text that an error repeats back to the client.
+func shorten(s string) string {
+	const limit = 120
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit], "") + "..."
+}

@@ -1,0 +1,184 @@
+package redfish
+
+import (
+	"net/http"
+	"strings"
+	"time"
+)
+
+// Exchange describes a request that the service has answered. It holds no
+// credentials and no body.
+type Exchange struct {
+	Start    time.Time
+	Duration time.Duration
+	Method   string
+	// Path is the request's path, without the query.
+	Path string
+	// Route is the pattern that matched, such as /redfish/v1/Systems/{system},
+	// or "" if none did. There is a fixed number of them.
+	Route string
+	// Remote is the client's address.
+	Remote string
+	// User is the account's name, or "" for an anonymous caller.
+	User string
+	// System and SystemName are the UUID and name of the machine addressed, if any.
+	System, SystemName string
+	// Summary says in a few words what a write asked for, such as "ForceOff".
+	Summary string
+	Status  int
+	// MessageID and Message describe a refusal.
+	MessageID, Message string
+}
+
+var (
+	odataVersion = []string{"4.0"}
+	noStore      = []string{"no-store"}
+)
+
+// ServeHTTP answers a request for /redfish or a path below it.
+func (s *Service) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
+	var start time.Time
+	if s.opts.Observe != nil {
+		start = time.Now()
+	}
+	header := w.Header()
+	header["Odata-Version"], header["Cache-Control"] = odataVersion, noStore
+
+	r := &request{Request: hr, writer: w}
+	var status int
+	answer, err := s.dispatch(r)
+	if err == nil {
+		status, err = respond(r, answer)
+	}
+	var refusal *problem
+	if err != nil {
+		refusal = s.refuse(r, err)
+		status = refusal.status
+	}
+	if s.opts.Observe != nil {
+		s.opts.Observe(r.exchange(start, status, refusal))
+	}
+}
+
+// dispatch takes a request through its checks to its handler. Credentials come
+// first, so a stranger learns nothing, not even which paths exist.
+func (s *Service) dispatch(r *request) (any, error) {
+	rt := s.findRoute(r)
+	// An open resource links to closed ones, which $expand would show.
+	q, queryErr := parseQuery(r.URL.RawQuery)
+	if rt == nil || rt.privilege != public || q != nil && q.expand.levels > 0 {
+		if err := s.authenticate(r); err != nil {
+			return nil, err
+		}
+	}
+	if r.endpoint == nil {
+		return nil, r.notFound()
+	}
+	if rt == nil || r.reads() {
+		r.writer.Header()["Allow"] = r.endpoint.allow
+	}
+	if rt == nil {
+		return nil, msgNotAllowed.with().because("it takes " + r.endpoint.allow[0])
+	}
+	if err := s.admit(r, rt); err != nil {
+		return nil, err
+	}
+	if v := headerValue(r, "Odata-Version"); v != "" && v != odataVersion[0] {
+		return nil, msgHeaderInvalid.with("OData-Version: " + shorten(v)).
+			because("this service speaks 4.0").withStatus(http.StatusPreconditionFailed)
+	}
+	if queryErr != nil {
+		return nil, queryErr
+	}
+	return s.run(r, rt, q)
+}
+
+func (s *Service) run(r *request, rt *route, q *query) (any, error) {
+	switch {
+	case q != nil && !r.reads():
+		return nil, msgQueryMethod.with()
+	case r.Method == http.MethodPatch, r.Method == http.MethodDelete:
+		return s.modify(r, rt)
+	}
+	answer, err := rt.handle(r)
+	if err != nil || q == nil {
+		return answer, err
+	}
+	return s.shape(r, q, answer)
+}
+
+// findRoute returns nil for an unknown path or method.
+func (s *Service) findRoute(r *request) *route {
+	path := strings.TrimRight(r.URL.Path, "/")
+	if alias, ok := s.opts.Aliases[path]; ok {
+		path = alias
+	}
+	if r.Method == http.MethodPost {
+		// A POST to a collection's Members is a POST to the collection.
+		path = strings.TrimSuffix(path, "/Members")
+	}
+	if s.router.match(r, path); r.endpoint == nil {
+		s.router.match(r, s.router.respell(path))
+	}
+	if r.endpoint == nil {
+		return nil
+	}
+	return r.endpoint.routes[r.Method]
+}
+
+// admit checks the caller's privilege, and finds the machine of the path.
+func (s *Service) admit(r *request, rt *route) error {
+	if err := s.authorize(r, rt); err != nil {
+		return err
+	}
+	return s.resolveMachine(r)
+}
+
+func (s *Service) resolveMachine(r *request) error {
+	for _, p := range r.params {
+		if p.name == "system" {
+			m, err := s.findMachine(r, p.value)
+			if err != nil {
+				return err
+			}
+			r.machine = m
+		}
+	}
+	return nil
+}
+
+// refuse answers with an error.
+func (s *Service) refuse(r *request, err error) *problem {
+	p := asProblem(r, err)
+	switch p.status {
+	case http.StatusInternalServerError:
+		s.opts.Logger.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+	case http.StatusUnauthorized:
+		if header := r.writer.Header(); header["Www-Authenticate"] == nil {
+			header.Set("WWW-Authenticate", `Basic realm="Redfish", charset="UTF-8"`)
+		}
+	case http.StatusServiceUnavailable:
+		r.writer.Header().Set("Retry-After", retryAfterSeconds)
+	}
+	doc, _ := encode(p.body()) // strings always encode
+	doc.send(r, p.status)
+	return p
+}
+
+func (r *request) exchange(start time.Time, status int, refusal *problem) Exchange {
+	e := Exchange{
+		Start: start, Duration: time.Since(start),
+		Method: r.Method, Path: r.URL.Path, Remote: r.RemoteAddr,
+		User: r.userName(), Summary: r.summary, Status: status,
+	}
+	if r.endpoint != nil {
+		e.Route = r.endpoint.path
+	}
+	if r.machine != nil {
+		e.System, e.SystemName = r.machine.UUID, r.machine.Name
+	}
+	if refusal != nil {
+		e.MessageID, e.Message = refusal.messages[0].ID, refusal.Error()
+	}
+	return e
+}

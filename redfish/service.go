@@ -1,0 +1,72 @@
+// Package redfish serves virtual machines as Redfish systems, each with a
+// manager and a chassis of its own.
+//
+// A [Service] is an [http.Handler] over [Machines], which is usually a
+// [vm.Fleet] on libvirt or on the simulator.
+package redfish
+
+import (
+	"context"
+
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+// Machines is what the service needs of a [vm.Fleet], whose methods say what
+// each must do. To change a behaviour, embed a fleet and override a method.
+type Machines interface {
+	Machines() ([]*vm.Machine, error)
+	Machine(uuidOrName string) (*vm.Machine, error)
+	Subscribe(func(vm.Event)) (cancel func())
+
+	Power(ctx context.Context, id string, action vm.PowerAction) error
+	Update(ctx context.Context, id string, change vm.Change) error
+	Insert(ctx context.Context, id string, slot vm.Slot, image vm.Image) error
+	Eject(ctx context.Context, id string, slot vm.Slot) error
+
+	DiskSizes(ctx context.Context, id string) (map[string]int64, error)
+	CreateVolume(ctx context.Context, id string, spec vm.VolumeSpec) (vm.Disk, error)
+	DeleteVolume(ctx context.Context, id, diskID string) error
+}
+
+// Service is a Redfish service. It expects the paths that start with /redfish.
+type Service struct {
+	machines Machines
+	opts     Options
+	router   *router
+	types    []odataType
+	writers  keyedMutex
+	closers  []func()
+}
+
+// New returns a service for the machines. Close it when it is no longer served.
+func New(machines Machines, opts Options) (*Service, error) {
+	opts, err := opts.complete()
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{machines: machines, opts: opts, router: newRouter()}
+	for _, f := range s.families() {
+		if !opts.Features.includes(f.needs) {
+			continue
+		}
+		s.types = append(s.types, f.types...)
+		for _, rt := range f.routes {
+			s.router.add(rt)
+		}
+	}
+	return s, nil
+}
+
+func (s *Service) families() []family {
+	return []family{
+		s.rootFamily(),
+	}
+}
+
+// Close ends the service's background work. It leaves the machines alone.
+func (s *Service) Close() error {
+	for _, stop := range s.closers {
+		stop()
+	}
+	return nil
+}
