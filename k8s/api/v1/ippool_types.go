@@ -7,6 +7,9 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=ippools
+// +kubebuilder:printcolumn:name=Subnet,type=string,JSONPath=`.spec.subnet`
+// +kubebuilder:printcolumn:name=Next-MAC,type=string,JSONPath=`.spec.nextMAC`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type IPPool struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -1,9 +1,6 @@
 package v1
 
-import (
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Vino describes a lab: the virtual machines that each selected host runs,
 // their networks, and the BMC through which Metal3 manages them.
@@ -11,6 +8,12 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=vinoes
 // +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Hosts,type=integer,JSONPath=`.status.hosts`
+// +kubebuilder:printcolumn:name=Hosts-Ready,type=integer,JSONPath=`.status.readyHosts`
+// +kubebuilder:printcolumn:name=BMHs,type=integer,JSONPath=`.status.bareMetalHosts`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type Vino struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -113,6 +116,8 @@ type Configuration struct {
 }
 
 // BMCCredentials holds a username and password, or names a Secret that does.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.secretRef) || (has(self.username) && has(self.password))",message="give username and password, or secretRef"
 type BMCCredentials struct {
 	// Username is the account's name. With secretRef, it is used when the
 	// Secret has no "username" key.
@@ -164,14 +169,4 @@ type DaemonSetOptions struct {
 	VinoBuilderImage string `json:"vinoBuilderImage,omitempty"`
 	// NodeAnnotatorImage replaces the labeler's image in a custom template.
 	NodeAnnotatorImage string `json:"nodeAnnotatorImage,omitempty"`
-}
-
-// VinoStatus is the lab as the controller last saw it.
-type VinoStatus struct {
-	// ConfigMapRef names the ConfigMap that holds the spec, without the password.
-	ConfigMapRef *corev1.ObjectReference `json:"configMapRef,omitempty"`
-	// Conditions are Ready, ConfigMapReady, DaemonSetReady and BMHReady.
-	// +listType=map
-	// +listMapKey=type
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }

@@ -1,0 +1,68 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// VinoHost is one node's share of a Vino, and is named after the node. The
+// controller writes the spec, and the node's agent the status. While it exists,
+// no other Vino can use the node.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=vinohosts
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Vino,type=string,JSONPath=`.spec.vino.name`
+// +kubebuilder:printcolumn:name=Vino-Namespace,type=string,JSONPath=`.spec.vino.namespace`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type VinoHost struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is what the node should have.
+	Spec VinoHostSpec `json:"spec"`
+	// Status is what the node's agent last reported.
+	// +optional
+	Status VinoHostStatus `json:"status,omitzero"`
+}
+
+// VinoHostList is a list of VinoHosts.
+//
+// +kubebuilder:object:root=true
+type VinoHostList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []VinoHost `json:"items"`
+}
+
+// HostAction is what an agent is to do with its host's spec.
+//
+// +kubebuilder:validation:Enum=Wait;Provision;Remove
+type HostAction string
+
+// The actions.
+const (
+	ActionWait      HostAction = "Wait"
+	ActionProvision HostAction = "Provision"
+	ActionRemove    HostAction = "Remove"
+)
+
+// VinoHostSpec is the work order of a node's agent. It holds no secret.
+type VinoHostSpec struct {
+	// Action is Wait while the node is claimed but has no leases, then
+	// Provision, and Remove when all that the Vino has on the node must go.
+	Action   HostAction `json:"action"`
+	HostSpec `json:",inline"`
+}
+
+// VinoHostStatus is an agent's report.
+type VinoHostStatus struct {
+	// ObservedGeneration is the generation that the lists below describe. It
+	// stays behind while the agent cannot provision at all.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions holds Ready. An agent sets it before it touches the node, so a
+	// host without conditions has nothing to clean up.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	HostStatus `json:",inline"`
+}
