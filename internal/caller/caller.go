@@ -1,0 +1,129 @@
+// Package caller finds out who sent an HTTP request. Redfish, the console, the
+// fault rules and the metrics all ask it, so they agree.
+package caller
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/server"
+)
+
+// TokenHeader carries a session's token. Cookies never authenticate.
+const TokenHeader = "X-Auth-Token"
+
+// A Caller is an authenticated client.
+type Caller struct {
+	*auth.Account
+	// SessionID is empty unless the request carried a token.
+	SessionID string
+}
+
+// Identify checks the request's token or Basic credentials. The error is
+// [auth.ErrDenied], [auth.ErrBusy] or that of the request's context.
+func Identify(store *auth.Store, r *http.Request) (Caller, error) {
+	c, err := identify(store, r)
+	if err == nil {
+		Note(r.Context(), c.Name)
+	}
+	return c, err
+}
+
+func identify(store *auth.Store, r *http.Request) (Caller, error) {
+	name, password, basic := r.BasicAuth()
+	if token := r.Header.Get(TokenHeader); token != "" {
+		// A dead token is refused even when authentication is off, so that
+		// clients meet expiry there too.
+		account, session, err := store.Resume(token)
+		if err == nil || !basic {
+			return Caller{account, session}, err
+		}
+	}
+	if basic {
+		account, err := store.Authenticate(r.Context(), name, password)
+		return Caller{Account: account}, err
+	}
+	if account := store.Anonymous(); account != nil {
+		return Caller{Account: account}, nil
+	}
+	return Caller{}, auth.ErrDenied
+}
+
+// Can reports whether the caller may use these privileges now. What concerns
+// the whole service is beyond an account that is limited to some systems:
+// check Limited or Sees as well.
+func (c Caller) Can(p auth.Privilege) bool {
+	return c.Role.Has(p) && !c.PasswordChangeRequired
+}
+
+// Challenge adds the header that a 401 needs. A browser would answer a Basic
+// challenge with a password dialog over the dashboard, and then send that
+// password unasked, so scripts in a page get another scheme.
+func Challenge(w http.ResponseWriter, r *http.Request) {
+	challenge := `Basic realm="vino-bmc", charset="UTF-8"`
+	if r.Header.Get("Sec-Fetch-Dest") == "empty" || r.Header.Get("X-Requested-With") != "" {
+		challenge = `Session realm="vino-bmc"`
+	}
+	w.Header().Set("WWW-Authenticate", challenge)
+}
+
+// Admit lets a request in if it is not from a page of another origin and its
+// caller has the privilege. Otherwise it answers in plain text and returns false.
+func Admit(store *auth.Store, w http.ResponseWriter, r *http.Request, p auth.Privilege) (Caller, bool) {
+	if CrossOrigin(r) {
+		http.Error(w, "pages of another origin may not use this service", http.StatusForbidden)
+		return Caller{}, false
+	}
+	switch c, err := Identify(store, r); {
+	case errors.Is(err, auth.ErrDenied):
+		Challenge(w, r)
+		http.Error(w, "valid credentials are required", http.StatusUnauthorized)
+	case err != nil:
+		w.Header().Set("Retry-After", "1")
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+	case !c.Can(p):
+		http.Error(w, "this account may not do that", http.StatusForbidden)
+	default:
+		return c, true
+	}
+	return Caller{}, false
+}
+
+// Require guards a handler that concerns the whole service: it admits callers
+// with the privilege, unless they are limited to some systems.
+func Require(store *auth.Store, p auth.Privilege, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch c, ok := Admit(store, w, r, p); {
+		case !ok:
+		case c.Limited():
+			http.Error(w, "this account is limited to some systems", http.StatusForbidden)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+type userKey struct{}
+
+// Watch lets a middleware learn who sent a request that is authenticated
+// further in. Once the returned request has been served, user holds the name,
+// or is empty if no credentials were accepted.
+func Watch(r *http.Request) (_ *http.Request, user *string) {
+	user, ok := r.Context().Value(userKey{}).(*string)
+	if ok {
+		return r, user
+	}
+	user = new(string)
+	return r.WithContext(context.WithValue(r.Context(), userKey{}, user)), user
+}
+
+// Note records that the request has authenticated as this user. [Identify]
+// calls it; a login, whose credentials are in its body, must do so itself.
+func Note(ctx context.Context, name string) {
+	server.Trust(ctx)
+	if user, ok := ctx.Value(userKey{}).(*string); ok {
+		*user = name
+	}
+}

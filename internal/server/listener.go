@@ -1,0 +1,115 @@
+package server
+
+import (
+	"container/list"
+	"context"
+	"crypto/tls"
+	"net"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// writeTimeout is how long a client may leave one write of a response unread.
+const writeTimeout = time.Minute
+
+// defaultMaxConnections leaves descriptors for libvirt, downloads and files.
+func defaultMaxConnections() int {
+	const most = 16384
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return most
+	}
+	return int(min(limit.Cur/2, most))
+}
+
+// A listener bounds its connections. When it is full, a new connection takes
+// the place of the oldest one that has never authenticated. Merely refusing it
+// would let a flood of silent connections lock everybody out.
+type listener struct {
+	net.Listener
+	limit int
+
+	mu        sync.Mutex
+	open      int
+	strangers list.List // of *conn, oldest first
+}
+
+func newListener(l net.Listener, limit int) *listener {
+	return &listener{Listener: l, limit: limit}
+}
+
+func (l *listener) Accept() (net.Conn, error) {
+	raw, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{TCPConn: raw.(*net.TCPConn), listener: l}
+	var displaced *conn
+	l.mu.Lock()
+	c.place = l.strangers.PushBack(c)
+	if l.open++; l.open > l.limit {
+		displaced = l.strangers.Front().Value.(*conn) // c itself, if all others are known
+	}
+	l.mu.Unlock()
+	if displaced != nil {
+		displaced.Close()
+	}
+	return c, nil
+}
+
+type conn struct {
+	*net.TCPConn
+	listener *listener
+	place    *list.Element
+	trusted  atomic.Bool
+	closed   atomic.Bool
+	ownLimit atomic.Bool // a handler has set a write deadline
+}
+
+// Write gives up on a client that has stopped reading.
+func (c *conn) Write(p []byte) (int, error) {
+	if !c.ownLimit.Load() {
+		if err := c.TCPConn.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
+			return 0, err
+		}
+	}
+	return c.TCPConn.Write(p)
+}
+
+func (c *conn) SetWriteDeadline(t time.Time) error {
+	c.ownLimit.Store(!t.IsZero())
+	return c.TCPConn.SetWriteDeadline(t)
+}
+
+func (c *conn) Close() error {
+	if l := c.listener; !c.closed.Swap(true) {
+		l.mu.Lock()
+		l.open--
+		l.strangers.Remove(c.place)
+		l.mu.Unlock()
+	}
+	return c.TCPConn.Close()
+}
+
+type connKey struct{}
+
+func withConn(ctx context.Context, c net.Conn) context.Context {
+	if t, ok := c.(*tls.Conn); ok {
+		c = t.NetConn()
+	}
+	return context.WithValue(ctx, connKey{}, c)
+}
+
+// Trust records that the request has authenticated, so that its connection is
+// never closed to make room for another. Under another server it does nothing.
+func Trust(ctx context.Context) {
+	c, ok := ctx.Value(connKey{}).(*conn)
+	if !ok || c.trusted.Swap(true) {
+		return
+	}
+	c.listener.mu.Lock()
+	defer c.listener.mu.Unlock()
+	c.listener.strangers.Remove(c.place)
+}
