@@ -1,0 +1,67 @@
+package caller_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/caller"
+)
+
+func TestRequire(t *testing.T) {
+	const password = "correct horse"
+	store, err := auth.New(auth.Options{Cost: bcrypt.MinCost})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, a := range []auth.Account{
+		{Name: "admin", Role: auth.Administrator},
+		{Name: "operator", Role: auth.Operator},
+		{Name: "limited", Role: auth.Administrator, Systems: []string{"one"}},
+		{Name: "new", Role: auth.Administrator, PasswordChangeRequired: true},
+	} {
+		if _, err := store.Create(a, password); err != nil {
+			t.Fatal(err)
+		}
+	}
+	guarded := caller.Require(store, auth.ConfigureManager, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	for name, want := range map[string]int{"admin": 200, "operator": 403, "limited": 403, "new": 403, "nobody": 401} {
+		w := httptest.NewRecorder()
+		r, user := caller.Watch(httptest.NewRequest(http.MethodGet, "/", nil))
+		r.SetBasicAuth(name, password)
+		guarded.ServeHTTP(w, r)
+		denied := want == http.StatusUnauthorized
+		if w.Code != want || (*user == name) == denied || (w.Header().Get("WWW-Authenticate") != "") != denied {
+			t.Errorf("%s: got %d %v as user %q, want %d", name, w.Code, w.Header(), *user, want)
+		}
+	}
+}
+
+func TestCrossOrigin(t *testing.T) {
+	for request, want := range map[string]bool{
+		"POST":                                false,
+		"POST Origin=http://bmc.example:8000": false,
+		"POST Origin=http://bmc.example:9000": true,
+		"POST Origin=null":                    true,
+		"GET Origin=http://other.example":     true,
+		"POST Sec-Fetch-Site=same-site":       true,
+		"GET Sec-Fetch-Site=cross-site":       true,
+		"POST Sec-Fetch-Site=same-origin Origin=https://proxy.example": false,
+		"GET Sec-Fetch-Site=cross-site Sec-Fetch-Dest=document":        false,
+		"POST Sec-Fetch-Site=cross-site Sec-Fetch-Dest=document":       true,
+	} {
+		fields := strings.Fields(request)
+		r := httptest.NewRequest(fields[0], "http://bmc.example:8000/", nil)
+		for _, header := range fields[1:] {
+			name, value, _ := strings.Cut(header, "=")
+			r.Header.Set(name, value)
+		}
+		if got := caller.CrossOrigin(r); got != want {
+			t.Errorf("%s: got %v", request, got)
+		}
+	}
+}
