@@ -97,8 +97,8 @@ type NICType string
 
 // The types of NIC.
 const (
-	NICNetwork NICType = "network" // one of HostSpec.Networks
-	NICBridge  NICType = "bridge"  // a bridge that already exists
+	NICNetwork NICType = "network" // a libvirt network
+	NICBridge  NICType = "bridge"  // a bridge, be it a network's or an existing one
 	NICUser    NICType = "user"    // QEMU's own user-mode network
 	NICSRIOV   NICType = "sriov"   // a virtual function
 )
@@ -107,7 +107,9 @@ const (
 type NIC struct {
 	// Type is what the NIC is plugged into.
 	Type NICType `json:"type"`
-	// Source names the network, the bridge or the physical function.
+	// Network names the entry of the spec's networks that the NIC joins.
+	Network string `json:"network,omitempty"`
+	// Source names an existing bridge or a physical function.
 	Source string `json:"source,omitempty"`
 	// MAC is the NIC's MAC.
 	MAC string `json:"mac"`

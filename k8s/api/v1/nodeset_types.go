@@ -27,7 +27,7 @@ type NodeSet struct {
 	// Labels is the older form of bmhLabels.
 	// +optional
 	Labels NodeLabels `json:"labels,omitzero"`
-	// LibvirtTemplate names a ConfigMap or Secret whose key "template" holds
+	// LibvirtTemplate names a ConfigMap whose key "template" holds
 	// the domain XML that machines start from. Its namespace defaults to the
 	// Vino's.
 	// +optional

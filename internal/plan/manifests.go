@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"net"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+)
+
+const (
+	credentialsSuffix = "-credentials"
+	networkDataSuffix = "-network-data"
+)
+
+// Manifest is what Metal3 needs to know of one machine.
+type Manifest struct {
+	Machine                  string
+	BMH                      BareMetalHost
+	Credentials, NetworkData corev1.Secret
+	// UnknownGateway names a network whose routes through the host's bridge
+	// were left out, because [Host.Status] has no address for that bridge.
+	UnknownGateway string
+}
+
+// BareMetalHost has the fields of Metal3's kind that vino-bmc writes.
+type BareMetalHost struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              BMHSpec `json:"spec"`
+}
+
+// BMHSpec is the spec of a [BareMetalHost].
+type BMHSpec struct {
+	// Online belongs to the host's consumer once the object exists.
+	Online          bool                   `json:"online"`
+	BMC             BMCDetails             `json:"bmc"`
+	BootMACAddress  string                 `json:"bootMACAddress,omitempty"`
+	BootMode        v1.BootMode            `json:"bootMode"`
+	NetworkData     corev1.SecretReference `json:"networkData"`
+	RootDeviceHints RootDeviceHints        `json:"rootDeviceHints"`
+}
+
+// BMCDetails tells Metal3 how to reach a BMC.
+type BMCDetails struct {
+	Address                        string `json:"address"`
+	CredentialsName                string `json:"credentialsName"`
+	DisableCertificateVerification bool   `json:"disableCertificateVerification"`
+}
+
+// RootDeviceHints tells Metal3 which disk to install on.
+type RootDeviceHints struct {
+	DeviceName string `json:"deviceName"`
+}
+
+// Manifests returns the objects of a host's machines, in the order of its
+// spec. The error is [ErrNotLeased], or [Problems] if a template fails.
+func (l *Lab) Manifests(ls *Leases, host Host) ([]Manifest, error) {
+	p, err := l.place(ls, host)
+	if err != nil {
+		return nil, err
+	}
+	bootModes := map[string]v1.BootMode{}
+	for _, m := range host.Status.Machines {
+		bootModes[m.Name] = m.BootMode
+	}
+	var manifests []Manifest
+	var problems Problems
+	for _, r := range l.roles {
+		for index := range r.Count {
+			m, err := p.manifest(r, r.machine(index), bootModes)
+			if err != nil {
+				problems.Add(r.field+".networkDataTemplate", r.NetworkDataTemplate.Name, "for %s: %v", r.machine(index), err)
+				break
+			}
+			manifests = append(manifests, m)
+		}
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	return manifests, nil
+}
+
+func (p placement) manifest(r *role, machine string, bootModes map[string]v1.BootMode) (Manifest, error) {
+	view := p.view(r, machine)
+	data, err := view.networkData()
+	if err != nil {
+		return Manifest{}, err
+	}
+	m := Manifest{
+		Machine:        machine,
+		UnknownGateway: view.unknownGateway,
+		NetworkData:    p.secret(view.bmh+networkDataSuffix, map[string][]byte{"networkData": data}),
+		Credentials: p.secret(view.bmh+credentialsSuffix,
+			map[string][]byte{"username": []byte(p.Username), "password": []byte(p.Password)}),
+	}
+	m.BMH = BareMetalHost{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "metal3.io/v1alpha1", Kind: "BareMetalHost"},
+		ObjectMeta: metav1.ObjectMeta{Name: view.bmh, Namespace: p.namespace, Labels: p.labels(r)},
+		Spec: BMHSpec{
+			BMC:             BMCDetails{Address: p.bmcAddress(machine), CredentialsName: m.Credentials.Name, DisableCertificateVerification: true},
+			BootMACAddress:  view.bootMAC(),
+			BootMode:        cmp.Or(r.BootMode, bootModes[machine], v1.BootLegacy),
+			NetworkData:     corev1.SecretReference{Name: m.NetworkData.Name, Namespace: p.namespace},
+			RootDeviceHints: RootDeviceHints{DeviceName: r.RootDeviceName},
+		},
+	}
+	return m, nil
+}
+
+func (p placement) secret(name string, data map[string][]byte) corev1.Secret {
+	return corev1.Secret{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: KindSecret},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: p.namespace},
+		Type:       corev1.SecretTypeOpaque,
+		Data:       data,
+	}
+}
+
+func (p placement) labels(r *role) map[string]string {
+	labels := map[string]string{}
+	for _, key := range p.spec.NodeLabelKeysToCopy {
+		labels[key] = p.host.Labels[key]
+	}
+	maps.Copy(labels, r.BMHLabels)
+	return labels
+}
+
+func (p placement) bmcAddress(machine string) string {
+	scheme := "+http://"
+	if p.BMC.TLS || p.host.TLS {
+		scheme = "+https://"
+	}
+	port := strconv.Itoa(cmp.Or(p.host.Port, p.BMC.Port))
+	return string(p.BMC.Driver) + scheme + net.JoinHostPort(p.host.Address, port) + "/redfish/v1/Systems/" + machine
+}
