@@ -191,3 +191,35 @@ func jsonName(f reflect.StructField) string {
 	name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 	return cmp.Or(name, f.Name)
 }
+
+// valueOr returns the value of an optional property.
+func valueOr[T any](p *T, absent T) T {
+	if p == nil {
+		return absent
+	}
+	return *p
+}
+
+// patchList applies a PATCH to a list of strings by Redfish's rules: null
+// removes an element, {} keeps it, and a shorter list drops the rest.
+func (r *request) patchList(name string, current []string, patch []json.RawMessage, limit int) ([]string, *problem) {
+	list := []string{}
+	for i, item := range patch {
+		var value string
+		switch o, isObject := parseObject(item); {
+		case isNull(item):
+		case isObject && len(o) == 0:
+			if i < len(current) {
+				list = append(list, current[i])
+			}
+		case json.Unmarshal(item, &value) == nil:
+			list = append(list, value)
+		default:
+			return nil, r.wrongType(name, string(item))
+		}
+		if len(list) > limit {
+			return nil, msgArrayTooLong.with(name, strconv.Itoa(limit)).at(name)
+		}
+	}
+	return list, nil
+}

@@ -39,7 +39,8 @@ type Options struct {
 	// whose default is "Off".
 	Indicators       map[string]string
 	DefaultIndicator string
-	// Storage adds storage that exists only in Redfish, by system UUID.
+	// Storage, by system UUID, is listed in place of the storage that holds the
+	// system's disks. SimpleStorage still shows those.
 	Storage map[string][]Storage
 
 	// Aliases serves each path that is a key as the path that is its value.
@@ -82,7 +83,8 @@ type Chassis struct {
 	ID, Name, UUID string
 }
 
-// Storage is a storage subsystem that no guest sees.
+// Storage is a storage subsystem that exists only in Redfish. Volumes that
+// clients add to it are real.
 type Storage struct {
 	ID, Name    string
 	Controllers []StorageController
@@ -180,14 +182,14 @@ func (o Options) checkStorage() error {
 }
 
 // plainID matches what can be a segment of a URI without being escaped.
-var plainID = regexp.MustCompile(`^\w[\w.:~-]*$`)
+var plainID = regexp.MustCompile(`^\w[\w.:-]*$`)
 
 func checkIDs[T any](kind string, items []T, idOf func(T) string) error {
 	seen := map[string]bool{}
 	for _, item := range items {
 		id := idOf(item)
 		if !plainID.MatchString(id) {
-			return fmt.Errorf("%s %q: an id is letters, digits and any of _.:~-", kind, id)
+			return fmt.Errorf("%s %q: an id is letters, digits and any of _.:-", kind, id)
 		}
 		if seen[id] {
 			return fmt.Errorf("%s %q is listed twice", kind, id)

@@ -3,6 +3,7 @@ package redfish
 import (
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -86,4 +87,33 @@ func (s *Service) visibleMachines(r *request) ([]*vm.Machine, error) {
 		}
 	}
 	return visible, nil
+}
+
+// uri returns the proper URI of what the request addresses, whichever way the
+// client spelled it, followed by more segments.
+func (r *request) uri(more ...string) string {
+	uri := r.endpoint.path
+	for _, p := range r.params {
+		if p.name == "system" {
+			p.value = r.machine.UUID
+		}
+		uri = strings.Replace(uri, "{"+p.name+"}", p.value, 1)
+	}
+	return strings.Join(append([]string{uri}, more...), "/")
+}
+
+// pick returns the item that a path parameter names. Letter case counts only
+// between items that differ in nothing else; request.uri gives the item's.
+func pick[T any](r *request, name string, items []T, idOf func(T) string) (T, error) {
+	want := r.param(name)
+	i := slices.IndexFunc(items, func(item T) bool { return idOf(item) == want })
+	if i < 0 {
+		i = slices.IndexFunc(items, func(item T) bool { return strings.EqualFold(idOf(item), want) })
+	}
+	if i < 0 {
+		var none T
+		return none, r.notFound()
+	}
+	r.params[slices.Index(r.params, param{name, want})].value = idOf(items[i])
+	return items[i], nil
 }

@@ -87,3 +87,11 @@ type status struct {
 }
 
 var statusOK = status{State: "Enabled", Health: "OK"}
+
+// orNull turns an empty string into JSON null.
+func orNull(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}

@@ -36,6 +36,9 @@ type Service struct {
 	types    []odataType
 	writers  keyedMutex
 	closers  []func()
+
+	systems       systemCache
+	sharedChassis chassisSettings
 }
 
 // New returns a service for the machines. Close it when it is no longer served.
@@ -54,12 +57,30 @@ func New(machines Machines, opts Options) (*Service, error) {
 			s.router.add(rt)
 		}
 	}
+	s.closers = append(s.closers, machines.Subscribe(s.systems.forget))
 	return s, nil
 }
 
 func (s *Service) families() []family {
 	return []family{
 		s.rootFamily(),
+		s.systemFamily(),
+		s.bootOptionFamily(),
+		s.managerFamily(),
+		s.networkProtocolFamily(),
+		s.chassisFamily(),
+		s.sensorFamily(),
+		s.adapterFamily(),
+		s.mediaFamily(),
+		s.secureBootFamily(),
+		s.biosFamily(),
+		s.registryFamily(),
+		s.processorFamily(),
+		s.memoryFamily(),
+		s.ethernetFamily(),
+		s.storageFamily(),
+		s.volumeFamily(),
+		s.simpleStorageFamily(),
 	}
 }
 

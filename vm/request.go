@@ -77,4 +77,6 @@ type VolumeSpec struct {
 	// RAID and Drives are kept for the client. The guest sees one plain disk.
 	RAID   string
 	Drives []string
+	// Controller names the storage that the client created it in.
+	Controller string
 }

@@ -1,0 +1,135 @@
+package redfish
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// The types of BIOS attribute.
+const (
+	attributeEnumeration = "Enumeration"
+	attributeString      = "String"
+	attributeInteger     = "Integer"
+	attributeBoolean     = "Boolean"
+	attributePassword    = "Password"
+)
+
+// attribute is a BIOS setting. vm stores its value as text.
+type attribute struct {
+	name, title string
+	kind        string
+	initial     string
+	readOnly    bool
+	choices     []string
+	// least and most bound an integer. For text, most bounds the length.
+	least, most int
+}
+
+// attributes start as sushy-emulator's do, because Metal3's tests assert them.
+// None acts on the guest.
+var attributes = []attribute{
+	{name: "BootMode", title: "Boot mode", kind: attributeEnumeration, initial: "Uefi", choices: []string{"Uefi", "Bios", "Legacy"}},
+	{name: "EmbeddedSata", title: "SATA mode", kind: attributeEnumeration, initial: "Raid", choices: []string{"Raid", "Ahci", "Ata", "Off"}},
+	{name: "L2Cache", title: "Level 2 cache", kind: attributeString, initial: "10x256 KB", most: 16, readOnly: true},
+	{name: "NicBoot1", title: "Boot from the first NIC", kind: attributeEnumeration, initial: "NetworkBoot", choices: []string{"NetworkBoot", "Disabled"}},
+	{name: "NumCores", title: "Cores per processor", kind: attributeInteger, initial: "10", least: 1, most: 256},
+	{name: "ProcTurboMode", title: "Turbo mode", kind: attributeEnumeration, initial: "Enabled", choices: []string{"Enabled", "Disabled"}},
+	{name: "QuietBoot", title: "Quiet boot", kind: attributeBoolean, initial: "true"},
+	{name: "SecureBootStatus", title: "Secure boot status", kind: attributeEnumeration, initial: "Enabled", choices: []string{"Enabled", "Disabled"}, readOnly: true},
+	{name: "SerialNumber", title: "Serial number", kind: attributeString, initial: "QPX12345", most: 64},
+	{name: "SysPassword", title: "System password", kind: attributePassword, most: 64},
+}
+
+func findAttribute(name string) (attribute, bool) {
+	i := slices.IndexFunc(attributes, func(a attribute) bool { return a.name == name })
+	if i < 0 {
+		return attribute{}, false
+	}
+	return attributes[i], true
+}
+
+// attributeValue is a string, an integer, a boolean or nil.
+type attributeValue any
+
+// value gives stored text the attribute's JSON type. Text that another
+// emulator stored may not have it, and then reads as the default.
+func (a attribute) value(text string) attributeValue {
+	var v attributeValue = text
+	var err error
+	switch a.kind {
+	case attributePassword:
+		return nil
+	case attributeInteger:
+		v, err = strconv.Atoi(text)
+	case attributeBoolean:
+		v, err = strconv.ParseBool(text)
+	}
+	if err != nil {
+		return a.value(a.initial)
+	}
+	return v
+}
+
+// parse checks a value from a client, and returns the text to store.
+func (a attribute) parse(r *request, data json.RawMessage) (string, *problem) {
+	name, text := "Attributes/"+a.name, plainText(data)
+	is := func(v any) bool { return !isNull(data) && json.Unmarshal(data, v) == nil }
+	var n int
+	switch {
+	case a.readOnly:
+		return "", msgPropertyReadOnly.with(name).at(name)
+	case a.kind == attributeBoolean && is(new(bool)):
+		return text, nil
+	case a.kind == attributeInteger && is(&n):
+		if n < a.least || n > a.most {
+			return "", r.outOfRange(name, text).because(fmt.Sprintf("it takes %d to %d", a.least, a.most))
+		}
+		return text, nil
+	case a.kind == attributeEnumeration && is(new(string)):
+		return text, r.oneOf(name, &text, a.choices...)
+	case (a.kind == attributeString || a.kind == attributePassword) && is(new(string)):
+		return text, r.checkText(name, text, a.most)
+	}
+	return "", r.wrongType(name, text).because("its type is " + a.kind)
+}
+
+type attributeRegistry struct {
+	registryHeader
+	RegistryEntries struct{ Attributes []attributeEntry }
+}
+
+type attributeEntry struct {
+	AttributeName, DisplayName, Type   string
+	DefaultValue                       attributeValue
+	ReadOnly, WriteOnly, ResetRequired bool
+	Value                              []attributeChoice `json:",omitempty"`
+	LowerBound, UpperBound             *int              `json:",omitempty"`
+	MinLength, MaxLength               *int              `json:",omitempty"`
+}
+
+type attributeChoice struct{ ValueName, ValueDisplayName string }
+
+func biosRegistry() attributeRegistry {
+	reg := attributeRegistry{
+		registryHeader: newRegistryHeader(attributeRegistryType, biosRegistryID, "BIOS attributes", firstVersion),
+	}
+	for _, a := range attributes {
+		entry := attributeEntry{
+			AttributeName: a.name, DisplayName: a.title, Type: a.kind, DefaultValue: a.value(a.initial),
+			ReadOnly: a.readOnly, WriteOnly: a.kind == attributePassword, ResetRequired: !a.readOnly,
+		}
+		for _, choice := range a.choices {
+			entry.Value = append(entry.Value, attributeChoice{choice, choice})
+		}
+		switch a.kind {
+		case attributeInteger:
+			entry.LowerBound, entry.UpperBound = &a.least, &a.most
+		case attributeString, attributePassword:
+			entry.MinLength, entry.MaxLength = &a.least, &a.most
+		}
+		reg.RegistryEntries.Attributes = append(reg.RegistryEntries.Attributes, entry)
+	}
+	return reg
+}

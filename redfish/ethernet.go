@@ -1,0 +1,82 @@
+package redfish
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+const (
+	interfacesPath = systemPath + "/EthernetInterfaces"
+	interfacePath  = interfacesPath + "/{nic}"
+
+	interfacesType odataType = "#EthernetInterfaceCollection.EthernetInterfaceCollection"
+	interfaceType  odataType = "#EthernetInterface.v1_12_4.EthernetInterface"
+
+	// linkSpeedMbps is simulated: a virtual link has no speed.
+	linkSpeedMbps = 10000
+)
+
+func (s *Service) ethernetFamily() family {
+	return family{
+		needs: FeaturesVirtualMedia,
+		types: []odataType{interfacesType, interfaceType},
+		routes: []route{
+			{http.MethodGet, interfacesPath, login, s.listInterfaces},
+			{http.MethodGet, interfacePath, login, s.getInterface},
+		},
+	}
+}
+
+type ethernetInterface struct {
+	resource
+	Description         string
+	MACAddress          string
+	PermanentMACAddress string
+	InterfaceEnabled    bool
+	LinkStatus          string
+	SpeedMbps           int
+	FullDuplex          bool
+	MTUSize             int  `json:",omitempty"`
+	VLAN                vlan `json:",omitzero"`
+	Status              status
+}
+
+type vlan struct {
+	Enable bool `json:"VLANEnable"`
+	ID     int  `json:"VLANId"`
+}
+
+func linkStatus(nic vm.NIC) string {
+	if nic.LinkUp {
+		return "LinkUp"
+	}
+	return "LinkDown"
+}
+
+func (s *Service) listInterfaces(r *request) (any, error) {
+	members := linkEach(r.machine.NICs, func(nic vm.NIC) string { return r.uri(nic.MAC) })
+	return newCollection(interfacesType, r.uri(), "Ethernet interfaces", members), nil
+}
+
+func (s *Service) getInterface(r *request) (any, error) {
+	nic, err := pick(r, "nic", r.machine.NICs, func(nic vm.NIC) string { return nic.MAC })
+	if err != nil {
+		return nil, err
+	}
+	return ethernetInterface{
+		resource:            newResource(interfaceType, r.uri(), "NIC "+nic.MAC),
+		Description:         strings.TrimSpace(nic.Type + " " + nic.Source),
+		MACAddress:          nic.MAC,
+		PermanentMACAddress: nic.MAC,
+		InterfaceEnabled:    true,
+		LinkStatus:          linkStatus(nic),
+		SpeedMbps:           linkSpeedMbps,
+		FullDuplex:          true,
+		MTUSize:             nic.MTU,
+		VLAN:                vlan{nic.VLAN != 0, nic.VLAN},
+		// Ironic ignores an interface in any other state, even on a machine that is off.
+		Status: statusOK,
+	}, nil
+}
