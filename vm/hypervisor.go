@@ -121,11 +121,14 @@ const (
 
 // Storage manages directory pools and the volumes of any pool.
 type Storage interface {
+	ListPools(ctx context.Context) ([]Pool, error)
 	LookupPool(ctx context.Context, name string) (Pool, error)
 	// DefinePool defines a pool over a directory. It starts with the host.
 	DefinePool(ctx context.Context, name, path string) error
 	// StartPool creates the pool's directory if need be, and activates it.
 	StartPool(ctx context.Context, name string) error
+	// RemovePool stops and undefines a pool. Its files stay.
+	RemovePool(ctx context.Context, name string) error
 	// ListVolumes rescans an active pool and returns the names in it.
 	ListVolumes(ctx context.Context, pool string) ([]string, error)
 	LookupVolume(ctx context.Context, pool, name string) (Volume, error)
@@ -189,6 +192,8 @@ type HostInfo struct {
 	// Capabilities is libvirt's capabilities document: architecture, domain
 	// types, NUMA cells with their CPUs, and huge pages.
 	Capabilities string
+	// Version is libvirt's, written as 9000000 for 9.0.0.
+	Version int
 	// Local tells that the guests run on the machine that this process runs on.
 	Local bool
 	// Session tells that the daemon is unprivileged.

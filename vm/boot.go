@@ -1,0 +1,182 @@
+package vm
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+)
+
+// targetFirmware stands for any target under [Options.FirmwareBootOrder].
+const targetFirmware BootTarget = "Firmware"
+
+var (
+	bootTargets = []BootTarget{TargetNone, TargetPXE, TargetDisk, TargetCD, TargetFloppy, TargetUSB, TargetUEFIHTTP}
+	overrides   = []Override{OverrideDisabled, OverrideOnce, OverrideContinuous}
+
+	classTargets = map[string]BootTarget{
+		domxml.ClassDisk:    TargetDisk,
+		domxml.ClassCD:      TargetCD,
+		domxml.ClassFloppy:  TargetFloppy,
+		domxml.ClassNetwork: TargetPXE,
+	}
+	slotTargets = map[Slot]BootTarget{
+		SlotCD:       TargetCD,
+		SlotFloppy:   TargetFloppy,
+		SlotUSB:      TargetUSB,
+		slotHTTPBoot: TargetUEFIHTTP,
+	}
+)
+
+// The state leaves out the defaults, so that an untouched domain needs none.
+func (v *view) target() BootTarget { return cmp.Or(BootTarget(v.state.Target), TargetNone) }
+func (v *view) override() Override { return cmp.Or(Override(v.state.Override), OverrideDisabled) }
+
+func (v *view) armedOnce() bool { return v.override() == OverrideOnce }
+
+func (v *view) boot() Boot {
+	boot := Boot{Target: v.target(), Override: v.override(), Devices: v.bootDevices(), Order: v.saved.Resolve(v.userOrder())}
+	if boot.Target == targetFirmware {
+		boot.Target = TargetNone
+	}
+	if v.runsOnce() {
+		boot.Override = OverrideDisabled
+	}
+	return boot
+}
+
+func (v *view) bootDevices() []BootDevice {
+	var devices []BootDevice
+	for _, device := range v.saved.BootDevices() {
+		kind := cmp.Or(classTargets[device.Class], TargetNone)
+		if i := slices.IndexFunc(v.state.Media, func(m domxml.Medium) bool { return m.Drive == device.ID }); i >= 0 {
+			kind = slotTargets[Slot(v.state.Media[i].Slot)]
+		}
+		devices = append(devices, BootDevice{ID: device.ID, Kind: kind})
+	}
+	return devices
+}
+
+// userOrder is the order that applies when nothing overrides it.
+func (v *view) userOrder() domxml.Order {
+	if v.state.UserOrder != nil {
+		return *v.state.UserOrder
+	}
+	return v.saved.BootOrder()
+}
+
+// overrideOrder puts the target's devices before the user's order. The disks
+// close it, so that an empty drive or a silent network never strands the guest.
+func (v *view) overrideOrder() domxml.Order {
+	target := v.target()
+	if target == targetFirmware && v.saved.Firmware().UEFI {
+		// With a floppy that is not there, QEMU tells UEFI no order at all.
+		return domxml.Order{Classes: []string{domxml.ClassFloppy}}
+	}
+	if target == TargetUEFIHTTP && v.medium(slotHTTPBoot) == nil {
+		target = TargetPXE // The firmware has to ask the network for a URI.
+	}
+	user, devices := v.saved.Resolve(v.userOrder()), v.bootDevices()
+	first := v.slotDrives(target)
+	if len(first) == 0 {
+		first = devicesOf(target, user, devices)
+	}
+	if len(first) == 0 {
+		return v.userOrder()
+	}
+	var ids []string
+	for _, id := range slices.Concat(first, user, devicesOf(TargetDisk, user, devices)) {
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return domxml.OrderOf(ids)
+}
+
+// slotDrives returns the drive of the media slot that a target means, if it has one.
+func (v *view) slotDrives(target BootTarget) []string {
+	for _, m := range v.state.Media {
+		if slotTargets[Slot(m.Slot)] == target {
+			return []string{m.Drive}
+		}
+	}
+	return nil
+}
+
+// devicesOf returns the devices of one kind, those in the user's order first.
+func devicesOf(kind BootTarget, user []string, devices []BootDevice) []string {
+	if kind == TargetNone {
+		return nil
+	}
+	var ids []string
+	for _, id := range user {
+		if slices.Contains(devices, BootDevice{id, kind}) {
+			ids = append(ids, id)
+		}
+	}
+	for _, device := range devices {
+		if device.Kind == kind && !slices.Contains(ids, device.ID) {
+			ids = append(ids, device.ID)
+		}
+	}
+	return ids
+}
+
+// applyBootOrder writes a continuous override into the saved definition, so that
+// it holds whoever starts the guest, or else restores the user's order. It
+// follows every change to the override or to the drives.
+func (e *edit) applyBootOrder() {
+	before, user := e.saved.BootOrder(), e.userOrder()
+	wanted := user
+	if e.override() == OverrideContinuous {
+		wanted = e.overrideOrder()
+	}
+	e.state.UserOrder, e.state.AppliedOrder = nil, nil
+	if !wanted.Equal(user) {
+		e.state.UserOrder, e.state.AppliedOrder = &user, &wanted
+	}
+	if !wanted.Equal(before) {
+		e.saved.SetBootOrder(wanted)
+		e.needFreshStart()
+	}
+}
+
+// setOverride merges a change of target or duration with what is stored.
+func (e *edit) setOverride(target BootTarget, override Override) {
+	wasOnce, wasTarget := e.armedOnce() && !e.runsOnce(), e.target()
+	if e.runsOnce() {
+		e.state.Override = ""
+	}
+	target, override = cmp.Or(target, e.target()), cmp.Or(override, e.override())
+	e.state.Target, e.state.Override = string(target), string(override)
+	if target == TargetNone {
+		e.state.Target = ""
+	}
+	if override == OverrideDisabled {
+		e.state.Override = ""
+	}
+	// This tells the new one-time boot from one that may be running.
+	if e.armedOnce() && (!wasOnce || target != wasTarget) {
+		e.needFreshStart()
+	}
+}
+
+func (e *edit) setUserOrder(ids []string) error {
+	devices := e.bootDevices()
+	if len(ids) == 0 {
+		return refuse(ErrInvalid, "the boot order needs at least one device")
+	}
+	for i, id := range ids {
+		if !slices.ContainsFunc(devices, func(d BootDevice) bool { return d.ID == id }) {
+			return refuse(ErrInvalid, "%s has no boot device %q", e.domain.Name, id)
+		}
+		if slices.Contains(ids[:i], id) {
+			return refuse(ErrInvalid, "the boot order names %q twice", id)
+		}
+	}
+	if !slices.Equal(ids, e.saved.Resolve(e.userOrder())) {
+		order := domxml.OrderOf(ids)
+		e.state.UserOrder = &order
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+package vm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+)
+
+// writeAttempts bounds the retries of a write that other libvirt clients disturb.
+const writeAttempts = 5
+
+// edit is one write to a locked machine. Its definitions hold secrets.
+type edit struct {
+	*view
+	ctx   context.Context
+	fleet *Fleet
+	entry *entry
+	// stored is the saved definition as the hypervisor has it.
+	stored string
+	// booted tells that the guest began a boot during this edit.
+	booted bool
+}
+
+// write runs fn on a fresh reading of a machine, under its lock, and refreshes
+// its snapshot. fn may be run again if the domain changes under it.
+func (f *Fleet) write(ctx context.Context, id string, fn func(*edit) error) error {
+	m, err := f.Machine(id)
+	if err != nil {
+		return err
+	}
+	defer f.images.collect(context.WithoutCancel(ctx))
+	return f.writeLocked(ctx, m.UUID, fn)
+}
+
+func (f *Fleet) writeLocked(ctx context.Context, uuid string, fn func(*edit) error) error {
+	unlock, err := f.lockForWrite(ctx, uuid)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	// From here on a write takes several calls, and must not stop between them.
+	e := &edit{ctx: context.WithoutCancel(ctx), fleet: f, entry: f.tracked(uuid)}
+	if e.entry == nil {
+		return fmt.Errorf("machine %s: %w", uuid, ErrNotFound)
+	}
+	for range writeAttempts {
+		if err = e.load(uuid); err == nil {
+			err = fn(e)
+		}
+		if _, ours := errors.AsType[*refusal](err); ours || !errors.Is(err, ErrConflict) {
+			break
+		}
+	}
+	if errors.Is(err, ErrUnavailable) {
+		// The outcome is unknown, and reading it now would only wait again.
+		f.refreshLater(uuid)
+		return err
+	}
+	_, refreshErr := f.refresh(e.ctx, uuid, nil, e.booted)
+	return cmp.Or(err, refreshErr)
+}
+
+func (f *Fleet) refreshLater(uuid string) {
+	if f.ctx.Err() == nil {
+		f.enqueue(DomainEvent{UUID: uuid})
+	}
+}
+
+func (e *edit) load(uuid string) error {
+	domain, saved, live, err := e.fleet.dump(e.ctx, uuid, nil, XMLSecure)
+	if err != nil {
+		return err
+	}
+	if e.view, err = parseView(domain, saved, live); err != nil {
+		return err
+	}
+	e.stored = e.saved.String()
+	return nil
+}
+
+func (e *edit) reload() error { return e.load(e.domain.UUID) }
+
+// editable tells why the saved definition cannot be changed, if so.
+func (e *edit) editable() error {
+	if e.domain.Transient {
+		return refuse(ErrUnsupported, "domain %s is transient: it has no saved definition to change", e.domain.Name)
+	}
+	if e.stateErr != nil {
+		return refuse(ErrConflict, "domain %s cannot be changed: %v", e.domain.Name, e.stateErr)
+	}
+	return nil
+}
+
+// save defines the domain together with its state, unless nothing has changed.
+func (e *edit) save() error {
+	if err := e.editable(); err != nil {
+		return err
+	}
+	if err := e.saved.SetState(e.state); err != nil {
+		return err
+	}
+	return e.define(e.saved.String())
+}
+
+func (e *edit) define(xml string) error {
+	if xml == e.stored {
+		return nil
+	}
+	if err := e.fleet.hv.DefineDomain(e.ctx, xml); err != nil {
+		return err
+	}
+	e.stored = xml
+	return nil
+}
+
+// needFreshStart notes a change that only a new run of the guest can take on.
+func (e *edit) needFreshStart() { e.state.Generation++ }
+
+// Define creates a domain from XML that states its UUID. A UUID in use is [ErrConflict].
+func (f *Fleet) Define(ctx context.Context, xml string) error {
+	def, err := domxml.Parse(xml)
+	if err != nil {
+		return refuse(ErrInvalid, "%v", err)
+	}
+	parsed, err := uuid.Parse(def.UUID())
+	if err != nil {
+		return refuse(ErrInvalid, "domain %s needs a UUID", def.Name())
+	}
+	id := parsed.String()
+	unlock, err := f.lockForWrite(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if other, err := f.hv.LookupDomain(ctx, id); err == nil {
+		return refuse(ErrConflict, "domain %s already has the UUID %s", other.Name, id)
+	} else if !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	if err := f.hv.DefineDomain(ctx, xml); err != nil {
+		return err
+	}
+	_, err = f.refresh(ctx, id, nil, false)
+	return err
+}
+
+// Edit replaces a machine's saved definition with what change makes of it.
+// The XML holds the domain's passwords. change may be called more than once,
+// and nothing is written if it returns its argument.
+func (f *Fleet) Edit(ctx context.Context, id string, change func(xml string) (string, error)) error {
+	return f.write(ctx, id, func(e *edit) error {
+		if err := e.editable(); err != nil {
+			return err
+		}
+		xml, err := change(e.stored)
+		if err != nil {
+			return err
+		}
+		return e.define(xml)
+	})
+}
+
+// Remove stops and undefines a domain, and deletes the volumes that
+// [Fleet.CreateVolume] gave it. Its other disks are the caller's to delete.
+func (f *Fleet) Remove(ctx context.Context, id string) error {
+	return f.write(ctx, id, func(e *edit) error {
+		if err := e.forceOff(); err != nil || e.domain.Transient {
+			return err
+		}
+		for _, volume := range e.state.Volumes {
+			if err := e.deleteFile(volume); err != nil {
+				return err
+			}
+		}
+		return f.hv.UndefineDomain(e.ctx, e.domain.UUID)
+	})
+}

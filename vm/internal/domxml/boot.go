@@ -1,0 +1,130 @@
+package domxml
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/beevik/etree"
+
+	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
+)
+
+// The classes of boot device, as <os><boot dev=""/> names them.
+const (
+	ClassDisk    = "hd"
+	ClassCD      = "cdrom"
+	ClassFloppy  = "fd"
+	ClassNetwork = "network"
+)
+
+// BootDevice is a device that can have a place in the boot order.
+type BootDevice struct {
+	// ID is a drive's target, a NIC's MAC, or a passed-through device's tag and number.
+	ID string
+	// Class is empty for a passed-through device, which could be anything.
+	Class string
+
+	element *etree.Element
+}
+
+// BootDevices returns the drives, then the NICs, then the passed-through devices.
+func (d *Domain) BootDevices() []BootDevice {
+	var devices []BootDevice
+	for _, e := range d.devices("disk") {
+		class := ClassDisk
+		switch xmldoc.Attr(e, "device") {
+		case DeviceCD:
+			class = ClassCD
+		case DeviceFloppy:
+			class = ClassFloppy
+		}
+		devices = append(devices, BootDevice{targetOf(e), class, e})
+	}
+	for _, e := range d.devices("interface") {
+		devices = append(devices, BootDevice{macOf(e), ClassNetwork, e})
+	}
+	for _, tag := range []string{"hostdev", "redirdev", "filesystem"} {
+		for i, e := range d.devices(tag) {
+			devices = append(devices, BootDevice{tag + strconv.Itoa(i), "", e})
+		}
+	}
+	return devices
+}
+
+// Order is a boot order in either of libvirt's styles. A domain cannot mix them.
+type Order struct {
+	Classes []string `xml:"class"`
+	Ranks   []Rank   `xml:"device"`
+}
+
+// Rank is a device's place in the order. Lower goes first, and gaps are allowed.
+type Rank struct {
+	ID       string `xml:"id,attr"`
+	Order    int    `xml:"order,attr"`
+	LoadParm string `xml:"loadparm,attr,omitempty"`
+}
+
+// OrderOf ranks devices as they are listed.
+func OrderOf(ids []string) Order {
+	var order Order
+	for i, id := range ids {
+		order.Ranks = append(order.Ranks, Rank{ID: id, Order: i + 1})
+	}
+	return order
+}
+
+// Equal tells that two orders are written alike.
+func (o Order) Equal(other Order) bool {
+	return slices.Equal(o.Classes, other.Classes) && slices.Equal(o.Ranks, other.Ranks)
+}
+
+// BootOrder returns the order as the domain states it.
+func (d *Domain) BootOrder() Order {
+	var order Order
+	for _, e := range xmldoc.Children(d.at("os"), "boot") {
+		order.Classes = append(order.Classes, xmldoc.Attr(e, "dev"))
+	}
+	for _, device := range d.BootDevices() {
+		if e := xmldoc.Child(device.element, "boot"); e != nil {
+			order.Ranks = append(order.Ranks, Rank{device.ID, xmldoc.Int(e, "order"), xmldoc.Attr(e, "loadparm")})
+		}
+	}
+	slices.SortStableFunc(order.Ranks, func(a, b Rank) int { return cmp.Compare(a.Order, b.Order) })
+	return order
+}
+
+// SetBootOrder replaces the order, skipping devices that the domain lacks.
+func (d *Domain) SetBootOrder(order Order) {
+	os := xmldoc.Ensure(d.root, "os")
+	xmldoc.Remove(os, "boot")
+	for _, class := range order.Classes {
+		xmldoc.Add(os, "boot", "dev", class)
+	}
+	for _, device := range d.BootDevices() {
+		xmldoc.Remove(device.element, "boot")
+		if i := slices.IndexFunc(order.Ranks, func(r Rank) bool { return r.ID == device.ID }); i >= 0 {
+			rank := order.Ranks[i]
+			xmldoc.Add(device.element, "boot", "order", strconv.Itoa(rank.Order), "loadparm", rank.LoadParm)
+		}
+	}
+}
+
+// Resolve returns the IDs of this domain's devices that an order boots from.
+// A class stands for its first device only.
+func (d *Domain) Resolve(order Order) []string {
+	devices := d.BootDevices()
+	var ids []string
+	add := func(match func(BootDevice) bool) {
+		if i := slices.IndexFunc(devices, match); i >= 0 && !slices.Contains(ids, devices[i].ID) {
+			ids = append(ids, devices[i].ID)
+		}
+	}
+	for _, class := range order.Classes {
+		add(func(device BootDevice) bool { return device.Class == class })
+	}
+	for _, rank := range order.Ranks {
+		add(func(device BootDevice) bool { return device.ID == rank.ID })
+	}
+	return ids
+}

@@ -1,0 +1,178 @@
+// Package domxml reads and edits a libvirt domain's XML. It does no I/O, and an
+// edit leaves all elements that it is not about as they were.
+package domxml
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/beevik/etree"
+
+	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
+)
+
+// Domain is a parsed definition.
+type Domain struct {
+	root *etree.Element
+}
+
+// Parse reads a definition.
+func Parse(xml string) (*Domain, error) {
+	root, err := xmldoc.Parse(xml, "domain")
+	if err != nil {
+		return nil, err
+	}
+	return &Domain{root}, nil
+}
+
+func (d *Domain) String() string { return xmldoc.String(d.root) }
+
+// Clone returns a copy that can be edited on its own.
+func (d *Domain) Clone() *Domain { return &Domain{d.root.Copy()} }
+
+// Name returns the domain's name.
+func (d *Domain) Name() string { return xmldoc.Text(d.at("name")) }
+
+// UUID returns the domain's UUID in lower case.
+func (d *Domain) UUID() string { return strings.ToLower(xmldoc.Text(d.at("uuid"))) }
+
+// StopsOnReboot tells that libvirt turns the guest off instead of resetting it.
+func (d *Domain) StopsOnReboot() bool { return xmldoc.Text(d.at("on_reboot")) == "destroy" }
+
+func (d *Domain) at(path ...string) *etree.Element { return xmldoc.Child(d.root, path...) }
+
+func (d *Domain) devices(tag string) []*etree.Element {
+	return xmldoc.Children(d.at("devices"), tag)
+}
+
+// Kind is the type of machine that a domain emulates.
+type Kind struct {
+	Type, Arch, Machine, Emulator string
+}
+
+// Kind returns the domain's type of machine.
+func (d *Domain) Kind() Kind {
+	osType := d.at("os", "type")
+	return Kind{
+		Type:     xmldoc.Attr(d.root, "type"),
+		Arch:     cmp.Or(xmldoc.Attr(osType, "arch"), "x86_64"),
+		Machine:  xmldoc.Attr(osType, "machine"),
+		Emulator: xmldoc.Text(d.at("devices", "emulator")),
+	}
+}
+
+// X86 tells that the machine is a PC.
+func (k Kind) X86() bool { return k.Arch == "x86_64" || k.Arch == "i686" }
+
+// Q35 tells that the machine is a PC with built-in SATA and no IDE.
+func (k Kind) Q35() bool { return strings.Contains(k.Machine, "q35") }
+
+// I440FX tells that the machine is a PC with built-in IDE and floppy controllers.
+func (k Kind) I440FX() bool { return k.X86() && !k.Q35() }
+
+// CPU describes the virtual processors.
+type CPU struct {
+	Model, Vendor           string
+	Sockets, Cores, Threads int
+	Online                  int
+}
+
+// CPU returns the processors. Without a topology, libvirt gives each its own socket.
+func (d *Domain) CPU() CPU {
+	vcpus, _ := strconv.Atoi(xmldoc.Text(d.at("vcpu")))
+	vcpus = max(vcpus, 1)
+	topology := d.at("cpu", "topology")
+	count := func(name string) int { return max(xmldoc.Int(topology, name), 1) }
+	cpu := CPU{
+		Model:   cmp.Or(xmldoc.Text(d.at("cpu", "model")), xmldoc.Attr(d.at("cpu"), "mode")),
+		Vendor:  xmldoc.Text(d.at("cpu", "vendor")),
+		Cores:   count("dies") * count("clusters") * count("cores"),
+		Threads: count("threads"),
+		Sockets: count("sockets"),
+		Online:  cmp.Or(max(xmldoc.Int(d.at("vcpu"), "current"), 0), vcpus),
+	}
+	if topology == nil {
+		cpu.Sockets = vcpus
+	}
+	return cpu
+}
+
+// MemoryBytes returns the memory that the guest boots with.
+func (d *Domain) MemoryBytes() int64 {
+	memory := d.at("memory")
+	size, _ := strconv.ParseInt(xmldoc.Text(memory), 10, 64)
+	unit := strings.ToLower(cmp.Or(xmldoc.Attr(memory, "unit"), "k"))
+	base := int64(1024)
+	if len(unit) == 2 { // KB and MB are decimal; K and KiB are not.
+		base = 1000
+	}
+	for range strings.IndexByte("bkmgtpe", unit[0]) {
+		size *= base
+	}
+	return size
+}
+
+// SMBIOS holds the strings that a domain shows its guest.
+type SMBIOS struct {
+	Manufacturer, Product, Serial, SKU, BIOSVersion string
+}
+
+// SMBIOS returns the domain's own SMBIOS strings.
+func (d *Domain) SMBIOS() SMBIOS {
+	for _, info := range xmldoc.Children(d.root, "sysinfo") {
+		if xmldoc.Attr(info, "type") != "smbios" {
+			continue
+		}
+		entry := func(block, name string) string {
+			return xmldoc.Text(withAttr(xmldoc.Children(xmldoc.Child(info, block), "entry"), "name", name))
+		}
+		return SMBIOS{
+			Manufacturer: entry("system", "manufacturer"),
+			Product:      entry("system", "product"),
+			Serial:       entry("system", "serial"),
+			SKU:          entry("system", "sku"),
+			BIOSVersion:  entry("bios", "version"),
+		}
+	}
+	return SMBIOS{}
+}
+
+// NIC is a network interface.
+type NIC struct {
+	MAC                 string
+	Type, Source, Model string
+	MTU, VLAN           int
+	LinkUp              bool
+}
+
+// NICs returns the interfaces of every type.
+func (d *Domain) NICs() []NIC {
+	var nics []NIC
+	for _, e := range d.devices("interface") {
+		source := xmldoc.Child(e, "source")
+		nics = append(nics, NIC{
+			MAC:    macOf(e),
+			Type:   xmldoc.Attr(e, "type"),
+			Source: cmp.Or(xmldoc.Attr(source, "network"), xmldoc.Attr(source, "bridge"), xmldoc.Attr(source, "dev")),
+			Model:  xmldoc.Attr(xmldoc.Child(e, "model"), "type"),
+			MTU:    xmldoc.Int(xmldoc.Child(e, "mtu"), "size"),
+			VLAN:   xmldoc.Int(xmldoc.Child(e, "vlan", "tag"), "id"),
+			LinkUp: xmldoc.Attr(xmldoc.Child(e, "link"), "state") != "down",
+		})
+	}
+	return nics
+}
+
+func macOf(nic *etree.Element) string {
+	return strings.ToLower(xmldoc.Attr(xmldoc.Child(nic, "mac"), "address"))
+}
+
+func withAttr(elements []*etree.Element, name, value string) *etree.Element {
+	for _, e := range elements {
+		if xmldoc.Attr(e, name) == value {
+			return e
+		}
+	}
+	return nil
+}

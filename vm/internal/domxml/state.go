@@ -1,0 +1,159 @@
+package domxml
+
+import (
+	"encoding/xml"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
+)
+
+const (
+	// Namespace is that of the BMC's element in a domain's metadata.
+	Namespace = "urn:vino-bmc:bmc"
+	// StateVersion is the newest format of that element.
+	StateVersion = 1
+)
+
+// State is what the BMC keeps in a domain's metadata. Read-only libvirt clients
+// can see it, so it holds no secret. A running guest's live definition has the
+// state as it was when the guest started.
+type State struct {
+	Version int `xml:"version,attr"`
+	// Generation rises with each change that a running guest cannot take on,
+	// so that a reboot can tell whether it needs a fresh start.
+	Generation int `xml:"generation,attr,omitempty"`
+	// OneTime marks a live definition that was made for a one-time boot.
+	OneTime bool `xml:"oneTime,attr,omitempty"`
+	// Restarting is set between the stop and the start of a restart.
+	Restarting bool `xml:"restarting,attr,omitempty"`
+	ResetNVRAM bool `xml:"resetNVRAM,attr,omitempty"`
+
+	Target   string `xml:"target,attr,omitempty"`
+	Override string `xml:"override,attr,omitempty"`
+	// UserOrder is the order that AppliedOrder has replaced.
+	UserOrder    *Order `xml:"userOrder"`
+	AppliedOrder *Order `xml:"appliedOrder"`
+	// UEFI holds the firmware elements while the machine is in legacy mode.
+	UEFI string `xml:"uefi,omitempty"`
+
+	Media   []Medium `xml:"media"`
+	Volumes []Volume `xml:"volume"`
+
+	BIOS            Values `xml:"bios,omitempty"`
+	PendingBIOS     Values `xml:"pendingBios,omitempty"`
+	Versions        Values `xml:"versions,omitempty"`
+	PendingVersions Values `xml:"pendingVersions,omitempty"`
+	Settings        Values `xml:"settings,omitempty"`
+}
+
+// Medium is a media slot's drive, and the image in it if Path is set.
+type Medium struct {
+	Slot  string `xml:"slot,attr"`
+	Drive string `xml:"drive,attr"`
+	Path  string `xml:"path,attr,omitempty"`
+	// URL has neither user nor query.
+	URL      string `xml:"url,attr,omitempty"`
+	Block    bool   `xml:"block,attr,omitempty"`
+	Writable bool   `xml:"writable,attr,omitempty"`
+}
+
+// Source returns what the slot's drive holds.
+func (m Medium) Source() Source { return Source{m.Path, m.Block, m.Writable} }
+
+// Volume is a disk that the BMC created.
+type Volume struct {
+	Drive      string   `xml:"drive,attr"`
+	Pool       string   `xml:"pool,attr"`
+	Path       string   `xml:"path,attr"`
+	Name       string   `xml:"name,attr,omitempty"`
+	Bytes      int64    `xml:"bytes,attr"`
+	RAID       string   `xml:"raid,attr,omitempty"`
+	Controller string   `xml:"controller,attr,omitempty"`
+	Members    []string `xml:"member"`
+}
+
+// Values are strings by name. They are written in order of name.
+type Values map[string]string
+
+type valueList struct {
+	Items []valueItem `xml:"item"`
+}
+
+type valueItem struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
+}
+
+// MarshalXML implements [xml.Marshaler].
+func (v Values) MarshalXML(enc *xml.Encoder, start xml.StartElement) error {
+	var list valueList
+	for _, name := range slices.Sorted(maps.Keys(v)) {
+		list.Items = append(list.Items, valueItem{name, v[name]})
+	}
+	return enc.EncodeElement(list, start)
+}
+
+// UnmarshalXML implements [xml.Unmarshaler].
+func (v *Values) UnmarshalXML(dec *xml.Decoder, start xml.StartElement) error {
+	var list valueList
+	err := dec.DecodeElement(&list, &start)
+	for _, item := range list.Items {
+		v.Set(item.Name, item.Value)
+	}
+	return err
+}
+
+// Set stores a value, also in a nil map.
+func (v *Values) Set(name, value string) {
+	if *v == nil {
+		*v = Values{}
+	}
+	(*v)[name] = value
+}
+
+// State returns the BMC's state. A domain without any starts from what
+// sushy-tools left in it.
+func (d *Domain) State() (State, error) {
+	e := xmldoc.Metadata(d.root, Namespace)
+	if e == nil {
+		return d.sushyState(), nil
+	}
+	var state State
+	if err := xml.Unmarshal([]byte(xmldoc.String(e)), &state); err != nil {
+		return State{}, fmt.Errorf("its BMC metadata is damaged: %w", err)
+	}
+	if state.Version > StateVersion {
+		return State{}, fmt.Errorf("its BMC metadata has format %d, from a newer vino-bmc", state.Version)
+	}
+	return state, nil
+}
+
+// SetState stores the state, unless the domain already reads as having it.
+func (d *Domain) SetState(state State) error {
+	if current, err := d.State(); err == nil && reflect.DeepEqual(current, state) {
+		return nil
+	}
+	state.Version = StateVersion
+	text, err := xml.Marshal(struct {
+		XMLName xml.Name
+		State
+	}{xml.Name{Space: Namespace, Local: "bmc"}, state})
+	if err != nil {
+		return err
+	}
+	e, err := xmldoc.Parse(string(text), "bmc")
+	if err != nil {
+		return err
+	}
+	metadata := xmldoc.Ensure(d.root, "metadata")
+	position := len(metadata.Child)
+	if old := xmldoc.Metadata(d.root, Namespace); old != nil {
+		position = old.Index()
+		metadata.RemoveChild(old)
+	}
+	metadata.InsertChildAt(position, e)
+	return nil
+}

@@ -1,0 +1,159 @@
+package vm
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+)
+
+// slotHTTPBoot holds the ISO of an HTTP boot, in a drive of its own.
+const slotHTTPBoot Slot = "http"
+
+// mediaTickets orders media requests by arrival, since a slow download can
+// finish after a later request.
+var mediaTickets atomic.Uint64
+
+// Insert downloads an image into the media pool and puts it in a slot, in place
+// of what was there. A running guest sees it at once or, if it lacks the drive,
+// at its next reboot. The insert goes on if ctx ends, so a retry joins it.
+func (f *Fleet) Insert(ctx context.Context, id string, slot Slot, image Image) error {
+	if err := slot.validate(); err != nil {
+		return err
+	}
+	image.Writable = image.Writable && slot != SlotCD
+	ticket := mediaTickets.Add(1)
+	return f.withImage(ctx, id, image, func(e *edit, stored *storedImage) error {
+		if ticket < e.entry.mediaTickets[slot] {
+			if m := e.medium(slot); m != nil && f.images.urlOf(*m) == stored.url {
+				return nil
+			}
+			return refuse(ErrConflict, "a later request changed the slot during the download")
+		}
+		return e.changeMedia(slot, ticket, func() error { return e.fill(slot, stored) })
+	})
+}
+
+// Eject empties a slot, also in a running guest. An empty slot is no error.
+func (f *Fleet) Eject(ctx context.Context, id string, slot Slot) error {
+	if err := slot.validate(); err != nil {
+		return err
+	}
+	ticket := mediaTickets.Add(1)
+	return f.write(ctx, id, func(e *edit) error {
+		return e.changeMedia(slot, ticket, func() error { e.empty(slot); return nil })
+	})
+}
+
+func (s Slot) validate() error {
+	if s != SlotCD && s != SlotFloppy && s != SlotUSB {
+		return refuse(ErrInvalid, "%q is not a media slot", s)
+	}
+	return nil
+}
+
+// withImage downloads outside the machine's lock, so that power never waits for an image.
+func (f *Fleet) withImage(ctx context.Context, id string, image Image, use func(*edit, *storedImage) error) error {
+	m, err := f.Machine(id)
+	if err != nil {
+		return err
+	}
+	return f.detach(ctx, func(ctx context.Context) error {
+		stored, err := f.images.acquire(ctx, image)
+		if err != nil {
+			return err
+		}
+		err = f.write(ctx, m.UUID, func(e *edit) error { return use(e, stored) })
+		f.images.release(ctx, stored, errors.Is(err, ErrUnavailable))
+		return err
+	})
+}
+
+// changeMedia saves first and changes the running guest second, in two calls:
+// libvirt refuses the combined one when the two boot orders differ.
+func (e *edit) changeMedia(slot Slot, ticket uint64, change func() error) error {
+	previous := e.stored
+	if err := change(); err != nil {
+		return err
+	}
+	e.applyBootOrder()
+	if err := e.save(); err != nil {
+		return err
+	}
+	if err := e.syncLive(slot); err != nil {
+		if !errors.Is(err, ErrUnavailable) {
+			err = errors.Join(err, e.define(previous))
+		}
+		return err
+	}
+	if e.entry.mediaTickets == nil {
+		e.entry.mediaTickets = map[Slot]uint64{}
+	}
+	e.entry.mediaTickets[slot] = max(ticket, e.entry.mediaTickets[slot])
+	return nil
+}
+
+func (v *view) medium(slot Slot) *domxml.Medium {
+	if i := slices.IndexFunc(v.state.Media, func(m domxml.Medium) bool { return m.Slot == string(slot) }); i >= 0 {
+		return &v.state.Media[i]
+	}
+	return nil
+}
+
+// fill puts an image in a slot of the saved definition.
+func (e *edit) fill(slot Slot, image *storedImage) error {
+	m := e.medium(slot)
+	if m == nil {
+		drive := e.findDrive(slot)
+		if drive == "" {
+			return refuse(ErrUnsupported, "%s has its USB controller switched off", e.domain.Name)
+		}
+		e.state.Media = append(e.state.Media, domxml.Medium{Slot: string(slot), Drive: drive})
+		m = e.medium(slot)
+	}
+	m.Path, m.Block, m.Writable, m.URL = image.volume.Path, image.volume.Block, image.writable, egress.Redact(image.url)
+	e.saved.SetSource(m.Drive, m.Source())
+	if !e.liveTrayFits(*m) {
+		e.needFreshStart()
+	}
+	return nil
+}
+
+// findDrive takes an empty drive or adds one. It never takes the user's disc.
+func (e *edit) findDrive(slot Slot) string {
+	for _, drive := range e.saved.Drives() {
+		suits := slot == SlotCD && drive.Device == domxml.DeviceCD || slot == SlotFloppy && drive.Device == domxml.DeviceFloppy
+		if suits && drive.Source == "" && !e.holdsUserDisc(drive.Target) {
+			return drive.Target
+		}
+	}
+	if slot == SlotCD || slot == slotHTTPBoot {
+		return e.saved.AddCD()
+	}
+	if slot == SlotFloppy {
+		if drive := e.saved.AddFloppy(); drive != "" {
+			return drive
+		}
+	}
+	return e.saved.AddUSBStick()
+}
+
+// empty takes the image out of a slot of the saved definition. A tray stays, so
+// that the next insert reaches a running guest.
+func (e *edit) empty(slot Slot) {
+	m := e.medium(slot)
+	if m == nil || m.Path == "" {
+		return
+	}
+	if drive, _ := e.saved.Drive(m.Drive); drive.Removable() && slot != slotHTTPBoot {
+		e.saved.SetSource(m.Drive, domxml.Source{})
+		*m = domxml.Medium{Slot: m.Slot, Drive: m.Drive}
+		return
+	}
+	e.saved.RemoveDrive(m.Drive)
+	e.state.Media = slices.DeleteFunc(e.state.Media, func(m domxml.Medium) bool { return m.Slot == string(slot) })
+	e.needFreshStart()
+}

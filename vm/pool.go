@@ -1,0 +1,43 @@
+package vm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+)
+
+// Pool returns an active storage pool, freshly scanned. A missing one is
+// created in a folder of its name under [Options.PoolPath].
+func (f *Fleet) Pool(ctx context.Context, name string) (Pool, error) {
+	f.poolMu.Lock()
+	defer f.poolMu.Unlock()
+	pool, err := f.hv.LookupPool(ctx, name)
+	if errors.Is(err, ErrNotFound) {
+		err = f.definePool(ctx, name)
+	}
+	if err == nil && !pool.Active {
+		err = f.hv.StartPool(ctx, name)
+	}
+	if err == nil {
+		_, err = f.hv.ListVolumes(ctx, name) // The scan renews the free space.
+	}
+	if err != nil {
+		return Pool{}, fmt.Errorf("storage pool %s: %w", name, err)
+	}
+	return f.hv.LookupPool(ctx, name)
+}
+
+func (f *Fleet) definePool(ctx context.Context, name string) error {
+	dir := f.opts.PoolPath
+	if dir == "" {
+		host, err := f.hv.HostInfo(ctx)
+		if err != nil {
+			return err
+		}
+		if dir = host.ImagesDir; dir == "" {
+			return refuse(ErrUnsupported, "it does not exist, and this daemon's images folder is unknown: create the pool, or give a pool path")
+		}
+	}
+	return f.hv.DefinePool(ctx, name, path.Join(dir, name))
+}

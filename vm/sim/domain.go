@@ -1,0 +1,187 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+type domain struct {
+	uuid, name string
+	// saved is empty for a transient domain, and live while the guest is off.
+	saved, live string
+	run         int
+	paused      bool
+	guest       guest
+}
+
+func (d *domain) info() vm.Domain {
+	info := vm.Domain{UUID: d.uuid, Name: d.name, Power: vm.PowerOn, Run: d.run, Transient: d.saved == ""}
+	if d.live == "" {
+		info.Power = vm.PowerOff
+	} else if d.paused {
+		info.Power = vm.PowerPaused
+	}
+	return info
+}
+
+// onDomain runs one hypervisor call on a domain that exists.
+func onDomain[T any](ctx context.Context, h *Host, method, uuid string, fn func(*domain) (T, error)) (T, error) {
+	return call(ctx, h, method, func() (zero T, _ error) {
+		d := h.domains[uuid]
+		if d == nil {
+			return zero, fmt.Errorf("domain %s: %w", uuid, vm.ErrNotFound)
+		}
+		return fn(d)
+	})
+}
+
+func (h *Host) change(ctx context.Context, method, uuid string, fn func(*domain) error) error {
+	_, err := onDomain(ctx, h, method, uuid, func(d *domain) (struct{}, error) { return struct{}{}, fn(d) })
+	return err
+}
+
+func (d *domain) mustRun() error {
+	if d.live == "" {
+		return fmt.Errorf("%w: domain %s is not running", vm.ErrConflict, d.name)
+	}
+	return nil
+}
+
+// ListDomains implements [vm.Domains].
+func (h *Host) ListDomains(ctx context.Context) ([]vm.Domain, error) {
+	return call(ctx, h, "ListDomains", func() ([]vm.Domain, error) {
+		list := make([]vm.Domain, 0, len(h.domains))
+		for _, d := range h.domains {
+			list = append(list, d.info())
+		}
+		return list, nil
+	})
+}
+
+// LookupDomain implements [vm.Domains].
+func (h *Host) LookupDomain(ctx context.Context, uuid string) (vm.Domain, error) {
+	return onDomain(ctx, h, "LookupDomain", uuid, func(d *domain) (vm.Domain, error) { return d.info(), nil })
+}
+
+// DomainXML implements [vm.Domains].
+func (h *Host) DomainXML(ctx context.Context, uuid string, flags vm.XMLFlags) (string, error) {
+	xml, err := onDomain(ctx, h, "DomainXML", uuid, func(d *domain) (string, error) {
+		if flags&vm.XMLSaved != 0 {
+			return cmp.Or(d.saved, d.live), nil
+		}
+		return cmp.Or(d.live, d.saved), nil
+	})
+	if err != nil || flags&vm.XMLSecure != 0 || !strings.Contains(xml, "passwd") {
+		return xml, err
+	}
+	root, err := xmldoc.Parse(xml, "domain")
+	if err != nil {
+		return "", err
+	}
+	for _, graphics := range xmldoc.Children(xmldoc.Child(root, "devices"), "graphics") {
+		graphics.RemoveAttr("passwd")
+	}
+	return xmldoc.String(root), nil
+}
+
+// DefineDomain implements [vm.Domains].
+func (h *Host) DefineDomain(ctx context.Context, xml string) error {
+	def, invalid := accept(xml)
+	return do(ctx, h, "DefineDomain", func() error {
+		if invalid != nil {
+			return invalid
+		}
+		d := cmp.Or(h.domains[def.uuid], h.names[def.name])
+		if d == nil {
+			d = &domain{uuid: def.uuid, name: def.name}
+			h.domains[d.uuid], h.names[d.name] = d, d
+		} else if d.uuid != def.uuid || d.name != def.name {
+			return fmt.Errorf("%w: domain %s is already defined with UUID %s", vm.ErrConflict, d.name, d.uuid)
+		}
+		d.saved = def.xml
+		h.raise(d, vm.DomainChanged)
+		return nil
+	})
+}
+
+// UndefineDomain implements [vm.Domains]. A running guest becomes transient.
+func (h *Host) UndefineDomain(ctx context.Context, uuid string) error {
+	return h.change(ctx, "UndefineDomain", uuid, func(d *domain) error {
+		if d.saved == "" {
+			return fmt.Errorf("%w: domain %s is transient", vm.ErrConflict, d.name)
+		}
+		d.saved = ""
+		h.changed(d)
+		return nil
+	})
+}
+
+// changed raises an event, and drops a domain that has neither definition left.
+func (h *Host) changed(d *domain) {
+	if d.saved == "" && d.live == "" {
+		delete(h.domains, d.uuid)
+		delete(h.names, d.name)
+	}
+	h.raise(d, vm.DomainChanged)
+}
+
+// StartDomain implements [vm.Domains].
+func (h *Host) StartDomain(ctx context.Context, uuid string, opts vm.StartOptions) error {
+	return h.change(ctx, "StartDomain", uuid, func(d *domain) error {
+		if d.live != "" {
+			return fmt.Errorf("%w: domain %s is already running", vm.ErrConflict, d.name)
+		}
+		def, err := accept(cmp.Or(opts.XML, d.saved))
+		if err != nil {
+			return err
+		}
+		if def.name != d.name {
+			return fmt.Errorf("%w: domain %s is already defined with UUID %s", vm.ErrConflict, d.name, d.uuid)
+		}
+		if err := h.checkSources(def.xml); err != nil {
+			return err
+		}
+		h.lastRun++
+		d.live, d.run = def.xml, h.lastRun
+		h.boot(d)
+		h.raise(d, vm.DomainStarted)
+		return nil
+	})
+}
+
+// SignalDomain implements [vm.Domains].
+func (h *Host) SignalDomain(ctx context.Context, uuid string, signal vm.Signal) error {
+	return h.change(ctx, "SignalDomain", uuid, func(d *domain) error {
+		if err := d.mustRun(); err != nil {
+			return err
+		}
+		listens := !d.paused && !d.guest.ignoresACPI
+		switch signal {
+		case vm.SignalDestroy:
+			h.stop(d)
+		case vm.SignalShutdown:
+			if listens {
+				h.stop(d)
+			}
+		case vm.SignalReboot:
+			if listens {
+				h.reset(d)
+			}
+		case vm.SignalReset:
+			h.reset(d)
+		case vm.SignalSuspend, vm.SignalResume:
+			d.paused = signal == vm.SignalSuspend
+			h.changed(d)
+		case vm.SignalNMI:
+			d.guest.print("NMI received\r\n")
+		default:
+			return fmt.Errorf("%w: signal %q", vm.ErrUnsupported, signal)
+		}
+		return nil
+	})
+}

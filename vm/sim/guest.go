@@ -1,0 +1,129 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/vino-bmc/vino-bmc/vm"
+	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+)
+
+// eventsPerReset imitates SeaBIOS, whose one reset raises several events.
+const eventsPerReset = 3
+
+type guest struct {
+	ignoresACPI bool
+	boot        Boot
+	console     *console
+}
+
+// Boot is a guest's latest boot.
+type Boot struct {
+	// Count is the number of boots so far.
+	Count int
+	// Device is the ID of the first device in the boot order that had anything
+	// to boot, and Kind is [vm.TargetNone] if none had.
+	Device string
+	Kind   vm.BootTarget
+	// Content is the beginning of what was uploaded to that device's volume.
+	Content string
+	UEFI    bool
+}
+
+// LastBoot returns what a guest booted last. id is a UUID or a name.
+func (h *Host) LastBoot(id string) (boot Boot, err error) {
+	err = h.onGuest(id, func(d *domain) error { boot = d.guest.boot; return nil })
+	return boot, err
+}
+
+// RebootGuest makes a running guest reboot itself, as an installer does.
+func (h *Host) RebootGuest(id string) error {
+	return h.onRunningGuest(id, h.reset)
+}
+
+// PowerOffGuest makes a running guest turn itself off.
+func (h *Host) PowerOffGuest(id string) error {
+	return h.onRunningGuest(id, h.stop)
+}
+
+// IgnoreACPI sets whether a guest ignores requests to shut down or reboot.
+func (h *Host) IgnoreACPI(id string, ignore bool) error {
+	return h.onGuest(id, func(d *domain) error { d.guest.ignoresACPI = ignore; return nil })
+}
+
+// onGuest acts from inside a guest, so it works while the daemon is stopped.
+func (h *Host) onGuest(id string, fn func(*domain) error) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	d := cmp.Or(h.domains[id], h.names[id])
+	if d == nil {
+		return fmt.Errorf("domain %s: %w", id, vm.ErrNotFound)
+	}
+	return fn(d)
+}
+
+func (h *Host) onRunningGuest(id string, fn func(*domain)) error {
+	return h.onGuest(id, func(d *domain) error {
+		err := d.mustRun()
+		if err == nil {
+			fn(d)
+		}
+		return err
+	})
+}
+
+func (h *Host) stop(d *domain) {
+	d.live, d.run, d.paused = "", 0, false
+	d.guest.hangUp()
+	h.changed(d)
+}
+
+// reset keeps the live definition, as QEMU does.
+func (h *Host) reset(d *domain) {
+	if d.liveDef().StopsOnReboot() {
+		h.stop(d)
+		return
+	}
+	h.boot(d)
+	for range eventsPerReset {
+		h.raise(d, vm.DomainRebooted)
+	}
+}
+
+func (d *domain) liveDef() *domxml.Domain {
+	def, _ := domxml.Parse(d.live) // It was accepted at the start.
+	return def
+}
+
+func (h *Host) boot(d *domain) {
+	def := d.liveDef()
+	boot := Boot{Count: d.guest.boot.Count + 1, Kind: vm.TargetNone, UEFI: def.Firmware().UEFI}
+	for _, id := range def.Resolve(def.BootOrder()) {
+		drive, isDrive := def.Drive(id)
+		if isDrive && drive.Source == "" {
+			continue
+		}
+		boot.Device, boot.Kind = id, kindOf(drive)
+		if v, _ := h.volumeOf(drive); v != nil {
+			boot.Content = v.head
+		}
+		break
+	}
+	d.guest.boot = boot
+	d.guest.print(d.banner())
+}
+
+func kindOf(drive domxml.Drive) vm.BootTarget {
+	switch {
+	case drive.Device == "":
+		return vm.TargetPXE
+	case drive.Device == domxml.DeviceCD:
+		return vm.TargetCD
+	case drive.Device == domxml.DeviceFloppy:
+		return vm.TargetFloppy
+	case drive.Bus == "usb":
+		return vm.TargetUSB
+	default:
+		return vm.TargetDisk
+	}
+}

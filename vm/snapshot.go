@@ -1,0 +1,146 @@
+package vm
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+	"reflect"
+	"time"
+
+	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+)
+
+// entry is what a fleet knows of one domain.
+type entry struct {
+	// Writing these takes the machine's lock and Fleet.mu; reading takes either.
+	machine *Machine
+	hidden  bool
+
+	// The rest is guarded by the machine's lock.
+	domain    Domain
+	readAt    time.Time
+	digest    uint64   // of the XML that machine was made from
+	images    []string // the stored images that its definitions name
+	unsettled bool     // a write was cut short, or a restart waits for the guest
+	diskSizes map[string]int64
+
+	// bootedRun is the run whose start has been dealt with.
+	bootedRun  int
+	rebootedAt time.Time
+	// restartRun is the run that is to be followed by another when it stops.
+	restartRun int
+	// mediaTickets has, for each slot, the ticket of the last request applied.
+	mediaTickets map[Slot]uint64
+}
+
+var digestSeed = maphash.MakeSeed()
+
+func (f *Fleet) tracked(uuid string) *entry {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.byUUID[uuid]
+}
+
+// refresh reads a domain and publishes its snapshot. It returns nil if the
+// domain is gone. The caller holds the machine's lock, and may pass what a
+// listing said of the domain to save a call.
+func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted bool) (*entry, error) {
+	readAt := time.Now()
+	domain, savedXML, liveXML, err := f.dump(ctx, uuid, known, 0)
+	if errors.Is(err, ErrNotFound) {
+		f.forget(uuid)
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+
+	e := f.tracked(uuid)
+	if e == nil {
+		e = &entry{}
+	}
+	before, after := e.machine, e.machine
+	if digest := maphash.Comparable(digestSeed, [2]string{savedXML, liveXML}); digest != e.digest || domain != e.domain {
+		v, err := parseView(domain, savedXML, liveXML)
+		if err != nil {
+			return nil, err
+		}
+		if m := f.snapshot(v); !reflect.DeepEqual(m, before) {
+			after = m
+		}
+		images := v.images()
+		f.images.swapUses(e.images, images)
+		e.domain, e.digest, e.images, e.diskSizes = domain, digest, images, nil
+		e.unsettled = v.interrupted() || e.restartRun != 0 && domain.Run == 0
+	}
+	e.readAt = readAt
+	if after != before {
+		f.store(e, after)
+	}
+	if !e.hidden && (after != before || booted) {
+		f.publish(Event{Before: before, After: after, Booted: booted})
+	}
+	return e, nil
+}
+
+func (f *Fleet) dump(ctx context.Context, uuid string, known *Domain, flags XMLFlags) (domain Domain, saved, live string, err error) {
+	if known != nil {
+		domain = *known
+	} else if domain, err = f.hv.LookupDomain(ctx, uuid); err != nil {
+		return domain, "", "", err
+	}
+	if saved, err = f.hv.DomainXML(ctx, uuid, XMLSaved|flags); err == nil && domain.Power != PowerOff {
+		live, err = f.hv.DomainXML(ctx, uuid, 0)
+	}
+	return domain, saved, live, err
+}
+
+func parseView(domain Domain, savedXML, liveXML string) (*view, error) {
+	v := &view{domain: domain}
+	var err error
+	if v.saved, err = domxml.Parse(savedXML); err != nil {
+		return nil, err
+	}
+	v.state, v.stateErr = v.saved.State()
+	v.dropOutdatedState()
+	if liveXML != "" {
+		if v.live, err = domxml.Parse(liveXML); err != nil {
+			return nil, err
+		}
+		v.liveState, _ = v.live.State() // Unreadable state compares as none.
+	}
+	return v, nil
+}
+
+func (f *Fleet) store(e *entry, m *Machine) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if e.machine == nil || e.machine.Name != m.Name {
+		f.unname(e)
+		f.byUUID[m.UUID], f.byName[m.Name] = e, e
+		e.hidden = f.opts.Only != nil && !f.opts.Only(m.UUID, m.Name)
+	}
+	e.machine = m
+}
+
+func (f *Fleet) forget(uuid string) {
+	e := f.tracked(uuid)
+	if e == nil {
+		return
+	}
+	f.mu.Lock()
+	delete(f.byUUID, uuid)
+	f.unname(e)
+	f.mu.Unlock()
+	f.images.swapUses(e.images, nil)
+	if !e.hidden {
+		f.publish(Event{Before: e.machine})
+	}
+}
+
+// unname needs f.mu. Another domain may have taken the name already.
+func (f *Fleet) unname(e *entry) {
+	if e.machine != nil && f.byName[e.machine.Name] == e {
+		delete(f.byName, e.machine.Name)
+	}
+	f.sorted = nil
+}

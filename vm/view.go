@@ -1,0 +1,134 @@
+package vm
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+)
+
+// view is one reading of a domain: both definitions, and the BMC's state in each.
+type view struct {
+	domain Domain
+
+	saved *domxml.Domain
+	state domxml.State
+	// stateErr tells that the state cannot be read, and so must not be replaced.
+	stateErr error
+
+	live      *domxml.Domain // nil while the guest is off
+	liveState domxml.State
+}
+
+// dropOutdatedState forgets what the user has since undone through libvirt.
+// The definition is the truth, and the state only explains it.
+func (v *view) dropOutdatedState() {
+	s := &v.state
+	if s.AppliedOrder != nil && !slices.Equal(v.saved.Resolve(*s.AppliedOrder), v.saved.Resolve(v.saved.BootOrder())) {
+		s.Override, s.UserOrder, s.AppliedOrder = "", nil, nil
+	}
+	s.Media = slices.DeleteFunc(s.Media, func(m domxml.Medium) bool {
+		drive, ok := v.saved.Drive(m.Drive)
+		return !ok || drive.Source != "" && drive.Source != m.Path
+	})
+	for i, m := range s.Media {
+		if drive, _ := v.saved.Drive(m.Drive); drive.Source == "" {
+			s.Media[i] = domxml.Medium{Slot: m.Slot, Drive: m.Drive}
+		}
+	}
+	s.Volumes = slices.DeleteFunc(s.Volumes, func(volume domxml.Volume) bool {
+		drive, _ := v.saved.Drive(volume.Drive)
+		return drive.Source != volume.Path
+	})
+}
+
+// interrupted tells that a write stopped between two calls to the hypervisor.
+func (v *view) interrupted() bool {
+	return v.state.Restarting || v.runsOnce() || len(v.staleTrays()) > 0
+}
+
+// images returns the stored images that any of the domain's drives holds.
+func (v *view) images() []string {
+	drives := v.saved.Drives()
+	if v.live != nil {
+		drives = append(drives, v.live.Drives()...)
+	}
+	var names []string
+	for _, drive := range drives {
+		if isStoredImage(drive.Source) {
+			names = append(names, path.Base(drive.Source))
+		}
+	}
+	return names
+}
+
+func isStoredImage(source string) bool { return strings.HasPrefix(path.Base(source), imagePrefix) }
+
+func (f *Fleet) snapshot(v *view) *Machine {
+	// Hardware is reported as the guest has it.
+	hardware := cmp.Or(v.live, v.saved)
+	m := &Machine{
+		UUID:        v.domain.UUID,
+		Name:        v.domain.Name,
+		Power:       v.domain.Power,
+		Arch:        hardware.Kind().Arch,
+		CPU:         CPU(hardware.CPU()),
+		MemoryBytes: hardware.MemoryBytes(),
+		SMBIOS:      SMBIOS(hardware.SMBIOS()),
+		Disks:       v.disks(),
+		Boot:        v.boot(),
+		BIOS:        Staged{v.state.BIOS, v.state.PendingBIOS},
+		Versions:    Staged{v.state.Versions, v.state.PendingVersions},
+		Settings:    v.state.Settings,
+	}
+	if v.state.Restarting && m.Power == PowerOff {
+		m.Power = PowerOn
+	}
+	if f.opts.FirmwareBootOrder {
+		m.Boot.Target, m.Boot.Override = TargetDisk, OverrideContinuous
+	}
+	m.Firmware, m.RunningFirmware = v.firmware(f.opts)
+	for _, nic := range hardware.NICs() {
+		m.NICs = append(m.NICs, NIC(nic))
+	}
+	for _, medium := range v.state.Media {
+		switch slot := Slot(medium.Slot); {
+		case medium.Path == "":
+		case slot == slotHTTPBoot:
+			m.Boot.HTTPURI = f.images.urlOf(medium)
+		default:
+			if m.Media == nil {
+				m.Media = map[Slot]Media{}
+			}
+			m.Media[slot] = Media{URL: f.images.urlOf(medium), Writable: medium.Writable}
+		}
+	}
+	return m
+}
+
+// disks lists the saved disks, which include volumes that wait for a reboot,
+// and those that were attached to the running guest alone.
+func (v *view) disks() []Disk {
+	drives := v.saved.Drives()
+	if v.live != nil {
+		for _, drive := range v.live.Drives() {
+			if _, saved := v.saved.Drive(drive.Target); !saved && !isCreatedVolume(drive.Source) {
+				drives = append(drives, drive)
+			}
+		}
+	}
+	var disks []Disk
+	for _, drive := range drives {
+		if drive.Removable() || isStoredImage(drive.Source) {
+			continue
+		}
+		disk := Disk{ID: drive.Target, Bus: drive.Bus, Serial: drive.Serial, WWN: drive.WWN, SSD: drive.SSD}
+		if volume := v.volume(drive.Target); volume != nil {
+			disk.Volume = &VolumeSpec{Name: volume.Name, Bytes: volume.Bytes, RAID: volume.RAID, Controller: volume.Controller, Drives: volume.Members}
+		}
+		disks = append(disks, disk)
+	}
+	return disks
+}
