@@ -218,10 +218,15 @@ func patchRefs(v any) {
 		if _, err := os.Stat(file); err == nil {
 			return
 		}
-		if strings.Contains(filepath.Base(file), ".v1_") {
+		switch {
+		case strings.Contains(filepath.Base(file), ".v1_"):
 			delete(v, "$ref")
 			v["not"] = map[string]any{}
-		} else {
+		case strings.HasSuffix(ref, "/RAIDType"), strings.HasSuffix(ref, "/VolumeType"):
+			// These are enumerations, in a schema that SNIA publishes.
+			delete(v, "$ref")
+			v["type"] = "string"
+		default:
 			v["$ref"] = schemaBase + "odata-v4.json#/definitions/idRef"
 		}
 	}
