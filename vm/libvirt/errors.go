@@ -1,0 +1,84 @@
+package libvirt
+
+import (
+	"errors"
+	"strings"
+
+	golibvirt "github.com/digitalocean/go-libvirt"
+
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+// daemonError is libvirt's own message, which matches one of vm's errors.
+type daemonError struct {
+	kind error
+	text string
+}
+
+func (e *daemonError) Error() string { return e.text }
+func (e *daemonError) Unwrap() error { return e.kind }
+
+var errorKinds = map[golibvirt.ErrorNumber]error{
+	golibvirt.ErrNoDomain:             vm.ErrNotFound,
+	golibvirt.ErrNoNetwork:            vm.ErrNotFound,
+	golibvirt.ErrNoStoragePool:        vm.ErrNotFound,
+	golibvirt.ErrNoStorageVol:         vm.ErrNotFound,
+	golibvirt.ErrOperationInvalid:     vm.ErrConflict,
+	golibvirt.ErrDomExist:             vm.ErrConflict,
+	golibvirt.ErrNetworkExist:         vm.ErrConflict,
+	golibvirt.ErrStorageVolExist:      vm.ErrConflict,
+	golibvirt.ErrNoSupport:            vm.ErrUnsupported,
+	golibvirt.ErrOperationUnsupported: vm.ErrUnsupported,
+	golibvirt.ErrArgumentUnsupported:  vm.ErrUnsupported,
+	golibvirt.ErrConfigUnsupported:    vm.ErrUnsupported,
+	golibvirt.ErrInvalidArg:           vm.ErrInvalid,
+	golibvirt.ErrXMLError:             vm.ErrInvalid,
+	golibvirt.ErrXMLDetail:            vm.ErrInvalid,
+	golibvirt.ErrOperationTimeout:     vm.ErrUnavailable,
+	golibvirt.ErrRPC:                  vm.ErrUnavailable,
+}
+
+// errorTexts sorts the errors that libvirt reports under a catch-all code.
+var errorTexts = []struct {
+	text string
+	kind error
+}{
+	{"No space left on device", vm.ErrNoSpace},
+	{"Disk quota exceeded", vm.ErrNoSpace},
+	{"already exists", vm.ErrConflict},
+	{"exists already", vm.ErrConflict},
+	{"already defined", vm.ErrConflict},
+	{"already running", vm.ErrConflict},
+	{"not running", vm.ErrConflict},
+	{"no longer running", vm.ErrConflict},
+	{"not paused", vm.ErrConflict},
+	{"Failed to connect socket", vm.ErrUnavailable}, // A modular daemon's peer is down.
+}
+
+func translate(err error) error {
+	if errors.Is(err, golibvirt.ErrUnsupported) {
+		return &daemonError{vm.ErrUnsupported, "libvirt is too old for this operation"}
+	}
+	reply, ok := errors.AsType[golibvirt.Error](err)
+	if !ok {
+		return err
+	}
+	kind := errorKinds[golibvirt.ErrorNumber(reply.Code)]
+	for _, known := range errorTexts {
+		if kind == nil && strings.Contains(reply.Message, known.text) {
+			kind = known.kind
+		}
+	}
+	return &daemonError{kind, "libvirt: " + reply.Message}
+}
+
+func hasCode(err error, code golibvirt.ErrorNumber) bool {
+	reply, ok := errors.AsType[golibvirt.Error](err)
+	return ok && golibvirt.ErrorNumber(reply.Code) == code
+}
+
+// hasReply tells that the error came from the daemon, not from the way there.
+func hasReply(err error) bool {
+	_, ok := errors.AsType[golibvirt.Error](err)
+	return ok
+}

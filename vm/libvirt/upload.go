@@ -1,0 +1,60 @@
+package libvirt
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"sync/atomic"
+	"time"
+
+	golibvirt "github.com/digitalocean/go-libvirt"
+)
+
+// uploadPacket is the size that libvirtd copies best, and the one virsh sends.
+const uploadPacket = 256<<10 - 24
+
+// UploadVolume implements [vm.Storage]. It has a connection of its own, so that
+// a large image delays no other call.
+func (c *Client) UploadVolume(ctx context.Context, pool, name string, r io.Reader) error {
+	conn, err := c.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.drop(conn)
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	source := &uploadSource{r: r, stalled: time.AfterFunc(slowCall, func() { cancel(errNoAnswer) })}
+	defer source.stalled.Stop()
+	err = conn.stream(ctx, func(l *golibvirt.Libvirt) error {
+		return l.StorageVolUpload(golibvirt.StorageVol{Pool: pool, Name: name}, source, 0, 0, 0)
+	})
+	if failure := source.failure.Load(); failure != nil {
+		return *failure
+	}
+	return err
+}
+
+// uploadSource feeds libvirt whole packets, and times the daemon but not the source.
+type uploadSource struct {
+	r       io.Reader
+	stalled *time.Timer
+	failure atomic.Pointer[error]
+}
+
+// Read ends the stream in an orderly way if the source fails, so that libvirtd
+// has let go of the file when the caller comes to delete it.
+func (s *uploadSource) Read(p []byte) (n int, err error) {
+	s.stalled.Stop()
+	defer s.stalled.Reset(slowCall)
+	for p = p[:min(len(p), uploadPacket)]; n < len(p) && err == nil; {
+		var more int
+		more, err = s.r.Read(p[n:])
+		n += more
+	}
+	if cmp.Or(err, io.EOF) != io.EOF { //nolint:errorlint // io.EOF is never wrapped.
+		s.failure.Store(new(err))
+		return 0, io.EOF
+	}
+	return n, err
+}

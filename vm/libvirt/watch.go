@@ -1,0 +1,123 @@
+package libvirt
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	golibvirt "github.com/digitalocean/go-libvirt"
+	"github.com/google/uuid"
+
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+// A daemon that hangs closes nothing, so only a missing answer gives it away.
+const (
+	pingEvery = 2 * time.Second
+	pingLimit = 8 * time.Second
+)
+
+var watchedEvents = []golibvirt.DomainEventID{
+	golibvirt.DomainEventIDLifecycle,
+	golibvirt.DomainEventIDReboot,
+	golibvirt.DomainEventIDMetadataChange,
+	golibvirt.DomainEventIDDeviceAdded,
+	golibvirt.DomainEventIDDeviceRemoved,
+	golibvirt.DomainEventIDTrayChange,
+}
+
+// Watch implements [vm.Domains]. When it finds the daemon lost or hung, it also
+// fails the calls that are waiting for it.
+func (c *Client) Watch(ctx context.Context) (<-chan vm.DomainEvent, error) {
+	conn, err := c.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	events := make(chan vm.DomainEvent)
+	var forwarders sync.WaitGroup
+
+	subscribing, done := deadline(ctx, pingLimit)
+	defer done()
+	err = conn.run(subscribing, func(l *golibvirt.Libvirt) error {
+		for _, id := range watchedEvents {
+			// The stream ends with the connection.
+			stream, err := l.SubscribeEvents(context.WithoutCancel(ctx), id, nil)
+			if err != nil {
+				return err
+			}
+			forwarders.Go(func() { forward(ctx, stream, events); cancel() })
+		}
+		return nil
+	})
+	if err != nil {
+		cancel()
+	}
+	go func() {
+		if !answersPings(ctx, conn) {
+			c.dropAll()
+		}
+		cancel()
+		c.drop(conn)
+		forwarders.Wait()
+		close(events)
+	}()
+	return events, err
+}
+
+// forward reads the stream to its end, which go-libvirt needs to stop its goroutines.
+func forward(ctx context.Context, stream <-chan any, events chan<- vm.DomainEvent) {
+	for message := range stream {
+		select {
+		case events <- eventOf(message):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// answersPings returns true when ctx ends, and false when the daemon is lost.
+func answersPings(ctx context.Context, conn *conn) bool {
+	for {
+		select {
+		case <-ctx.Done():
+			return !conn.broken.Load()
+		case <-time.After(pingEvery):
+		}
+		pinging, done := deadline(context.WithoutCancel(ctx), pingLimit)
+		err := conn.run(pinging, func(l *golibvirt.Libvirt) error {
+			_, err := l.ConnectGetLibVersion() // libvirtd answers this even when all workers are busy.
+			return err
+		})
+		done()
+		if err != nil {
+			return false
+		}
+	}
+}
+
+func eventOf(message any) vm.DomainEvent {
+	var domain golibvirt.Domain
+	kind := vm.DomainChanged
+	switch m := message.(type) {
+	case *golibvirt.DomainEventCallbackLifecycleMsg:
+		domain = m.Msg.Dom
+		if m.Msg.Event == int32(golibvirt.DomainEventStarted) && m.Msg.Detail == int32(golibvirt.DomainEventStartedBooted) {
+			kind = vm.DomainStarted
+		}
+	case *golibvirt.DomainEventCallbackRebootMsg:
+		domain, kind = m.Msg.Dom, vm.DomainRebooted
+	case *golibvirt.DomainEventCallbackMetadataChangeMsg:
+		domain = m.Dom
+	case *golibvirt.DomainEventCallbackDeviceAddedMsg:
+		domain = m.Dom
+	case *golibvirt.DomainEventCallbackDeviceRemovedMsg:
+		domain = m.Msg.Dom
+	case *golibvirt.DomainEventCallbackTrayChangeMsg:
+		domain = m.Msg.Dom
+	}
+	event := vm.DomainEvent{UUID: uuid.UUID(domain.UUID).String(), Kind: kind}
+	if kind != vm.DomainChanged {
+		event.Run = max(int(domain.ID), 0)
+	}
+	return event
+}
