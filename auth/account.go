@@ -55,6 +55,8 @@ type Account struct {
 	// PasswordChangeRequired allows nothing but logging in and changing the
 	// password. It is for the caller to enforce.
 	PasswordChangeRequired bool
+	// Revision counts the account's changes, those of its password included.
+	Revision int
 	// Configured accounts come from [Options], and cannot be edited.
 	Configured bool
 }

@@ -52,8 +52,8 @@ type Change struct {
 	// that of a user who changes their own.
 	KeepSession string
 	// Edit, unless nil, changes a copy of the account, while no other change
-	// can. An error from it cancels the whole change.
-	Edit func(*Account) error
+	// can.
+	Edit func(*Account)
 }
 
 // Update applies all of a change or none of it.
@@ -76,10 +76,9 @@ func (s *Store) Update(id string, c Change) (*Account, error) {
 			secret, a.PasswordChangeRequired = newSecret, false
 		}
 		if c.Edit != nil {
-			if err := c.Edit(a); err != nil {
-				return err
-			}
+			c.Edit(a)
 		}
+		a.Revision++
 		updated = newStoredAccount(id, *a, secret)
 		st.Accounts[i] = updated
 		return s.validate(updated)

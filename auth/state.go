@@ -36,6 +36,7 @@ type storedAccount struct {
 	Systems                []string `json:"systems,omitempty"`
 	Disabled               bool     `json:"disabled,omitempty"`
 	PasswordChangeRequired bool     `json:"passwordChangeRequired,omitempty"`
+	Revision               int      `json:"revision,omitempty"`
 
 	secret *secret
 }
@@ -43,14 +44,14 @@ type storedAccount struct {
 func newStoredAccount(id string, a Account, s *secret) storedAccount {
 	return storedAccount{
 		ID: id, Name: a.Name, Hash: s.hash, Role: a.Role, Systems: slices.Clone(a.Systems),
-		Disabled: a.Disabled, PasswordChangeRequired: a.PasswordChangeRequired, secret: s,
+		Disabled: a.Disabled, PasswordChangeRequired: a.PasswordChangeRequired, Revision: a.Revision, secret: s,
 	}
 }
 
 func (a storedAccount) account() *Account {
 	return &Account{
 		ID: a.ID, Name: a.Name, Role: a.Role, Systems: slices.Clone(a.Systems),
-		Disabled: a.Disabled, PasswordChangeRequired: a.PasswordChangeRequired,
+		Disabled: a.Disabled, PasswordChangeRequired: a.PasswordChangeRequired, Revision: a.Revision,
 	}
 }
 

@@ -141,7 +141,7 @@ func (s *Store) Anonymous() *Account {
 	return nil
 }
 
-var anonymous = &Account{ID: "anonymous", Name: "anonymous", Role: Administrator, Configured: true}
+var anonymous = &Account{ID: "_anonymous", Name: "anonymous", Role: Administrator, Configured: true}
 
 // guest is the anonymous account under the name that a client gave, for logs.
 func guest(name string) *Account {

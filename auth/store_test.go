@@ -151,10 +151,7 @@ func TestPasswordChange(t *testing.T) {
 	_, otherToken := login(t, s, "eve")
 	_, adminToken := login(t, s, "admin")
 
-	_, err := s.Update(a.ID, auth.Change{Password: new("never applied"), Edit: func(a *auth.Account) error {
-		a.Name = "admin"
-		return nil
-	}})
+	_, err := s.Update(a.ID, auth.Change{Password: new("never applied"), Edit: func(a *auth.Account) { a.Name = "admin" }})
 	wantErr(t, "rename onto another account", err, auth.ErrExists)
 	wantAuth(t, s, "eve", password, nil)
 
@@ -175,7 +172,7 @@ func TestSessionsFollowTheirAccount(t *testing.T) {
 	_, token := login(t, s, "eve")
 	edit := func(f func(*auth.Account)) {
 		t.Helper()
-		_, err := s.Update(id, auth.Change{Edit: func(a *auth.Account) error { f(a); return nil }})
+		_, err := s.Update(id, auth.Change{Edit: f})
 		wantErr(t, "Update", err, nil)
 	}
 	edit(func(a *auth.Account) { a.Role = auth.ReadOnly })

@@ -125,7 +125,7 @@ var (
 	msgTimeout = baseMessage("OperationTimeout", http.StatusGatewayTimeout, severityWarning,
 		"The operation did not finish in time.")
 	msgUnavailable = baseMessage("ServiceTemporarilyUnavailable", http.StatusServiceUnavailable, severityCritical,
-		"The hypervisor cannot be reached; try again in %1 seconds.")
+		"The service cannot answer now; try again in %1 seconds.")
 	msgInternal = baseMessage("InternalError", http.StatusInternalServerError, severityCritical,
 		"The service could not carry out the request.")
 )

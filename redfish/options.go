@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -17,6 +18,18 @@ const product = "vino-bmc"
 
 // Options configure a [Service]. The zero value works.
 type Options struct {
+	// Auth holds the accounts. Without it, anyone may do anything.
+	Auth *auth.Store
+	// Certificate, if set, lets clients read and replace the TLS certificate.
+	Certificate Certificate
+	// StateDir keeps event subscriptions across restarts.
+	StateDir string
+	// AllowLinkLocal permits firmware images and event destinations on
+	// link-local addresses, where clouds keep their metadata services.
+	AllowLinkLocal bool
+	// SkipFirmwareDownload lets an update succeed without fetching its image.
+	SkipFirmwareDownload bool
+
 	// Features limits what the service offers. The default is everything.
 	Features FeatureSet
 	// UUID identifies the service. The default derives from the host's name.
@@ -130,6 +143,9 @@ func (o Options) complete() (Options, error) {
 	if o.UUID == "" {
 		host, _ := os.Hostname() // without a name, the UUID is still stable
 		o.UUID = uuid.NewSHA1(uuid.NameSpaceDNS, []byte(product+"."+host)).String()
+	}
+	if o.Auth == nil {
+		o.Auth, _ = auth.New(auth.Options{Open: true}) // reads no file, so cannot fail
 	}
 	if o.Media == nil {
 		o.Media = defaultMedia

@@ -187,7 +187,7 @@ func (r *request) oneOf(name string, value *string, choices ...string) *problem 
 }
 
 func (r *request) badValue(property, parameter *messageKind, name, value string) *problem {
-	if lower := strings.ToLower(name); strings.Contains(lower, "password") || strings.Contains(lower, "httpheaders") {
+	if lower := strings.ToLower(name); strings.Contains(lower, "password") || strings.Contains(lower, "httpheaders") || lower == "certificatestring" {
 		value = "(hidden)"
 	}
 	if a := r.action(); a != "" {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -15,7 +16,7 @@ type request struct {
 	// writer is for handlers that stream. They return streamed{}.
 	writer   http.ResponseWriter
 	endpoint *endpoint
-	caller   caller
+	caller   caller.Caller // zero on a public route
 	// machine is the one that {system} names. The caller may see it.
 	machine *vm.Machine
 	// summary is for a handler that writes to fill in: see Exchange.Summary.

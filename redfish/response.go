@@ -7,6 +7,7 @@ import (
 	"maps"
 	"mime"
 	"net/http"
+	"path"
 	"strconv"
 	"strings"
 )
@@ -136,7 +137,7 @@ func headerValue(r *request, name string) string { return strings.Join(r.Header[
 
 func (r *request) reads() bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 
-// accepts reports whether an Accept header allows a media type of application/.
+// accepts reports whether an Accept header allows a media type.
 func accepts(header, mediaType string) bool {
 	if header == "" || header == "*/*" || header == mediaType {
 		return true
@@ -146,7 +147,7 @@ func accepts(header, mediaType string) bool {
 		if q, err := strconv.ParseFloat(params["q"], 64); err == nil && q == 0 {
 			continue
 		}
-		if kind == mediaType || kind == "application/*" || kind == "*/*" {
+		if kind == mediaType || kind == path.Dir(mediaType)+"/*" || kind == "*/*" {
 			return true
 		}
 	}

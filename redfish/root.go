@@ -166,6 +166,9 @@ func (s *Service) getMetadata(*request) (any, error) {
 		}
 		doc.References = append(doc.References, ref)
 	}
+	if s.router.serves(oemSchemaPath) {
+		doc.References = append(doc.References, oemSchemaReference)
+	}
 	body, err := xml.MarshalIndent(doc, "", "  ")
 	if err != nil {
 		return nil, err

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/vino-bmc/vino-bmc/internal/caller"
 )
 
 // Exchange describes a request that the service has answered. It holds no
@@ -64,6 +66,9 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 // first, so a stranger learns nothing, not even which paths exist.
 func (s *Service) dispatch(r *request) (any, error) {
 	rt := s.findRoute(r)
+	if err := r.checkOrigin(); err != nil {
+		return nil, err
+	}
 	// An open resource links to closed ones, which $expand would show.
 	q, queryErr := parseQuery(r.URL.RawQuery)
 	if rt == nil || rt.privilege != public || q != nil && q.expand.levels > 0 {
@@ -154,9 +159,7 @@ func (s *Service) refuse(r *request, err error) *problem {
 	case http.StatusInternalServerError:
 		s.opts.Logger.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
 	case http.StatusUnauthorized:
-		if header := r.writer.Header(); header["Www-Authenticate"] == nil {
-			header.Set("WWW-Authenticate", `Basic realm="Redfish", charset="UTF-8"`)
-		}
+		caller.Challenge(r.writer, r.Request)
 	case http.StatusServiceUnavailable:
 		r.writer.Header().Set("Retry-After", retryAfterSeconds)
 	}

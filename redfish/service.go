@@ -7,6 +7,8 @@ package redfish
 
 import (
 	"context"
+	"crypto"
+	"sync/atomic"
 
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -39,6 +41,11 @@ type Service struct {
 
 	systems       systemCache
 	sharedChassis chassisSettings
+
+	events     *eventHub
+	logs       systemLogs
+	tasks      *taskTable
+	signingKey atomic.Pointer[crypto.Signer] // of the last GenerateCSR
 }
 
 // New returns a service for the machines. Close it when it is no longer served.
@@ -48,6 +55,9 @@ func New(machines Machines, opts Options) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{machines: machines, opts: opts, router: newRouter()}
+	if err := s.startEvents(); err != nil {
+		return nil, err
+	}
 	for _, f := range s.families() {
 		if !opts.Features.includes(f.needs) {
 			continue
@@ -81,6 +91,19 @@ func (s *Service) families() []family {
 		s.storageFamily(),
 		s.volumeFamily(),
 		s.simpleStorageFamily(),
+
+		s.sessionFamily(),
+		s.accountFamily(),
+		s.roleFamily(),
+		s.eventFamily(),
+		s.subscriptionFamily(),
+		s.logFamily(),
+		s.taskFamily(),
+		s.updateFamily(),
+		s.firmwareFamily(),
+		s.certificateFamily(),
+		s.mediaCertificateFamily(),
+		s.httpsCertificateFamily(),
 	}
 }
 

@@ -1,0 +1,259 @@
+package redfish
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/vino-bmc/vino-bmc/auth"
+)
+
+const (
+	accountServicePath = rootPath + "/AccountService"
+	accountsPath       = accountServicePath + "/Accounts"
+	accountPath        = accountsPath + "/{account}"
+
+	accountServiceType odataType = "#AccountService.v1_18_1.AccountService"
+	accountsType       odataType = "#ManagerAccountCollection.ManagerAccountCollection"
+	accountType        odataType = "#ManagerAccount.v1_14_1.ManagerAccount"
+)
+
+var (
+	msgAlreadyExists = baseMessage("ResourceAlreadyExists", http.StatusConflict, severityCritical,
+		"There is already a %1 whose %2 is '%3'.")
+	msgCreateLimit = baseMessage("CreateLimitReachedForResource", http.StatusConflict, severityCritical,
+		"This collection is full.")
+)
+
+func (s *Service) accountFamily() family {
+	return family{
+		types: []odataType{accountServiceType, accountsType, accountType},
+		routes: []route{
+			{http.MethodGet, accountServicePath, login, s.getAccountService},
+			{http.MethodGet, accountsPath, login, s.listAccounts},
+			{http.MethodPost, accountsPath, configureUsers, s.createAccount},
+			{http.MethodGet, accountPath, configureSelf, s.getAccount},
+			{http.MethodPatch, accountPath, configureSelf, s.patchAccount},
+			{http.MethodDelete, accountPath, configureUsers, s.deleteAccount},
+			{http.MethodGet, oemSchemaPath, login, s.getOEMSchema},
+		},
+	}
+}
+
+type accountService struct {
+	resource
+	Status                               status
+	ServiceEnabled                       bool
+	MinPasswordLength, MaxPasswordLength int
+	AccountLockoutThreshold              int // zero: never
+	SupportedAccountTypes                []string
+	Accounts, Roles                      link
+}
+
+func (s *Service) getAccountService(*request) (any, error) {
+	return accountService{
+		resource:              newResource(accountServiceType, accountServicePath, "Account service"),
+		Status:                statusOK,
+		ServiceEnabled:        true,
+		MinPasswordLength:     auth.MinPasswordLength,
+		MaxPasswordLength:     auth.MaxPasswordLength,
+		SupportedAccountTypes: []string{"Redfish"},
+		Accounts:              link{accountsPath},
+		Roles:                 link{rolesPath},
+	}, nil
+}
+
+// listAccounts lists only those that the caller may read.
+func (s *Service) listAccounts(r *request) (any, error) {
+	accounts := []*auth.Account{r.caller.Account}
+	if r.manages(configureUsers) {
+		accounts = s.opts.Auth.Accounts()
+	}
+	members := linkEach(accounts, func(a *auth.Account) string { return fill(accountPath, a.ID) })
+	return newCollection(accountsType, accountsPath, "Accounts", members), nil
+}
+
+type accountResource struct {
+	resource
+	UserName               string
+	Password               *string // write-only
+	RoleID                 string  `json:"RoleId"`
+	AccountTypes           []string
+	Enabled, Locked        bool
+	PasswordChangeRequired bool
+	Links                  struct{ Role link }
+	Oem                    *accountOEM `json:",omitempty"`
+}
+
+// accountDocument has an ETag that also changes with the password.
+func accountDocument(a *auth.Account) (*document, error) {
+	body := accountResource{
+		resource:               newResource(accountType, fill(accountPath, a.ID), "User account"),
+		UserName:               a.Name,
+		RoleID:                 string(a.Role),
+		AccountTypes:           []string{"Redfish"},
+		Enabled:                !a.Disabled,
+		PasswordChangeRequired: a.PasswordChangeRequired,
+		Oem:                    newAccountOEM(a),
+	}
+	body.Links.Role = link{fill(rolePath, body.RoleID)}
+	doc, err := encode(body)
+	if err == nil {
+		doc.etag = []string{etagOf(fmt.Append(nil, doc.etag, a.Revision))}
+	}
+	return doc, err
+}
+
+func (s *Service) findAccount(r *request) (*auth.Account, error) {
+	id := r.param("account")
+	if err := r.ownOr(configureUsers, id); err != nil {
+		return nil, err
+	}
+	a, err := s.opts.Auth.Account(id)
+	if err != nil {
+		return nil, r.notFound()
+	}
+	return a, nil
+}
+
+func (s *Service) getAccount(r *request) (any, error) {
+	a, err := s.findAccount(r)
+	if err != nil {
+		return nil, err
+	}
+	return accountDocument(a)
+}
+
+// accountFields is the body of a POST or a PATCH.
+type accountFields struct {
+	UserName, Password     *string
+	RoleID                 *string `json:"RoleId"`
+	Enabled, Locked        *bool
+	PasswordChangeRequired *bool
+	AccountTypes           *[]string
+	Oem                    *accountOEM
+}
+
+// checkAccountFields validates what the store does not, and turns the systems
+// into UUIDs. Those in known are kept even if their machines are gone.
+func (s *Service) checkAccountFields(r *request, in *accountFields, known []string) error {
+	var bad problems
+	bad.add(r.oneOf("RoleId", in.RoleID, roleIDs...))
+	if in.Locked != nil && *in.Locked {
+		bad.add(r.outOfRange("Locked", "true").because("set Enabled to false instead"))
+	}
+	if in.AccountTypes != nil && !slices.Equal(*in.AccountTypes, []string{"Redfish"}) {
+		bad.add(r.outOfRange("AccountTypes", fmt.Sprint(*in.AccountTypes)).because("the only type is Redfish"))
+	}
+	if err := bad.err(); err != nil || in.Oem == nil {
+		return err
+	}
+	return s.resolveSystems(r, in.Oem.VinoBMC.Systems, known)
+}
+
+func (in *accountFields) apply(a *auth.Account) {
+	if in.UserName != nil {
+		a.Name = *in.UserName
+	}
+	if in.RoleID != nil {
+		a.Role = auth.Role(*in.RoleID)
+	}
+	if in.Enabled != nil {
+		a.Disabled = !*in.Enabled
+	}
+	if in.PasswordChangeRequired != nil {
+		a.PasswordChangeRequired = *in.PasswordChangeRequired
+	}
+	if in.Oem != nil {
+		a.Systems = slices.Compact(slices.Sorted(slices.Values(in.Oem.VinoBMC.Systems)))
+	}
+}
+
+func (s *Service) createAccount(r *request) (any, error) {
+	var in accountFields
+	if err := s.decode(r, &in); err != nil {
+		return nil, err
+	}
+	var bad problems
+	for _, required := range []struct {
+		name  string
+		value *string
+	}{{"UserName", in.UserName}, {"Password", in.Password}, {"RoleId", in.RoleID}} {
+		if required.value == nil {
+			bad.add(r.missing(required.name))
+		}
+	}
+	if err := bad.err(); err != nil {
+		return nil, err
+	}
+	if err := s.checkAccountFields(r, &in, nil); err != nil {
+		return nil, err
+	}
+	var wanted auth.Account
+	in.apply(&wanted)
+	a, err := s.opts.Auth.Create(wanted, *in.Password)
+	if err != nil {
+		return nil, accountProblem(r, wanted.Name, err)
+	}
+	r.summary = "create account " + a.Name
+	doc, err := accountDocument(a)
+	return created(fill(accountPath, a.ID), doc), err
+}
+
+func (s *Service) patchAccount(r *request) (any, error) {
+	a, err := s.findAccount(r)
+	if err != nil {
+		return nil, err
+	}
+	var in accountFields
+	if err := s.decode(r, &in); err != nil {
+		return nil, err
+	}
+	if in != (accountFields{Password: in.Password}) && !r.manages(configureUsers) {
+		if r.caller.PasswordChangeRequired {
+			return nil, r.passwordChangeRequired()
+		}
+		return nil, msgInsufficientPrivilege.with().because("it may change only its own Password")
+	}
+	if err := s.checkAccountFields(r, &in, a.Systems); err != nil {
+		return nil, err
+	}
+	r.summary = "change account " + a.Name
+	updated, err := s.opts.Auth.Update(a.ID, auth.Change{Password: in.Password, KeepSession: r.caller.SessionID, Edit: in.apply})
+	if err != nil {
+		return nil, accountProblem(r, *cmp.Or(in.UserName, &a.Name), err)
+	}
+	return accountDocument(updated)
+}
+
+func (s *Service) deleteAccount(r *request) (any, error) {
+	a, err := s.findAccount(r)
+	if err != nil {
+		return nil, err
+	}
+	r.summary = "delete account " + a.Name
+	if err := s.opts.Auth.Delete(a.ID); err != nil {
+		return nil, accountProblem(r, a.Name, err)
+	}
+	return nil, s.events.remove(func(sub *subscription) bool { return sub.Owner == a.ID })
+}
+
+func accountProblem(r *request, name string, err error) error {
+	switch {
+	case errors.Is(err, auth.ErrName):
+		return r.badFormat("UserName", name).because(err.Error())
+	case errors.Is(err, auth.ErrPassword):
+		return r.badFormat("Password", "").because(err.Error())
+	case errors.Is(err, auth.ErrExists):
+		return msgAlreadyExists.with("ManagerAccount", "UserName", name).at("UserName")
+	case errors.Is(err, auth.ErrLimit):
+		return msgCreateLimit.with().because(err.Error())
+	case errors.Is(err, auth.ErrConfigured), errors.Is(err, auth.ErrLastAdministrator):
+		return msgInUse.with().because(err.Error())
+	case errors.Is(err, auth.ErrNotFound):
+		return r.notFound()
+	}
+	return err
+}

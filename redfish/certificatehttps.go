@@ -1,0 +1,184 @@
+package redfish
+
+import (
+	"cmp"
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+const (
+	httpsCertificatesPath = managerPath + "/NetworkProtocol/HTTPS/Certificates"
+	httpsCertificatePath  = httpsCertificatesPath + "/1"
+	generateCSRPath       = certificateServicePath + "/Actions/CertificateService.GenerateCSR"
+)
+
+// Certificate is the certificate of the TLS server in front of a [Service].
+type Certificate interface {
+	// Current returns the certificate that new connections get.
+	Current() *tls.Certificate
+	// Replace makes another one current. It has been checked against its key.
+	Replace(tls.Certificate) error
+}
+
+func (s *Service) httpsCertificateFamily() family {
+	if s.opts.Certificate == nil {
+		return family{}
+	}
+	return family{
+		routes: []route{
+			{http.MethodGet, httpsCertificatesPath, configureManager, s.listHTTPSCertificates},
+			{http.MethodGet, httpsCertificatePath, configureManager, s.getHTTPSCertificate},
+			{http.MethodPost, generateCSRPath, configureManager, s.generateCSR},
+		},
+	}
+}
+
+func (s *Service) listHTTPSCertificates(r *request) (any, error) {
+	id := r.machine.UUID
+	return newCollection(certificatesType, fill(httpsCertificatesPath, id), "HTTPS certificates", []link{{fill(httpsCertificatePath, id)}}), nil
+}
+
+func (s *Service) getHTTPSCertificate(r *request) (any, error) {
+	chain, err := x509.ParseCertificates(slices.Concat(s.opts.Certificate.Current().Certificate...))
+	if err != nil {
+		return nil, err
+	}
+	return newCertificateResource(fill(httpsCertificatePath, r.machine.UUID), "HTTPS certificate", chain), nil
+}
+
+// replaceHTTPSCertificate refuses what would lock clients out.
+func (s *Service) replaceHTTPSCertificate(r *request, in certificateFields) error {
+	chain, keyPEM, err := in.chain(r)
+	if err != nil {
+		return err
+	}
+	leaf := chain[0]
+	if now := time.Now(); now.After(leaf.NotAfter) || now.Add(time.Hour).Before(leaf.NotBefore) {
+		return r.badCertificate("it is valid only from " + timestamp(leaf.NotBefore) + " to " + timestamp(leaf.NotAfter))
+	}
+	if keyPEM == nil {
+		if keyPEM = s.heldKeyFor(leaf); keyPEM == nil {
+			return r.badCertificate("add its private key: it is for neither the current key nor that of the last GenerateCSR")
+		}
+	}
+	cert, err := tls.X509KeyPair([]byte(encodeChain(chain)), keyPEM)
+	if err != nil {
+		return r.badCertificate(err.Error())
+	}
+	return s.opts.Certificate.Replace(cert)
+}
+
+// heldKeyFor returns the PEM key that the service has for a certificate, or nil.
+func (s *Service) heldKeyFor(leaf *x509.Certificate) []byte {
+	keys := []crypto.PrivateKey{s.opts.Certificate.Current().PrivateKey}
+	if requested := s.signingKey.Load(); requested != nil {
+		keys = append(keys, *requested)
+	}
+	wanted, _ := leaf.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
+	for _, key := range keys {
+		if signer, ok := key.(crypto.Signer); ok && wanted != nil && wanted.Equal(signer.Public()) {
+			if der, err := x509.MarshalPKCS8PrivateKey(key); err == nil {
+				return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
+			}
+		}
+	}
+	return nil
+}
+
+type csrParameters struct {
+	CertificateCollection            reference `redfish:"required"`
+	CommonName                       string    `redfish:"required"`
+	AlternativeNames                 []string
+	Organization, OrganizationalUnit string
+	City, State, Country             string
+	KeyPairAlgorithm                 *string
+	KeyCurveID                       *string `json:"KeyCurveId"`
+	KeyBitLength                     *int
+	// These are for the CA to decide or to know, and stay out of the request.
+	KeyUsage             []string
+	Email, ContactPerson string
+}
+
+func (in *csrParameters) newKey(r *request) (crypto.Signer, error) {
+	const algRSA, curve384 = "TPM_ALG_RSA", "TPM_ECC_NIST_P384"
+	var bad problems
+	bad.add(r.oneOf("KeyPairAlgorithm", in.KeyPairAlgorithm, "TPM_ALG_ECDSA", algRSA))
+	bad.add(r.oneOf("KeyCurveId", in.KeyCurveID, "TPM_ECC_NIST_P256", curve384))
+	wantsRSA := in.KeyPairAlgorithm != nil && *in.KeyPairAlgorithm == algRSA
+	if wantsRSA {
+		bad.add(r.between("KeyBitLength", in.KeyBitLength, 2048, 4096))
+	}
+	switch err := bad.err(); {
+	case err != nil:
+		return nil, err
+	case wantsRSA:
+		return rsa.GenerateKey(rand.Reader, *cmp.Or(in.KeyBitLength, new(2048)))
+	case in.KeyCurveID != nil && *in.KeyCurveID == curve384:
+		return ecdsa.GenerateKey(elliptic.P384(), rand.Reader)
+	}
+	return ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+}
+
+func (in *csrParameters) template() *x509.CertificateRequest {
+	given := func(value string) []string {
+		return slices.DeleteFunc([]string{value}, func(v string) bool { return v == "" })
+	}
+	t := &x509.CertificateRequest{Subject: pkix.Name{
+		CommonName: in.CommonName, Organization: given(in.Organization), OrganizationalUnit: given(in.OrganizationalUnit),
+		Locality: given(in.City), Province: given(in.State), Country: given(in.Country),
+	}}
+	for _, name := range in.AlternativeNames {
+		if ip := net.ParseIP(name); ip != nil {
+			t.IPAddresses = append(t.IPAddresses, ip)
+		} else {
+			t.DNSNames = append(t.DNSNames, name)
+		}
+	}
+	return t
+}
+
+// generateCSR makes a key that stays in memory until its certificate arrives.
+func (s *Service) generateCSR(r *request) (any, error) {
+	var in csrParameters
+	if err := s.decode(r, &in); err != nil {
+		return nil, err
+	}
+	target, err := s.lookUp(r, in.CertificateCollection.URI)
+	if err == nil && target.endpoint.path != httpsCertificatesPath {
+		err = vm.ErrNotFound
+	}
+	if err != nil {
+		return nil, r.badReference("CertificateCollection", in.CertificateCollection.URI, err)
+	}
+	key, err := in.newKey(r)
+	if err != nil {
+		return nil, err
+	}
+	der, err := x509.CreateCertificateRequest(rand.Reader, in.template(), key)
+	if err != nil {
+		return nil, r.badFormat("AlternativeNames", strings.Join(in.AlternativeNames, ", ")).because(err.Error())
+	}
+	s.signingKey.Store(&key)
+	r.summary = "request a certificate for " + shorten(in.CommonName)
+	return struct {
+		CSRString             string
+		CertificateCollection link
+	}{
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})),
+		link{fill(httpsCertificatesPath, target.machine.UUID)},
+	}, nil
+}

@@ -1,0 +1,132 @@
+package redfish
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	maxTasks        = 1000
+	maxRunningTasks = 256
+)
+
+// A task is work that goes on after its request has been answered.
+type task struct {
+	id, name string
+	// key is the same for a request and its repetition.
+	key string
+	// systems holds the UUIDs that an account must see to learn of the task.
+	systems []string
+	start   time.Time
+	cancel  context.CancelFunc
+
+	// done is closed once the fields below are set.
+	done     chan struct{}
+	end      time.Time
+	messages []message
+	failed   bool
+}
+
+func (t *task) running() bool {
+	select {
+	case <-t.done:
+		return false
+	default:
+		return true
+	}
+}
+
+// A taskTable runs tasks and remembers the latest.
+type taskTable struct {
+	ctx     context.Context
+	events  *eventHub
+	workers sync.WaitGroup
+
+	mu    sync.Mutex
+	tasks []*task
+}
+
+// start runs work as the task t. If a task with its key is running, the request
+// is a client's retry, and gets that one.
+func (tt *taskTable) start(t *task, work func(context.Context) (_ []message, ok bool)) (*task, error) {
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+	running := 0
+	for _, other := range tt.tasks {
+		if other.running() {
+			if running++; other.key == t.key {
+				return other, nil
+			}
+		}
+	}
+	if err := tt.ctx.Err(); err != nil {
+		return nil, err
+	}
+	if running >= maxRunningTasks {
+		return nil, msgUnavailable.with(retryAfterSeconds).because(strconv.Itoa(running) + " tasks are running")
+	}
+	if len(tt.tasks) >= maxTasks {
+		oldest := slices.IndexFunc(tt.tasks, func(t *task) bool { return !t.running() })
+		tt.tasks = slices.Delete(tt.tasks, oldest, oldest+1)
+	}
+	ctx, cancel := context.WithCancel(tt.ctx)
+	t.id, t.start, t.cancel, t.done = randomID(), time.Now(), cancel, make(chan struct{})
+	tt.tasks = append(tt.tasks, t)
+	tt.announce(t, t.started())
+	tt.workers.Go(func() {
+		defer cancel()
+		messages, ok := work(ctx)
+		outcome := newMessage(taskEventPrefix+"TaskCompletedOK", severityOK, "Task "+t.id+" succeeded.", t.id)
+		if !ok && ctx.Err() != nil {
+			outcome = newMessage(taskEventPrefix+"TaskCancelled", severityWarning, "Task "+t.id+" was cancelled.", t.id)
+		} else if !ok {
+			outcome = newMessage(taskEventPrefix+"TaskAborted", severityCritical, "Task "+t.id+" failed.", t.id)
+		}
+		t.end, t.messages, t.failed = time.Now(), append(messages, outcome), !ok
+		close(t.done)
+		tt.announce(t, outcome)
+	})
+	return t, nil
+}
+
+func (t *task) started() message {
+	return newMessage(taskEventPrefix+"TaskStarted", severityOK, "Task "+t.id+" has started.", t.id)
+}
+
+// newMessage makes a message of a registry other than Base.
+func newMessage(id, severity, text string, args ...string) message {
+	return message{ID: id, Message: text, MessageArgs: args, Severity: severity, MessageSeverity: severity}
+}
+
+func (tt *taskTable) announce(t *task, m message) {
+	tt.events.publish(&event{
+		kind: eventStatusChange, messageID: m.ID, text: m.Message, args: m.MessageArgs, severity: m.Severity,
+		origin: fill(taskPath, t.id), originType: "Task", systems: t.systems,
+	})
+}
+
+// visible returns the tasks that the caller may know of, oldest first.
+func (tt *taskTable) visible(r *request) []*task {
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(tt.tasks), func(t *task) bool { return !seesAll(r.caller.Account, t.systems) })
+}
+
+// remove cancels a task and forgets it.
+func (tt *taskTable) remove(t *task) {
+	t.cancel()
+	<-t.done
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+	tt.tasks = slices.DeleteFunc(tt.tasks, func(other *task) bool { return other == t })
+}
+
+func (tt *taskTable) wait() {
+	// No task starts once the context has ended and this lock has been had.
+	defer tt.workers.Wait()
+	tt.mu.Lock()
+	defer tt.mu.Unlock()
+}
