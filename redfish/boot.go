@@ -91,7 +91,7 @@ func (s *Service) bootChange(r *request, p bootPatch, bad *problems) vm.Change {
 func (s *Service) httpBootImage(m *vm.Machine, url string) *vm.Image {
 	for _, d := range s.opts.Media {
 		if d.Slot == vm.SlotCD {
-			return &vm.Image{URL: url, VerifyTLS: s.verifiesTLS(m, d), CAs: s.mediaCAs(m, d.ID)}
+			return &vm.Image{URL: url, VerifyTLS: s.verifiesTLS(m, d), CAs: mediaCAs(m, d.ID)}
 		}
 	}
 	return &vm.Image{URL: url, VerifyTLS: s.opts.VerifyImageTLS}

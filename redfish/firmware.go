@@ -16,15 +16,12 @@ const (
 
 	firmwareListType odataType = "#SoftwareInventoryCollection.SoftwareInventoryCollection"
 	firmwareType     odataType = "#SoftwareInventory.v1_13_0.SoftwareInventory"
-
-	firstFirmwareVersion = "1.0.0"
 )
 
 // A firmwareComponent is a part of a machine that has a simulated version.
 type firmwareComponent struct {
+	// id is also its name in Machine.Versions.
 	id string
-	// key is its name in Machine.Versions.
-	key string
 	// owner is the route of the resource that reports the version.
 	owner string
 	// atBoot components change version when the system next boots.
@@ -32,19 +29,19 @@ type firmwareComponent struct {
 }
 
 var (
-	biosFirmware = firmwareComponent{"BIOS", "BiosVersion", systemPath, true}
-	bmcFirmware  = firmwareComponent{"BMC", "BmcVersion", managerPath, false}
-	nicFirmware  = firmwareComponent{"NIC", "NicVersion", systemPath, true}
+	biosFirmware = firmwareComponent{"BIOS", systemPath, true}
+	bmcFirmware  = firmwareComponent{"BMC", managerPath, false}
+	nicFirmware  = firmwareComponent{"NIC", systemPath, true}
 
 	firmwareComponents = []firmwareComponent{biosFirmware, bmcFirmware, nicFirmware}
 )
 
 func firmwareVersion(m *vm.Machine, c firmwareComponent) string {
-	first := firstFirmwareVersion
+	first := firstVersion
 	if c == biosFirmware {
 		first = cmp.Or(m.SMBIOS.BIOSVersion, first)
 	}
-	return cmp.Or(m.Versions.Current[c.key], first)
+	return cmp.Or(m.Versions.Current[c.id], first)
 }
 
 var minorVersion = regexp.MustCompile(`^(.*?\d\.)(\d{1,9})(.*)$`)

@@ -69,8 +69,6 @@ var managerResetTypes = []string{"GracefulRestart", "ForceRestart"}
 
 func managerURI(m *vm.Machine) string { return managersPath + "/" + m.UUID }
 
-func managerVersion(m *vm.Machine) string { return cmp.Or(m.Versions.Current["BMC"], firstVersion) }
-
 func (s *Service) listManagers(r *request) (any, error) {
 	machines, err := s.visibleMachines(r)
 	if err != nil {
@@ -89,7 +87,7 @@ func (s *Service) getManager(r *request) (any, error) {
 		ManagerType:           "BMC",
 		Manufacturer:          s.manufacturer(),
 		Model:                 product,
-		FirmwareVersion:       managerVersion(m),
+		FirmwareVersion:       firmwareVersion(m, bmcFirmware),
 		PowerState:            vm.PowerOn,
 		Status:                statusOK,
 		DateTime:              formatManagerTime(m, now),

@@ -73,9 +73,6 @@ func (s *Service) verifiesTLS(m *vm.Machine, d MediaDevice) bool {
 	return s.opts.VerifyImageTLS
 }
 
-// mediaCAs returns the PEM certificates that a device trusts.
-func (s *Service) mediaCAs(*vm.Machine, string) []string { return nil }
-
 func (s *Service) listMedia(r *request) (any, error) {
 	members := linkEach(s.opts.Media, func(d MediaDevice) string { return r.uri(d.ID) })
 	return newCollection(mediaListType, r.uri(), "Virtual media", members), nil
@@ -156,7 +153,7 @@ func (s *Service) insert(r *request, d MediaDevice, address string, o imageOptio
 		Password:  o.Password.value,
 		Writable:  !valueOr(o.WriteProtected, true),
 		VerifyTLS: verify,
-		CAs:       s.mediaCAs(r.machine, d.ID),
+		CAs:       mediaCAs(r.machine, d.ID),
 	})
 }
 

@@ -113,7 +113,7 @@ func (s *Service) system(m *vm.Machine) computerSystem {
 		SerialNumber: serialOf(m),
 		SKU:          m.SMBIOS.SKU,
 		AssetTag:     m.Settings[settingAssetTag],
-		BiosVersion:  biosVersion(m),
+		BiosVersion:  firmwareVersion(m, biosFirmware),
 		PowerState:   m.Power,
 		Status:       statusOK,
 		indicator:    s.indicator(m.UUID, m.Settings[settingIndicator]),
@@ -149,10 +149,6 @@ func (s *Service) manufacturerOf(m *vm.Machine) string {
 
 func modelOf(m *vm.Machine) string  { return cmp.Or(m.SMBIOS.Product, "Virtual machine") }
 func serialOf(m *vm.Machine) string { return cmp.Or(m.SMBIOS.Serial, m.UUID) }
-
-func biosVersion(m *vm.Machine) string {
-	return cmp.Or(m.Versions.Current["BIOS"], m.SMBIOS.BIOSVersion, firstVersion)
-}
 
 func (s *Service) patchSystem(r *request) (any, error) {
 	var body struct {

@@ -1,7 +1,6 @@
 package redfish
 
 import (
-	"cmp"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -21,7 +20,7 @@ import (
 )
 
 const (
-	httpsCertificatesPath = managerPath + "/NetworkProtocol/HTTPS/Certificates"
+	httpsCertificatesPath = networkProtocolPath + "/HTTPS/Certificates"
 	httpsCertificatePath  = httpsCertificatesPath + "/1"
 	generateCSRPath       = certificateServicePath + "/Actions/CertificateService.GenerateCSR"
 )
@@ -118,7 +117,7 @@ func (in *csrParameters) newKey(r *request) (crypto.Signer, error) {
 	var bad problems
 	bad.add(r.oneOf("KeyPairAlgorithm", in.KeyPairAlgorithm, "TPM_ALG_ECDSA", algRSA))
 	bad.add(r.oneOf("KeyCurveId", in.KeyCurveID, "TPM_ECC_NIST_P256", curve384))
-	wantsRSA := in.KeyPairAlgorithm != nil && *in.KeyPairAlgorithm == algRSA
+	wantsRSA := valueOr(in.KeyPairAlgorithm, "") == algRSA
 	if wantsRSA {
 		bad.add(r.between("KeyBitLength", in.KeyBitLength, 2048, 4096))
 	}
@@ -126,8 +125,8 @@ func (in *csrParameters) newKey(r *request) (crypto.Signer, error) {
 	case err != nil:
 		return nil, err
 	case wantsRSA:
-		return rsa.GenerateKey(rand.Reader, *cmp.Or(in.KeyBitLength, new(2048)))
-	case in.KeyCurveID != nil && *in.KeyCurveID == curve384:
+		return rsa.GenerateKey(rand.Reader, valueOr(in.KeyBitLength, 2048))
+	case valueOr(in.KeyCurveID, "") == curve384:
 		return ecdsa.GenerateKey(elliptic.P384(), rand.Reader)
 	}
 	return ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

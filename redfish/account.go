@@ -1,7 +1,6 @@
 package redfish
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -141,7 +140,7 @@ type accountFields struct {
 func (s *Service) checkAccountFields(r *request, in *accountFields, known []string) error {
 	var bad problems
 	bad.add(r.oneOf("RoleId", in.RoleID, roleIDs...))
-	if in.Locked != nil && *in.Locked {
+	if valueOr(in.Locked, false) {
 		bad.add(r.outOfRange("Locked", "true").because("set Enabled to false instead"))
 	}
 	if in.AccountTypes != nil && !slices.Equal(*in.AccountTypes, []string{"Redfish"}) {
@@ -154,18 +153,10 @@ func (s *Service) checkAccountFields(r *request, in *accountFields, known []stri
 }
 
 func (in *accountFields) apply(a *auth.Account) {
-	if in.UserName != nil {
-		a.Name = *in.UserName
-	}
-	if in.RoleID != nil {
-		a.Role = auth.Role(*in.RoleID)
-	}
-	if in.Enabled != nil {
-		a.Disabled = !*in.Enabled
-	}
-	if in.PasswordChangeRequired != nil {
-		a.PasswordChangeRequired = *in.PasswordChangeRequired
-	}
+	a.Name = valueOr(in.UserName, a.Name)
+	a.Role = auth.Role(valueOr(in.RoleID, string(a.Role)))
+	a.Disabled = !valueOr(in.Enabled, !a.Disabled)
+	a.PasswordChangeRequired = valueOr(in.PasswordChangeRequired, a.PasswordChangeRequired)
 	if in.Oem != nil {
 		a.Systems = slices.Compact(slices.Sorted(slices.Values(in.Oem.VinoBMC.Systems)))
 	}
@@ -223,7 +214,7 @@ func (s *Service) patchAccount(r *request) (any, error) {
 	r.summary = "change account " + a.Name
 	updated, err := s.opts.Auth.Update(a.ID, auth.Change{Password: in.Password, KeepSession: r.caller.SessionID, Edit: in.apply})
 	if err != nil {
-		return nil, accountProblem(r, *cmp.Or(in.UserName, &a.Name), err)
+		return nil, accountProblem(r, valueOr(in.UserName, a.Name), err)
 	}
 	return accountDocument(updated)
 }

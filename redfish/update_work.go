@@ -92,9 +92,9 @@ func (u *firmwareUpdate) install(ctx context.Context, f firmware) (version strin
 			return nil
 		}}
 		if staged {
-			change.Versions = map[string]string{f.key: version}
+			change.Versions = map[string]string{f.id: version}
 		} else {
-			change.VersionsNow = map[string]string{f.key: version}
+			change.VersionsNow = map[string]string{f.id: version}
 		}
 		if err := u.service.machines.Update(ctx, m.UUID, change); !errors.Is(err, errOvertaken) || ctx.Err() != nil {
 			return version, staged, err

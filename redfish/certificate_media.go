@@ -2,7 +2,6 @@ package redfish
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -45,11 +44,8 @@ func mediaCAs(m *vm.Machine, device string) []string {
 
 // certificateDevice returns the id of the device in the path.
 func (s *Service) certificateDevice(r *request) (string, error) {
-	id := r.param("device")
-	if !slices.ContainsFunc(s.opts.Media, func(d MediaDevice) bool { return d.ID == id }) {
-		return "", r.notFound()
-	}
-	return id, nil
+	d, err := pick(r, "device", s.opts.Media, func(d MediaDevice) string { return d.ID })
+	return d.ID, err
 }
 
 func (s *Service) listMediaCertificates(r *request) (any, error) {

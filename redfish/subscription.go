@@ -1,7 +1,6 @@
 package redfish
 
 import (
-	"cmp"
 	"crypto/rand"
 	"net/http"
 	"net/url"
@@ -145,9 +144,9 @@ func (in *deliveryFields) applyTo(r *request, d delivery, bad *problems) deliver
 	if len(r.body) > maxSubscriptionBytes {
 		bad.add(msgTooLarge.with().because("a subscription holds at most " + strconv.Itoa(maxSubscriptionBytes) + " bytes"))
 	}
-	d.Context = *cmp.Or(in.Context, &d.Context)
-	d.RetryPolicy = *cmp.Or(in.DeliveryRetryPolicy, &d.RetryPolicy)
-	d.VerifyCertificate = *cmp.Or(in.VerifyCertificate, &d.VerifyCertificate)
+	d.Context = valueOr(in.Context, d.Context)
+	d.RetryPolicy = valueOr(in.DeliveryRetryPolicy, d.RetryPolicy)
+	d.VerifyCertificate = valueOr(in.VerifyCertificate, d.VerifyCertificate)
 	bad.add(atMost("Context", d.Context, maxContextBytes))
 	bad.add(r.oneOf("DeliveryRetryPolicy", in.DeliveryRetryPolicy, retryForever, terminateAfterRetries))
 	if in.HTTPHeaders == nil {

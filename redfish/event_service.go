@@ -1,7 +1,6 @@
 package redfish
 
 import (
-	"cmp"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -93,8 +92,8 @@ func (s *Service) patchEventService(r *request) (any, error) {
 	}
 	_, retry := s.events.snapshot()
 	err := s.events.setRetry(retrySettings{
-		Attempts:        *cmp.Or(in.DeliveryRetryAttempts, &retry.Attempts),
-		IntervalSeconds: *cmp.Or(in.DeliveryRetryIntervalSeconds, &retry.IntervalSeconds),
+		Attempts:        valueOr(in.DeliveryRetryAttempts, retry.Attempts),
+		IntervalSeconds: valueOr(in.DeliveryRetryIntervalSeconds, retry.IntervalSeconds),
 	})
 	if err != nil {
 		return nil, err
@@ -143,8 +142,8 @@ func (s *Service) submitTestEvent(r *request) (any, error) {
 		return nil, err
 	}
 	e := &event{
-		kind: *cmp.Or(in.EventType, new(eventOther)), messageID: in.MessageID, text: in.Message, args: in.MessageArgs,
-		severity: *cmp.Or(in.MessageSeverity, in.Severity, new(severityOK)), origin: in.OriginOfCondition, given: &in,
+		kind: valueOr(in.EventType, eventOther), messageID: in.MessageID, text: in.Message, args: in.MessageArgs,
+		severity: valueOr(in.MessageSeverity, valueOr(in.Severity, severityOK)), origin: in.OriginOfCondition, given: &in,
 	}
 	if e.origin != "" {
 		// An origin that is not known to be its own is hidden from a limited account.
