@@ -1,7 +1,6 @@
 package redfish
 
 import (
-	"cmp"
 	"net/http"
 	"regexp"
 	"strconv"
