@@ -1,0 +1,104 @@
+package daemonset
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+)
+
+const (
+	binary    = "vino-bmc"
+	authDir   = "/etc/vino-bmc/auth"
+	stateDir  = "/var/lib/vino-bmc"
+	socketDir = "/run/libvirt"
+)
+
+// completeAgent passes its settings as variables, which leaves the container's
+// args to the template.
+func completeAgent(pod *corev1.PodSpec, spec *v1.VinoSpec, o Options) {
+	c := findContainer(pod, "agent", "sushy")
+	switch {
+	case c == nil:
+		c = addContainer(pod, "agent")
+		c.SecurityContext = &corev1.SecurityContext{RunAsUser: new(int64(0))}
+	case c.Name == "sushy":
+		replaceSushy(c)
+	}
+	c.Image = cmp.Or(spec.DaemonSetOptions.SushyImage, c.Image, o.AgentImage)
+	if len(c.Command) == 0 {
+		c.Command = []string{binary, "agent"}
+	}
+
+	nodeName := &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}
+	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_NODE_NAME", ValueFrom: nodeName})
+	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_NAMESPACE", Value: o.Namespace})
+	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_LISTEN", Value: ":" + strconv.Itoa(int(o.Port))})
+	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_AUTH_FILE", Value: path.Join(authDir, AuthKey)})
+	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_STATE_DIR", Value: stateDir})
+	scheme := corev1.URISchemeHTTP
+	if spec.BMC.TLS {
+		addEnv(c, corev1.EnvVar{Name: "VINO_BMC_TLS", Value: "true"})
+		scheme = corev1.URISchemeHTTPS
+	}
+
+	secret := corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: o.AuthSecret}}
+	mount(pod, c, corev1.Volume{Name: "vino-auth", VolumeSource: secret}, corev1.VolumeMount{MountPath: authDir, ReadOnly: true})
+	mount(pod, c, hostDir(stateDir), corev1.VolumeMount{MountPath: stateDir})
+	mount(pod, c, hostDir(socketDir), corev1.VolumeMount{MountPath: socketDir})
+
+	// A declared port lets the scheduler say that it is taken.
+	if !slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == o.Port }) {
+		c.Ports = append(c.Ports, corev1.ContainerPort{ContainerPort: o.Port, HostPort: o.Port})
+	}
+	probe := func(path string) *corev1.Probe {
+		get := &corev1.HTTPGetAction{Path: path, Port: intstr.FromInt32(o.Port), Scheme: scheme}
+		return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}, TimeoutSeconds: 5}
+	}
+	c.LivenessProbe = cmp.Or(c.LivenessProbe, probe("/healthz"))
+	c.ReadinessProbe = cmp.Or(c.ReadinessProbe, probe("/readyz"))
+}
+
+// replaceSushy clears what would start sushy-tools in a template written for
+// ViNO, and the probes that count on Redfish answering without credentials.
+func replaceSushy(c *corev1.Container) {
+	if len(c.Command) > 0 && path.Base(c.Command[0]) == binary {
+		return
+	}
+	c.Image, c.Command, c.Args = "", nil, nil
+	for _, probe := range []**corev1.Probe{&c.LivenessProbe, &c.ReadinessProbe, &c.StartupProbe} {
+		if p := *probe; p != nil && p.HTTPGet != nil && strings.HasPrefix(p.HTTPGet.Path, "/redfish") {
+			*probe = nil
+		}
+	}
+}
+
+// ensureLibvirt returns the template's libvirtd container, or adds one that
+// keeps all its state on the node.
+func ensureLibvirt(pod *corev1.PodSpec) *corev1.Container {
+	if c := findContainer(pod, "libvirt", "libvirtd"); c != nil {
+		return c
+	}
+	pod.HostPID, pod.HostIPC = true, true
+	c := addContainer(pod, "libvirt")
+	c.SecurityContext = &corev1.SecurityContext{Privileged: new(true), RunAsUser: new(int64(0))}
+	for _, at := range []corev1.VolumeMount{
+		{MountPath: socketDir},
+		{MountPath: "/var/lib/libvirt", MountPropagation: new(corev1.MountPropagationBidirectional)},
+		{MountPath: "/var/log/libvirt"},
+		{MountPath: "/etc/libvirt/qemu"},
+		{MountPath: "/etc/libvirt/storage"},
+		{MountPath: "/dev"},
+		{MountPath: "/sys/fs/cgroup"},
+		{MountPath: "/lib/modules", ReadOnly: true},
+	} {
+		mount(pod, c, hostDir(at.MountPath), at)
+	}
+	return c
+}
