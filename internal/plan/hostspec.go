@@ -133,7 +133,7 @@ func (p placement) links(r *role, bmh string) []link {
 			if nic.MAC = l.mac; j > 0 {
 				nic.MAC = derivedMAC(bmh + in.owner + "/" + nic.Source)
 			} else if l.address.IsValid() {
-				nic.Address = l.address.String()
+				nic.Address, nic.Lease = l.address.String(), bmh+in.owner
 			}
 			l.nics[j] = nic
 		}

@@ -76,14 +76,10 @@ type transaction struct {
 
 // open makes sure that a network has a pool which lists its range.
 func (t *transaction) open(n *network, namespace string) {
-	p := t.poolOf(n.subnet)
-	if p == nil {
-		p = newPool(n, namespace)
-		t.pools = append(t.pools, p)
-		t.undo = append(t.undo, func() { t.pools = t.pools[:len(t.pools)-1] })
-	}
+	count := len(t.pools)
+	p := t.ensurePool(n.subnet, n.Subnet, namespace)
 	before := *p
-	t.undo = append(t.undo, func() { *p = before })
+	t.undo = append(t.undo, func() { *p, t.pools = before, t.pools[:count] })
 
 	if p.firstMAC == 0 || p.leases == 0 {
 		p.firstMAC = cmp.Or(n.firstMAC, defaultMAC)

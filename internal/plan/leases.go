@@ -204,11 +204,36 @@ func hasSubnet(subnets []netip.Prefix, subnet netip.Prefix) bool {
 	return slices.ContainsFunc(subnets, func(s netip.Prefix) bool { return s.Masked() == subnet.Masked() })
 }
 
-func newPool(n *network, namespace string) *pool {
-	name := strings.NewReplacer(".", "-", ":", "-", "/", "-").Replace(strings.ToLower(n.Subnet))
-	return &pool{subnet: n.subnet, stored: v1.IPPool{
+// ensurePool names a new pool after its subnet as the user wrote it.
+func (ls *Leases) ensurePool(subnet netip.Prefix, written, namespace string) *pool {
+	if p := ls.poolOf(subnet); p != nil {
+		return p
+	}
+	name := strings.NewReplacer(".", "-", ":", "-", "/", "-").Replace(strings.ToLower(written))
+	p := &pool{subnet: subnet, stored: v1.IPPool{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "airship.airshipit.org/v1", Kind: "IPPool"},
 		ObjectMeta: metav1.ObjectMeta{Name: "ippool-" + name, Namespace: namespace},
-		Spec:       v1.IPPoolSpec{Subnet: n.Subnet},
+		Spec:       v1.IPPoolSpec{Subnet: written},
 	}}
+	ls.pools = append(ls.pools, p)
+	return p
+}
+
+// Recover takes in a lease that was found in use on a host, unless its owner
+// already has one in that subnet.
+func (ls *Leases) Recover(found ipam.Lease, namespace string) {
+	p := ls.ensurePool(found.Subnet, found.Subnet.String(), namespace)
+	found.Subnet = p.subnet
+	if _, held := ls.alloc.Lookup(found.Key); !held {
+		ls.alloc.Restore(found)
+		p.leases++
+	}
+}
+
+// RecoverBlock is [Leases.Recover] for a DHCP block.
+func (ls *Leases) RecoverBlock(found ipam.Block, namespace string) {
+	found.Subnet = ls.ensurePool(found.Subnet, found.Subnet.String(), namespace).subnet
+	if _, held := ls.alloc.LookupBlock(found.Key); !held {
+		ls.alloc.RestoreBlock(found)
+	}
 }

@@ -115,6 +115,8 @@ type NIC struct {
 	MAC string `json:"mac"`
 	// Address is the leased address with the subnet's prefix length.
 	Address string `json:"address,omitempty"`
+	// Lease is the owner of that address in the IPPool.
+	Lease string `json:"lease,omitempty"`
 	// MTU is the NIC's MTU.
 	MTU int `json:"mtu,omitempty"`
 	// VLAN is a tag that the host adds to the NIC's traffic.
@@ -128,6 +130,9 @@ type HostStatus struct {
 	// Machines lists every machine that the spec wants, and every other that
 	// the Vino still has on the host.
 	Machines []MachineStatus `json:"machines,omitempty"`
+	// Subnets are those in which the Vino has a bridge on the host. A network
+	// outlives its spec while a domain uses it, and so must the bridge's lease.
+	Subnets []string `json:"subnets,omitempty"`
 	// Warnings are what the host could not do or check.
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -1,0 +1,200 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/beevik/etree"
+
+	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
+	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+// disk is a disk of the spec, and the file that it is.
+type disk struct {
+	v1.Disk
+	mark diskMark
+	// volume is nil while the file does not exist.
+	volume *vm.Volume
+}
+
+func (d disk) missing() bool { return d.mark.Owned && d.volume == nil }
+
+func (d disk) tooSmall() bool {
+	return d.mark.Owned && d.volume != nil && d.volume.Bytes > 0 && d.volume.Bytes < d.SizeBytes
+}
+
+// findDisks decides which file each disk of a machine is, and whose.
+func (p *Plan) findDisks(ctx context.Context, m *machine) ([]disk, error) {
+	s := p.host.storage
+	inherited := m.inherited
+	disks := make([]disk, len(m.Disks))
+	for i, spec := range m.Disks {
+		d := disk{Disk: spec, mark: diskMark{
+			Spec: path.Join(spec.Directory, spec.Volume), Format: spec.Format,
+			Path: path.Join(cmp.Or(spec.Directory, s.homeDir()), spec.Volume),
+		}}
+		known := slices.IndexFunc(m.old.Disks, func(o diskMark) bool { return o.Spec == d.mark.Spec || o.Path == d.mark.Path })
+		switch {
+		case known >= 0:
+			d.mark = m.old.Disks[known]
+		case len(inherited) > 0:
+			d.mark.Path, d.mark.Inherited, inherited = inherited[0], true, inherited[1:]
+		}
+		var err error
+		if d.volume, err = s.lookup(ctx, d.mark.Path); err != nil {
+			return nil, err
+		}
+		if known < 0 && !d.mark.Inherited {
+			d.mark.Owned = d.volume == nil || slices.Contains(m.old.Retired, d.mark.Path)
+			// A guest can make a raw file look like qcow2, so only trust the lesser claim.
+			if d.volume != nil && d.volume.Format != "" && d.volume.Format != "qcow2" {
+				d.mark.Format = "raw"
+			}
+		}
+		disks[i] = d
+	}
+	return disks, nil
+}
+
+// roundingBytes is how much larger than asked libvirt may make a volume.
+const roundingBytes = 1 << 20
+
+// checkDisks returns why the machine cannot have its disks, and warns of what it cannot change.
+func (p *Plan) checkDisks(m *machine, disks []disk) error {
+	for _, d := range disks {
+		file := d.mark.Path
+		isNew := !slices.Contains(m.old.Disks, d.mark)
+		if user := p.host.files[file]; isNew && user != nil && user != m.domain {
+			return fmt.Errorf("its disk %s is a disk of the domain %s", file, user.Name)
+		}
+		if other := p.claimed[file]; other != "" {
+			return fmt.Errorf("its disk %s is also a disk of %s", file, other)
+		}
+		p.claimed[file] = m.Name
+		switch {
+		case d.mark.Inherited:
+		case !d.mark.Owned && isNew:
+			p.warn("%s exists, so %s uses it as it is; vino-bmc will neither resize nor delete it", file, m.Name)
+		case !d.mark.Owned:
+		case d.mark.Format != d.Format:
+			p.warn("%s stays %s: a disk's type cannot change", file, d.mark.Format)
+		case d.volume != nil && d.volume.Bytes > d.SizeBytes+roundingBytes:
+			p.warn("%s stays at %s: disks never shrink", file, sizeText(d.volume.Bytes))
+		}
+	}
+	return nil
+}
+
+func sizeText(bytes int64) string { return fmt.Sprintf("%d GB", (bytes+5e8)/1e9) }
+
+// retired lists the files of ours that are no longer among disks.
+func retired(old *machineMark, disks []disk) []string {
+	return slices.DeleteFunc(old.ownedFiles(), func(file string) bool {
+		return slices.ContainsFunc(disks, func(d disk) bool { return d.mark.Path == file })
+	})
+}
+
+// fillDisks creates and grows the machine's files.
+func (p *Plan) fillDisks(ctx context.Context, m *machine, disks []disk) error {
+	s := p.host.storage
+	for _, d := range disks {
+		var err error
+		switch {
+		case d.missing():
+			err = s.create(ctx, d.mark.Path, vm.NewVolume{Format: d.mark.Format, Bytes: d.SizeBytes, Preallocate: d.Preallocate})
+		case d.tooSmall() && !m.running():
+			if err = s.hv.GrowVolume(ctx, d.volume.Pool, d.volume.Name, d.SizeBytes); errors.Is(err, vm.ErrUnsupported) {
+				p.warn("%s stays at %s: this hypervisor cannot grow a disk", d.mark.Path, sizeText(d.volume.Bytes))
+				err = nil
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteDisk spares a file that some other domain has come to use.
+func (p *Plan) deleteDisk(ctx context.Context, owner *domain, file string) error {
+	if user := p.host.files[file]; user != nil && user != owner {
+		p.warn("%s is not deleted: the domain %s uses it", file, user.Name)
+		return nil
+	}
+	return p.host.storage.delete(ctx, file)
+}
+
+func fixedDisks(root *etree.Element) []*etree.Element {
+	return slices.DeleteFunc(devices(root, "disk"), func(e *etree.Element) bool {
+		return cmp.Or(xmldoc.Attr(e, "device"), "disk") != "disk"
+	})
+}
+
+// writeDisks changes only the elements of files that are or were the lab's.
+func (s *storage) writeDisks(root *etree.Element, old *machineMark, disks []disk) {
+	elements := map[string]*etree.Element{}
+	for _, e := range fixedDisks(root) {
+		elements[s.fileOf(e)] = e
+	}
+	// A replacement takes over the place in the boot order.
+	ranks := map[string]*etree.Element{}
+	for _, o := range old.Disks {
+		if e := elements[o.Path]; e != nil && !slices.ContainsFunc(disks, func(d disk) bool { return d.mark.Path == o.Path }) {
+			ranks[attrOf(e, "target", "dev")] = xmldoc.Child(e, "boot")
+			e.Parent().RemoveChild(e)
+		}
+	}
+	for _, d := range disks {
+		if d.mark.Inherited {
+			continue
+		}
+		e := elements[d.mark.Path]
+		if e == nil {
+			e = addDevice(root, "disk", "type", "file", "device", "disk")
+			xmldoc.Add(e, "driver", "name", "qemu", "type", d.mark.Format, "discard", "unmap")
+			xmldoc.Add(e, "source", "file", d.mark.Path)
+			if rank := ranks[d.Target]; rank != nil {
+				e.AddChild(rank)
+			}
+		}
+		setTarget(root, e, d.Target)
+	}
+}
+
+// setTarget puts a disk on the bus that target implies. The BMC adds drives
+// too, so the name may be taken, and then the disk gets the next.
+func setTarget(root, e *etree.Element, target string) {
+	bus := "virtio"
+	if strings.HasPrefix(target, "sd") {
+		bus = "scsi"
+		ensureSCSI(root)
+	}
+	if attrOf(e, "target", "bus") != bus {
+		xmldoc.Remove(e, "target", "address")
+		xmldoc.Add(e, "target", "dev", freeTarget(root, target), "bus", bus)
+	}
+}
+
+func freeTarget(root *etree.Element, target string) string {
+	for slices.ContainsFunc(devices(root, "disk"), func(e *etree.Element) bool { return attrOf(e, "target", "dev") == target }) {
+		if stem, last := target[:len(target)-1], target[len(target)-1]; last < 'z' {
+			target = stem + string(rune(last+1))
+		} else {
+			target = stem + "aa"
+		}
+	}
+	return target
+}
+
+func ensureSCSI(root *etree.Element) {
+	if findDevice(root, "controller", "type", "scsi") == nil {
+		addDevice(root, "controller", "type", "scsi", "index", "0", "model", "virtio-scsi")
+	}
+}

@@ -1,0 +1,320 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/beevik/etree"
+
+	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
+	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+// machine is a machine of the spec, and what the host has of it.
+type machine struct {
+	v1.Machine
+	status *v1.MachineStatus
+	// domain is nil for a new machine.
+	domain *domain
+	// old is the domain's mark. A domain without one gets the beginnings of it.
+	old *machineMark
+	// inherited lists the disks of a domain that is about to be adopted.
+	inherited []string
+	pin       pinning
+	refused   bool
+}
+
+func (m *machine) running() bool { return m.domain != nil && m.domain.running() }
+
+func (m *machine) refuse(reason string) { m.refused, m.status.Message = true, reason }
+
+func (p *Plan) refuse(m *machine, err error) {
+	p.problem("machine %s: %v", m.Name, err)
+	m.refuse(err.Error())
+}
+
+// matchMachines finds each machine's domain. It leaves out those that it refuses.
+func (p *Plan) matchMachines() (machines []*machine) {
+	for _, spec := range p.spec.Machines {
+		m := &machine{Machine: spec, status: &v1.MachineStatus{Name: spec.Name, Message: "not provisioned yet"}}
+		p.machines = append(p.machines, m.status)
+		if err := errors.Join(p.match(m), p.readBase(m.Role)); err != nil {
+			p.refuse(m, err)
+			continue
+		}
+		if m.domain != nil {
+			p.redefined[m.domain] = true
+			m.status.UUID, m.status.Adopted = m.domain.UUID, m.old.Adopted
+		}
+		machines = append(machines, m)
+	}
+	return machines
+}
+
+func (p *Plan) match(m *machine) error {
+	d := p.host.byName[m.Name]
+	m.domain, m.old = d, &machineMark{Lab: p.lab, Name: m.Name, UUID: m.UUID}
+	switch {
+	case d == nil:
+	case d.of(p.lab):
+		m.old = d.mark
+	case d.mark != nil:
+		return fmt.Errorf("the lab %s already has a machine of that name on this host", d.mark.Lab)
+	case d.markErr != nil:
+		return fmt.Errorf("a domain of that name exists, and %w", d.markErr)
+	case d.Transient || !slices.ContainsFunc(m.NICs, func(nic v1.NIC) bool { return slices.Contains(d.macs, nic.MAC) }):
+		return errors.New("a domain of that name exists, and vino-bmc did not create it; " +
+			"one that ViNO made is adopted only if it has the machine's MAC, so supply ViNO's IPPools too")
+	default:
+		m.old.UUID, m.old.Adopted = d.UUID, true
+	}
+	for _, nic := range m.NICs {
+		// Upstream gave out MACs twice, and its machines must keep working.
+		if user := p.host.macs[nic.MAC]; user != nil && (d == nil || !slices.Contains(d.macs, nic.MAC)) {
+			return fmt.Errorf("its MAC %s is in use by the domain %s; choose another macPrefix", nic.MAC, user.Name)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) readBase(role string) (err error) {
+	if xml := p.spec.BaseDomains[role]; xml != "" && p.bases[role] == nil {
+		p.bases[role], err = parseBase(xml)
+	}
+	return err
+}
+
+// planMachine fails only if the host cannot be read.
+func (p *Plan) planMachine(ctx context.Context, m *machine) error {
+	if m.refused {
+		return nil
+	}
+	for _, nic := range m.NICs {
+		if name := networkOf(nic); name != "" && p.networks[name] == nil {
+			m.refuse(fmt.Sprintf("the network %s cannot be created", name))
+			return nil
+		}
+	}
+	var root *etree.Element
+	var kind vm.DomainKind
+	if m.domain == nil {
+		root, kind = p.skeleton(m)
+	} else if root, _ = xmldoc.Parse(m.domain.saved, "domain"); m.domain.mark == nil { // The survey has parsed it once.
+		for _, e := range fixedDisks(root) {
+			m.inherited = append(m.inherited, p.host.storage.fileOf(e))
+		}
+	}
+	disks, err := p.findDisks(ctx, m)
+	if err != nil {
+		return err
+	}
+	if err := p.checkDisks(m, disks); err != nil {
+		p.refuse(m, err)
+		return nil
+	}
+	m.status.CPUs, m.status.BootMode = m.pin.cpus.String(), cmp.Or(m.old.BootMode, bootModeOf(root))
+	if m.domain == nil {
+		return p.planCreation(ctx, m, kind, disks)
+	}
+	p.planUpdate(m, root, disks)
+	return nil
+}
+
+func (p *Plan) planCreation(ctx context.Context, m *machine, kind vm.DomainKind, disks []disk) error {
+	if kind.Type == "" {
+		p.refuse(m, fmt.Errorf("the host cannot run %s guests; is QEMU installed?", kind.Arch))
+		return nil
+	}
+	if ok, err := p.host.hasFirmware(ctx, kind, m.status.BootMode); err != nil {
+		return err
+	} else if !ok {
+		p.refuse(m, fmt.Errorf("the host has no %s firmware for %s (%s); install OVMF, or choose another bootMode", m.status.BootMode, kind.Arch, kind.Machine))
+		return nil
+	}
+	details := []string{phrase("vCPUs", fmt.Sprint(m.VCPUs), "host CPUs", m.status.CPUs,
+		"memory", memoryText(m.MemoryMiB<<10), "boot", string(m.status.BootMode))}
+	for _, d := range disks {
+		size := sizeText(d.SizeBytes) + " " + d.Format
+		if !d.mark.Owned {
+			size = "as it is"
+		}
+		details = append(details, fmt.Sprintf("disk %s: %s, %s", d.Target, d.mark.Path, size))
+	}
+	for _, nic := range m.NICs {
+		plug, source := p.plugOf(nic)
+		details = append(details, "NIC "+nic.MAC+": "+phrase("", cmp.Or(phrase(plug, source), plug), "address", nic.Address))
+	}
+	p.add(Change{Action: Create, Kind: "machine", Name: m.Name, Details: details}, m.status, func(ctx context.Context) error {
+		return p.converge(ctx, m)
+	})
+	return nil
+}
+
+func (p *Plan) planUpdate(m *machine, root *etree.Element, disks []disk) {
+	s := p.host.storage
+	before := s.describeDomain(root)
+	mark := p.writeHardware(root, m, disks)
+	after := s.describeDomain(root)
+	change := Change{Action: Update, Kind: "machine", Name: m.Name, Details: before.changesTo(after), Destroys: m.deletable(mark.Retired)}
+	if m.running() {
+		live, _ := xmldoc.Parse(m.domain.live, "domain")
+		m.status.Pending = waitsForPowerOff(s.describeDomain(live), after) || slices.ContainsFunc(disks, disk.tooSmall)
+	}
+	for _, d := range disks {
+		if d.missing() {
+			change.Details = append(change.Details, fmt.Sprintf("create %s, %s", d.mark.Path, sizeText(d.SizeBytes)))
+		} else if d.tooSmall() && !m.running() {
+			change.Details = append(change.Details, fmt.Sprintf("grow %s: %s -> %s", d.mark.Path, sizeText(d.volume.Bytes), sizeText(d.SizeBytes)))
+		}
+	}
+	for _, file := range mark.Retired {
+		if !slices.Contains(m.old.Retired, file) && !slices.Contains(change.Destroys, file) {
+			change.Destroys = append(change.Destroys, file) // once the guest is off
+		}
+	}
+	p.warnOfUpdate(m, mark)
+	switch {
+	case m.domain.mark == nil:
+		change.Action = Adopt
+	case len(change.Details)+len(change.Destroys) > 0:
+	case markText(mark) != markText(m.old):
+		change.Details = leasesOf(m.old).changesTo(leasesOf(&mark))
+	default:
+		m.status.Ready, m.status.Message = true, ""
+		return
+	}
+	p.add(change, m.status, func(ctx context.Context) error { return p.converge(ctx, m) })
+}
+
+func leasesOf(mark *machineMark) description {
+	d := description{"boot MAC": mark.BootMAC}
+	for _, nic := range mark.NICs {
+		d["address of "+nic.MAC] = nic.Address
+	}
+	return d
+}
+
+func (p *Plan) warnOfUpdate(m *machine, mark machineMark) {
+	if m.status.Pending {
+		p.warn("%s is running, so changes to its hardware are pending until it is powered off", m.Name)
+	}
+	if m.old.BootMAC != "" && m.old.BootMAC != m.BootMAC {
+		p.warn("the boot MAC of %s changes, which Metal3 refuses: delete and recreate its BareMetalHost", m.Name)
+	}
+	if m.BootMode != "" && m.BootMode != mark.BootMode {
+		p.warn("machines of role %s were created with %s firmware; bootMode %s reaches them when Ironic sets it through the BMC",
+			m.Role, mark.BootMode, m.BootMode)
+	}
+}
+
+// deletable returns those of the retired files that no running guest holds.
+func (m *machine) deletable(retired []string) []string {
+	return slices.DeleteFunc(slices.Clone(retired), func(file string) bool { return slices.Contains(m.domain.liveFiles, file) })
+}
+
+// errNoNetwork is a machine's share in a failure that is reported elsewhere.
+var errNoNetwork = errors.New("its network could not be set up")
+
+// converge defines the domain first, as its mark is the record of its disks.
+func (p *Plan) converge(ctx context.Context, m *machine) error {
+	for _, nic := range m.NICs {
+		if n := p.networks[networkOf(nic)]; n != nil && n.failed {
+			return errNoNetwork
+		}
+	}
+	disks, err := p.openDisks(ctx, m)
+	if err != nil {
+		return err
+	}
+	var mark machineMark
+	if m.domain == nil {
+		root, kind := p.skeleton(m)
+		mark = p.writeHardware(root, m, disks)
+		p.finish(root, m, kind, disks)
+		err = p.host.fleet.Define(ctx, xmldoc.String(root))
+	} else {
+		err = p.edit(ctx, m.domain, func(root *etree.Element) { mark = p.writeHardware(root, m, disks) })
+	}
+	if err != nil {
+		return err
+	}
+	m.status.UUID = mark.UUID
+	if err := p.fillDisks(ctx, m, disks); err != nil {
+		return err
+	}
+	if err := p.deleteRetired(ctx, m, mark); err != nil {
+		return err
+	}
+	m.status.Ready, m.status.Message = true, ""
+	return nil
+}
+
+// openDisks looks at the disks again with their pools active, as only then is
+// it certain which files exist.
+func (p *Plan) openDisks(ctx context.Context, m *machine) ([]disk, error) {
+	s := p.host.storage
+	if err := s.openHome(ctx); err != nil {
+		return nil, err
+	}
+	disks, err := p.findDisks(ctx, m)
+	for _, d := range disks {
+		if err == nil && !d.mark.Inherited {
+			_, err = s.open(ctx, path.Dir(d.mark.Path))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.findDisks(ctx, m)
+}
+
+func (p *Plan) deleteRetired(ctx context.Context, m *machine, mark machineMark) error {
+	if len(mark.Retired) == 0 {
+		return nil
+	}
+	files := m.deletable(mark.Retired)
+	for _, file := range files {
+		if err := p.deleteDisk(ctx, m.domain, file); err != nil {
+			return err
+		}
+	}
+	mark.Retired = slices.DeleteFunc(mark.Retired, func(file string) bool { return slices.Contains(files, file) })
+	return p.edit(ctx, m.domain, func(root *etree.Element) { writeMark(root, mark) })
+}
+
+func (p *Plan) edit(ctx context.Context, d *domain, change func(root *etree.Element)) error {
+	if err := p.await(ctx, d); err != nil {
+		return err
+	}
+	return p.host.fleet.Edit(ctx, d.UUID, func(xml string) (string, error) {
+		root, err := xmldoc.Parse(xml, "domain")
+		if err != nil {
+			return "", err
+		}
+		change(root)
+		return xmldoc.String(root), nil
+	})
+}
+
+// await gives the fleet time to hear of a domain that another process has just made.
+func (p *Plan) await(ctx context.Context, d *domain) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	for {
+		_, err := p.host.fleet.Machine(d.UUID)
+		if !errors.Is(err, vm.ErrNotFound) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}

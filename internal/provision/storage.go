@@ -1,0 +1,199 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/beevik/etree"
+
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+// storage reaches files by their paths. libvirt reaches them only through
+// pools, so a directory that has none gets one for as long as a machine needs it.
+type storage struct {
+	hv    vm.Hypervisor
+	fleet *vm.Fleet
+	local bool
+	// home is the name of the pool for disks that state no directory.
+	home  string
+	pools map[string]vm.Pool // by name
+	// listed holds the files of each directory that has been read.
+	listed map[string]map[string]bool
+}
+
+func (h *Host) readStorage(ctx context.Context) error {
+	pools, err := h.hv.ListPools(ctx)
+	h.storage = &storage{
+		hv: h.hv, fleet: h.fleet, local: h.info.Local, home: h.opts.Pool,
+		pools: map[string]vm.Pool{}, listed: map[string]map[string]bool{},
+	}
+	for _, pool := range pools {
+		h.storage.pools[pool.Name] = pool
+	}
+	return err
+}
+
+func shortDigest(text string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(text))) }
+
+// poolNameFor is the name of the pool that we make for a directory.
+func poolNameFor(dir string) string { return "vino-dir-" + shortDigest(dir) }
+
+// homeDir is a mere label until the pool exists.
+func (s *storage) homeDir() string { return cmp.Or(s.pools[s.home].Path, s.home) }
+
+func (s *storage) poolAt(dir string) (vm.Pool, bool) {
+	for _, pool := range s.pools {
+		if path.Clean(pool.Path) == dir {
+			return pool, true
+		}
+	}
+	return vm.Pool{}, false
+}
+
+func (s *storage) openHome(ctx context.Context) error {
+	if s.pools[s.home].Active {
+		return nil
+	}
+	pool, err := s.fleet.Pool(ctx, s.home)
+	if err == nil {
+		s.pools[s.home] = pool
+	}
+	return err
+}
+
+// open returns the name of an active pool over dir.
+func (s *storage) open(ctx context.Context, dir string) (string, error) {
+	pool, exists := s.poolAt(dir)
+	if !exists {
+		pool = vm.Pool{Name: poolNameFor(dir), Path: dir}
+		if err := s.hv.DefinePool(ctx, pool.Name, dir); err != nil {
+			return "", fmt.Errorf("directory %s: %w", dir, err)
+		}
+		s.pools[pool.Name] = pool
+	}
+	if !pool.Active {
+		if err := s.hv.StartPool(ctx, pool.Name); err != nil {
+			return "", fmt.Errorf("directory %s: %w", dir, err)
+		}
+		pool.Active = true
+		s.pools[pool.Name] = pool
+	}
+	return pool.Name, nil
+}
+
+// lookup returns nil for a file that does not exist. Outside an active pool it
+// can only look on a local host, and learns neither size nor format.
+func (s *storage) lookup(ctx context.Context, file string) (*vm.Volume, error) {
+	dir, name := path.Dir(file), path.Base(file)
+	pool, _ := s.poolAt(dir)
+	if !pool.Active {
+		if s.local && path.IsAbs(file) {
+			if _, err := os.Lstat(file); err == nil {
+				return &vm.Volume{Path: file}, nil
+			}
+		}
+		return nil, nil
+	}
+	if s.listed[dir] == nil {
+		names, err := s.hv.ListVolumes(ctx, pool.Name)
+		if err != nil {
+			return nil, fmt.Errorf("pool %s: %w", pool.Name, err)
+		}
+		s.listed[dir] = map[string]bool{}
+		for _, name := range names {
+			s.listed[dir][name] = true
+		}
+	}
+	if !s.listed[dir][name] {
+		return nil, nil
+	}
+	volume, err := s.hv.LookupVolume(ctx, pool.Name, name)
+	if errors.Is(err, vm.ErrNotFound) {
+		return nil, nil
+	}
+	return &volume, err
+}
+
+func (s *storage) create(ctx context.Context, file string, spec vm.NewVolume) error {
+	pool, err := s.open(ctx, path.Dir(file))
+	if err != nil {
+		return err
+	}
+	spec.Name = path.Base(file)
+	if _, err := s.hv.CreateVolume(ctx, pool, spec); err != nil {
+		return fmt.Errorf("creating %s: %w", file, err)
+	}
+	if listed := s.listed[path.Dir(file)]; listed != nil {
+		listed[spec.Name] = true
+	}
+	return nil
+}
+
+func (s *storage) delete(ctx context.Context, file string) error {
+	pool, err := s.open(ctx, path.Dir(file))
+	if err != nil {
+		return err
+	}
+	if volume, err := s.lookup(ctx, file); volume == nil || err != nil {
+		return err
+	}
+	if err := s.hv.DeleteVolume(ctx, pool, path.Base(file)); err != nil && !errors.Is(err, vm.ErrNotFound) {
+		return fmt.Errorf("deleting %s: %w", file, err)
+	}
+	delete(s.listed[path.Dir(file)], path.Base(file))
+	return nil
+}
+
+// fileOf returns the path of a disk element's source, or else some name for it.
+func (s *storage) fileOf(disk *etree.Element) string {
+	source := func(name string) string { return attrOf(disk, "source", name) }
+	if pool := source("pool"); pool != "" {
+		return path.Join(cmp.Or(s.pools[pool].Path, pool), source("volume"))
+	}
+	return cmp.Or(source("file"), source("dev"), source("name"))
+}
+
+func (s *storage) filesOf(root *etree.Element) (files []string) {
+	for _, disk := range devices(root, "disk") {
+		if file := s.fileOf(disk); file != "" {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// planPools removes the pools that we made for directories in which no machine
+// has a disk any more. The directories stay.
+func (p *Plan) planPools(leaving map[*domain]bool) {
+	s, used := p.host.storage, map[string]bool{}
+	for _, m := range p.spec.Machines {
+		for _, d := range m.Disks {
+			used[d.Directory] = true
+		}
+	}
+	for _, d := range p.host.domains {
+		if d.mark == nil || leaving[d] || p.redefined[d] && !d.running() {
+			continue
+		}
+		for _, disk := range d.mark.Disks {
+			used[path.Dir(disk.Path)] = true
+		}
+		for _, file := range d.mark.Retired {
+			used[path.Dir(file)] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.pools)) {
+		if dir := s.pools[name].Path; name == poolNameFor(dir) && !used[dir] {
+			p.add(Change{Action: Remove, Kind: "pool", Name: name, Details: []string{"the directory " + dir + " stays"}}, nil,
+				p.unlessFailed(func(ctx context.Context) error { return s.hv.RemovePool(ctx, name) }))
+		}
+	}
+}

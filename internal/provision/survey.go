@@ -1,0 +1,193 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/beevik/etree"
+
+	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
+	"github.com/vino-bmc/vino-bmc/ipam"
+	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+// Host is a host as it was at one moment.
+type Host struct {
+	*Provisioner
+	info     vm.HostInfo
+	caps     capabilities
+	storage  *storage
+	networks []*network
+	// domains is in order of name.
+	domains []*domain
+	byName  map[string]*domain
+	// macs and files give a domain that uses each MAC and each disk.
+	macs, files map[string]*domain
+	firmware    map[vm.DomainKind]*vm.FirmwareSupport
+}
+
+// domain is an existing domain. It keeps its XML as text, as trees of ten
+// thousand would be too large.
+type domain struct {
+	vm.Domain
+	// live is empty while the guest is off.
+	saved, live string
+	// mark is nil for a domain that is not ours. markErr is set if it is
+	// nobody's to adopt either.
+	mark    *machineMark
+	markErr error
+	macs    []string
+	// plugs and livePlugs name the networks and bridges that the NICs are on.
+	plugs, livePlugs []string
+	liveFiles        []string
+	// pins holds the host CPU of each vCPU that has exactly one.
+	pins []int
+}
+
+func (d *domain) running() bool { return d.Power != vm.PowerOff }
+
+func (d *domain) of(lab string) bool { return d.mark != nil && d.mark.Lab == lab }
+
+// Survey reads the host.
+func (p *Provisioner) Survey(ctx context.Context) (*Host, error) {
+	h := &Host{
+		Provisioner: p, byName: map[string]*domain{}, macs: map[string]*domain{}, files: map[string]*domain{},
+		firmware: map[vm.DomainKind]*vm.FirmwareSupport{},
+	}
+	for _, read := range []func(context.Context) error{h.readInfo, h.readStorage, h.readNetworks, h.readDomains} {
+		if err := read(ctx); err != nil {
+			return nil, fmt.Errorf("reading the host: %w", err)
+		}
+	}
+	return h, nil
+}
+
+func (h *Host) readInfo(ctx context.Context) (err error) {
+	if h.info, err = h.hv.HostInfo(ctx); err == nil {
+		h.caps, err = parseCapabilities(h.info.Capabilities)
+	}
+	return err
+}
+
+func (h *Host) readDomains(ctx context.Context) error {
+	list, err := h.hv.ListDomains(ctx)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(list, func(a, b vm.Domain) int { return cmp.Compare(a.Name, b.Name) })
+	for _, listed := range list {
+		d := &domain{Domain: listed}
+		if d.saved, err = h.hv.DomainXML(ctx, d.UUID, vm.XMLSaved); err == nil && d.running() {
+			d.live, err = h.hv.DomainXML(ctx, d.UUID, 0)
+		}
+		if errors.Is(err, vm.ErrNotFound) {
+			continue
+		}
+		if err == nil {
+			err = h.index(d)
+		}
+		if err != nil {
+			return fmt.Errorf("domain %s: %w", d.Name, err)
+		}
+	}
+	return nil
+}
+
+func (h *Host) index(d *domain) error {
+	root, err := xmldoc.Parse(d.saved, "domain")
+	if err != nil {
+		return err
+	}
+	if d.mark, d.markErr = readMark[machineMark](root); d.mark != nil && (d.mark.UUID != d.UUID || d.mark.Name != d.Name) {
+		d.mark, d.markErr = nil, fmt.Errorf("is a copy of %s, or was renamed from it", d.mark.Name)
+	}
+	d.plugs, d.pins = plugsOf(root), pinsOf(root)
+	for _, nic := range devices(root, "interface") {
+		d.macs = append(d.macs, macOf(nic))
+		h.macs[macOf(nic)] = d
+	}
+	if d.live != "" {
+		live, err := xmldoc.Parse(d.live, "domain")
+		if err != nil {
+			return err
+		}
+		d.livePlugs, d.liveFiles = plugsOf(live), h.storage.filesOf(live)
+	}
+	for _, file := range append(h.storage.filesOf(root), d.liveFiles...) {
+		// Of two users of a file, the one that does not own it is the one to know.
+		if h.files[file] == nil || d.mark == nil || !slices.Contains(d.mark.ownedFiles(), file) {
+			h.files[file] = d
+		}
+	}
+	h.domains, h.byName[d.Name] = append(h.domains, d), d
+	return nil
+}
+
+func devices(root *etree.Element, tag string) []*etree.Element {
+	return xmldoc.Children(xmldoc.Child(root, "devices"), tag)
+}
+
+// attrOf returns an attribute of the child of e with a tag.
+func attrOf(e *etree.Element, tag, name string) string {
+	return xmldoc.Attr(xmldoc.Child(e, tag), name)
+}
+
+func macOf(nic *etree.Element) string { return strings.ToLower(attrOf(nic, "mac", "address")) }
+
+func plugsOf(root *etree.Element) (plugs []string) {
+	for _, nic := range devices(root, "interface") {
+		if name := attrOf(nic, "source", "network"); name != "" {
+			plugs = append(plugs, "network "+name)
+		} else if name := attrOf(nic, "source", "bridge"); name != "" {
+			plugs = append(plugs, "bridge "+name)
+		}
+	}
+	return plugs
+}
+
+// BMHs returns the BareMetalHost of each machine that a lab has here, by the machine's name.
+func (h *Host) BMHs(vino v1.NamespacedName) map[string]string {
+	names, lab := map[string]string{}, vino.String()
+	for _, d := range h.domains {
+		if d.of(lab) {
+			names[d.Name] = d.mark.BMH
+		}
+	}
+	return names
+}
+
+// Leases returns what the machines and bridges of all labs are using, by their
+// marks. The bridges' owner is node.
+func (h *Host) Leases(node string) (leases []ipam.Lease, blocks []ipam.Block) {
+	add := func(owner, address, macText string) {
+		prefix, err := netip.ParsePrefix(address)
+		if mac, _ := ipam.ParseMAC(macText); err == nil {
+			leases = append(leases, ipam.Lease{Key: ipam.Key{Subnet: prefix.Masked(), Owner: owner}, Addr: prefix.Addr(), MAC: mac})
+		}
+	}
+	for _, d := range h.domains {
+		if d.mark != nil {
+			for _, nic := range d.mark.NICs {
+				add(nic.Lease, nic.Address, nic.MAC)
+			}
+		}
+	}
+	for _, n := range h.networks {
+		if n.mark == nil {
+			continue
+		}
+		add(node, n.address.String(), attrOf(n.root, "mac", "address"))
+		dhcp := xmldoc.Child(n.root, "ip", "dhcp", "range")
+		start, _ := netip.ParseAddr(xmldoc.Attr(dhcp, "start"))
+		if stop, err := netip.ParseAddr(xmldoc.Attr(dhcp, "end")); err == nil {
+			blocks = append(blocks, ipam.Block{Key: ipam.Key{Subnet: n.address.Masked(), Owner: node}, Range: ipam.Range{Start: start, Stop: stop}})
+		}
+	}
+	return leases, blocks
+}
