@@ -1,0 +1,131 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/vino-bmc/vino-bmc/vm"
+	"github.com/vino-bmc/vino-bmc/vm/libvirt"
+	"github.com/vino-bmc/vino-bmc/vm/sim"
+)
+
+const (
+	defaultLibvirtURI = "qemu:///system"
+	maxSimulated      = 1_000_000
+)
+
+// hostFlags say which hypervisor a command works on, and where it keeps things.
+type hostFlags struct {
+	libvirtURI  string
+	simulate    simulateFlag
+	stateDir    string
+	storagePool string
+	poolPath    string
+	nodeName    string
+}
+
+func (h *hostFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&h.libvirtURI, "libvirt-uri", defaultLibvirtURI, "libvirt `URI`, local or remote")
+	flags.Var(&h.simulate, "simulate", "use a hypervisor in memory, with `N` ready machines")
+	flags.Lookup("simulate").NoOptDefVal = "true"
+	flags.StringVar(&h.stateDir, "state-dir", "", "`directory` for leases, accounts and certificates (default ~/.local/state/vino-bmc)")
+	flags.StringVar(&h.storagePool, "storage-pool", "", "libvirt `pool` for media and disks (default \"default\" for media, \"vino-default\" for a Vino's disks)")
+	flags.StringVar(&h.poolPath, "pool-path", "", "`directory` under which a missing pool is created (default libvirt's images folder)")
+	flags.StringVar(&h.nodeName, "node-name", "", "this host's `name` in BareMetalHost names (default the host name)")
+}
+
+// complete fills in the defaults that depend on the environment.
+func (h *hostFlags) complete() (err error) {
+	if h.simulate.on && h.libvirtURI != defaultLibvirtURI {
+		return usageError("--simulate and --libvirt-uri exclude each other")
+	}
+	if h.nodeName == "" {
+		name, err := os.Hostname()
+		if err != nil {
+			return fmt.Errorf("%w; give --node-name", err)
+		}
+		h.nodeName = strings.ToLower(name)
+	}
+	if h.poolPath != "" {
+		if h.poolPath, err = filepath.Abs(h.poolPath); err != nil {
+			return err
+		}
+	}
+	if h.stateDir == "" {
+		h.stateDir, err = defaultStateDir(h.simulate.on)
+	}
+	return err
+}
+
+func defaultStateDir(simulated bool) (string, error) {
+	base := os.Getenv("XDG_STATE_HOME")
+	if base == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("%w; give --state-dir", err)
+		}
+		base = filepath.Join(home, ".local", "state")
+	}
+	if simulated {
+		return filepath.Join(base, "vino-bmc", "simulated"), nil
+	}
+	return filepath.Join(base, "vino-bmc"), nil
+}
+
+// fleetOptions are those that the flags decide. It needs complete.
+func (h *hostFlags) fleetOptions() vm.Options {
+	opts := vm.Options{MediaPool: h.storagePool, PoolPath: h.poolPath, Logger: slog.Default()}
+	if !h.simulate.on { // Simulated machines belong to one process, and end with it.
+		opts.StateDir = h.stateDir
+	}
+	return opts
+}
+
+// connect opens the hypervisor. A bare --simulate has readyMachines.
+func (h *hostFlags) connect(ctx context.Context, readyMachines int) (vm.Hypervisor, error) {
+	if h.simulate.on {
+		return sim.New(sim.Options{Machines: *cmp.Or(h.simulate.machines, &readyMachines)}), nil
+	}
+	client, err := libvirt.Connect(ctx, h.libvirtURI)
+	if errors.Is(err, vm.ErrUnavailable) {
+		return nil, fmt.Errorf("%w\nCheck that libvirtd runs and that you may use it, or try --simulate", err)
+	} else if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+// simulateFlag is --simulate[=N].
+type simulateFlag struct {
+	on       bool
+	machines *int
+}
+
+func (s *simulateFlag) Type() string { return "N" }
+
+func (s *simulateFlag) String() string {
+	if s.machines != nil {
+		return strconv.Itoa(*s.machines)
+	}
+	return ""
+}
+
+func (s *simulateFlag) Set(value string) (err error) {
+	if n, err := strconv.Atoi(value); err == nil && n >= 0 && n <= maxSimulated {
+		s.on, s.machines = true, &n
+		return nil
+	}
+	if s.on, err = strconv.ParseBool(value); err != nil {
+		return fmt.Errorf("want a number of machines from 0 to %d", maxSimulated)
+	}
+	return nil
+}

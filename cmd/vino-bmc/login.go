@@ -1,0 +1,83 @@
+package main
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/vino-bmc/vino-bmc/auth"
+)
+
+const generatedUser = "admin"
+
+// login tells a user how to get in.
+type login struct {
+	// curl holds the arguments that authenticate curl.
+	curl []string
+	note string
+	// unseen is the file of a generated password that has not been shown yet.
+	unseen string
+}
+
+// prepareLogin generates a password if the configuration has no credentials.
+func prepareLogin(config *bmcConfig) (login, error) {
+	if config.auth.Open {
+		slog.Warn("authentication is off: anyone who can reach this address controls the machines")
+		return login{}, nil
+	}
+	if err := os.MkdirAll(config.stateDir, 0o700); err != nil {
+		return login{}, err
+	}
+	switch {
+	case len(config.auth.Credentials) > 0:
+		return curlConfigLogin(config.stateDir, config.auth.Credentials[0])
+	case config.auth.File != "":
+		return login{curl: []string{"-u", "USER"}}, nil
+	default:
+		config.auth.File = filepath.Join(config.stateDir, "htpasswd")
+		return generatedLogin(config.auth.File)
+	}
+}
+
+// curlConfigLogin keeps a Vino's password out of the output, which is often a CI log.
+func curlConfigLogin(stateDir string, credential auth.Credential) (login, error) {
+	path := filepath.Join(stateDir, "curlrc")
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
+	line := `user = "` + quote.Replace(credential.Name+":"+credential.Password) + "\"\n"
+	return login{curl: []string{"-K", path}}, renameio.WriteFile(path, []byte(line), 0o600)
+}
+
+// generatedLogin keeps only the hash, in a file that counts for as long as no
+// other credentials are given.
+func generatedLogin(path string) (login, error) {
+	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {
+		return login{
+			curl: []string{"-u", generatedUser},
+			note: fmt.Sprintf("The password of %s is the one shown at the first start. For a new one, delete %s.", generatedUser, path),
+		}, err
+	}
+	password := rand.Text()
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+	if err != nil {
+		return login{}, err
+	}
+	return login{
+		curl:   []string{"-u", generatedUser + ":" + password},
+		note:   fmt.Sprintf("User: %s\nPassword: %s\nIt was generated, and is not shown again.", generatedUser, password),
+		unseen: path,
+	}, renameio.WriteFile(path, fmt.Appendf(nil, "%s:%s\n", generatedUser, hash), 0o600)
+}
+
+// discardUnseen removes a generated password that never reached the user.
+func (l *login) discardUnseen() {
+	if l.unseen != "" {
+		os.Remove(l.unseen)
+	}
+}

@@ -1,0 +1,44 @@
+// Command vino-bmc gives libvirt virtual machines a Redfish BMC, and provisions
+// them from a Vino resource.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// exitError is a failure with an exit status of its own.
+type exitError struct {
+	status int
+	error
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+func usageError(format string, args ...any) error {
+	return exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+
+	err := newRootCommand().ExecuteContext(ctx)
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "vino-bmc:", err)
+	if exit, ok := errors.AsType[exitError](err); ok {
+		os.Exit(exit.status)
+	}
+	os.Exit(exitFailure)
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"cmp"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+func newRootCommand() *cobra.Command {
+	var logging logFlags
+	root := &cobra.Command{
+		Use:   "vino-bmc",
+		Short: "A Redfish BMC and a provisioner for libvirt virtual machines",
+		Long: `vino-bmc gives libvirt virtual machines a Redfish BMC, so that Metal3 and Ironic
+treat them as bare metal, and provisions them from a Vino resource.
+
+Each flag has a variable: --state-dir is VINO_BMC_STATE_DIR. The flag wins.`,
+		Example:       "  vino-bmc serve --simulate -f examples/lab.yaml",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flagsFromEnvironment(cmd.Flags()); err != nil {
+				return err
+			}
+			return logging.install(cmd)
+		},
+	}
+	logging.register(root.PersistentFlags())
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return usageError("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		newServeCommand(),
+	)
+	return root
+}
+
+// flagsFromEnvironment sets the flags that the command line left alone.
+func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "VINO_BMC_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !flag.Changed {
+			if setErr := flags.Set(flag.Name, value); setErr != nil {
+				err = cmp.Or(err, usageError("%s: %w", name, setErr))
+			}
+		}
+	})
+	return err
+}
+
+// logFlags set up the default logger, which all commands use.
+type logFlags struct {
+	level, format string
+}
+
+func (l *logFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&l.level, "log-level", "info", "least `level` to log: debug, info, warn or error")
+	flags.StringVar(&l.format, "log-format", "text", "`format` of the log: text or json")
+}
+
+func (l *logFlags) install(cmd *cobra.Command) error {
+	var level slog.Level
+	if level.UnmarshalText([]byte(l.level)) != nil {
+		return usageError("--log-level %q is not one of debug, info, warn and error", l.level)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch strings.ToLower(l.format) {
+	case "text":
+		slog.SetDefault(slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options)))
+	case "json":
+		slog.SetDefault(slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options)))
+	default:
+		return usageError("--log-format %q is neither text nor json", l.format)
+	}
+	return nil
+}
