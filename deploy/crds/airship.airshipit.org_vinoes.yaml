@@ -348,7 +348,7 @@ spec:
                       type: object
                     libvirtTemplate:
                       description: |-
-                        LibvirtTemplate names a ConfigMap or Secret whose key "template" holds
+                        LibvirtTemplate names a ConfigMap whose key "template" holds
                         the domain XML that machines start from. Its namespace defaults to the
                         Vino's.
                       properties:

@@ -169,15 +169,23 @@ spec:
                             description: Address is the leased address with the subnet's
                               prefix length.
                             type: string
+                          lease:
+                            description: Lease is the owner of that address in the
+                              IPPool.
+                            type: string
                           mac:
                             description: MAC is the NIC's MAC.
                             type: string
                           mtu:
                             description: MTU is the NIC's MTU.
                             type: integer
+                          network:
+                            description: Network names the entry of the spec's networks
+                              that the NIC joins.
+                            type: string
                           source:
-                            description: Source names the network, the bridge or the
-                              physical function.
+                            description: Source names an existing bridge or a physical
+                              function.
                             type: string
                           type:
                             description: Type is what the NIC is plugged into.
@@ -420,6 +428,13 @@ spec:
                   stays behind while the agent cannot provision at all.
                 format: int64
                 type: integer
+              subnets:
+                description: |-
+                  Subnets are those in which the Vino has a bridge on the host. A network
+                  outlives its spec while a domain uses it, and so must the bridge's lease.
+                items:
+                  type: string
+                type: array
               warnings:
                 description: Warnings are what the host could not do or check.
                 items:

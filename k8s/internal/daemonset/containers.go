@@ -36,6 +36,8 @@ func completeAgent(pod *corev1.PodSpec, spec *v1.VinoSpec, o Options) {
 		c.Command = []string{binary, "agent"}
 	}
 
+	c.TerminationMessagePolicy = cmp.Or(c.TerminationMessagePolicy, corev1.TerminationMessageFallbackToLogsOnError)
+
 	nodeName := &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}
 	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_NODE_NAME", ValueFrom: nodeName})
 	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_NAMESPACE", Value: o.Namespace})
@@ -51,7 +53,7 @@ func completeAgent(pod *corev1.PodSpec, spec *v1.VinoSpec, o Options) {
 	secret := corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: o.AuthSecret}}
 	mount(pod, c, corev1.Volume{Name: "vino-auth", VolumeSource: secret}, corev1.VolumeMount{MountPath: authDir, ReadOnly: true})
 	mount(pod, c, hostDir(stateDir), corev1.VolumeMount{MountPath: stateDir})
-	mount(pod, c, hostDir(socketDir), corev1.VolumeMount{MountPath: socketDir})
+	mount(pod, c, hostDir(socketDir), corev1.VolumeMount{MountPath: "/var" + socketDir})
 
 	// A declared port lets the scheduler say that it is taken.
 	if !slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == o.Port }) {

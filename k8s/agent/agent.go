@@ -1,0 +1,144 @@
+// Package agent keeps one node as its VinoHost describes, and reports on it.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/vino-bmc/vino-bmc/internal/provision"
+	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+const (
+	// resync notices what raises no event, such as a bridge's new address.
+	resync = 2 * time.Minute
+	// A pass that fails is tried again at growing intervals.
+	firstRetry, lastRetry = 250 * time.Millisecond, 30 * time.Second
+)
+
+// Options configure [Run].
+type Options struct {
+	// Namespace and NodeName identify the VinoHost.
+	Namespace, NodeName string
+	Hypervisor          vm.Hypervisor
+	// Fleet is over Hypervisor, and is the one that the node's BMC serves.
+	Fleet *vm.Fleet
+	// Provision holds the operator's choices.
+	Provision provision.Options
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger
+}
+
+type agent struct {
+	host        *hostClient
+	provisioner *provision.Provisioner
+	log         *slog.Logger
+	// pending tells that a change waits for some guest to stop.
+	pending atomic.Bool
+}
+
+// Run works until ctx ends, and outlasts outages of the API server and of
+// libvirtd. A VinoHost that is missing is no order: the node stays as it is.
+func Run(ctx context.Context, cluster *rest.Config, o Options) error {
+	host, err := newHostClient(cluster, o.Namespace, o.NodeName)
+	if err != nil {
+		return err
+	}
+	a := &agent{host: host, provisioner: provision.New(o.Hypervisor, o.Fleet, o.Provision), log: cmp.Or(o.Logger, slog.Default())}
+
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, lastRetry))
+	context.AfterFunc(ctx, queue.ShutDown)
+	wake := func() { queue.Add(o.NodeName) }
+	go host.watch(ctx, wake)
+	defer o.Fleet.Subscribe(func(e vm.Event) {
+		if e.After == nil || e.After.Power == vm.PowerOff && a.pending.Load() {
+			queue.AddAfter(o.NodeName, firstRetry)
+		}
+	})()
+
+	for {
+		key, stopped := queue.Get()
+		if stopped || ctx.Err() != nil {
+			return nil
+		}
+		switch err := a.pass(ctx); {
+		case err == nil:
+			queue.Forget(key)
+			queue.AddAfter(key, resync)
+		case apierrors.IsConflict(err):
+			queue.Add(key)
+		case ctx.Err() == nil:
+			a.log.Error("cannot provision the host", "error", err)
+			queue.AddRateLimited(key)
+		}
+		queue.Done(key)
+	}
+}
+
+func (a *agent) pass(ctx context.Context) error {
+	host, err := a.host.get(ctx)
+	if apierrors.IsNotFound(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	spec := host.Spec.HostSpec
+	switch host.Spec.Action {
+	case v1.ActionProvision:
+	case v1.ActionRemove:
+		spec = v1.HostSpec{Vino: spec.Vino}
+	default:
+		return nil
+	}
+
+	// The controller frees the leases of a host that has never reported.
+	if len(host.Status.Conditions) == 0 {
+		status := *host.Status.DeepCopy()
+		setReady(&status, host.Generation, v1.ReasonProgressing, "Provisioning")
+		if host, err = a.host.report(ctx, host, status); err != nil {
+			return err
+		}
+	}
+
+	status := *host.Status.DeepCopy()
+	failure := a.provision(ctx, spec, host.Generation, &status)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if failure != nil {
+		setReady(&status, host.Generation, v1.ReasonFailed, failure.Error())
+	} else {
+		setReady(&status, host.Generation, v1.ReasonSucceeded, fmt.Sprintf("Machines: %d", len(status.Machines)))
+	}
+	_, err = a.host.report(ctx, host, status)
+	return cmp.Or(err, failure)
+}
+
+// provision fills in status only if it could look at the host, since an empty
+// list of machines would free their leases.
+func (a *agent) provision(ctx context.Context, spec v1.HostSpec, generation int64, status *v1.VinoHostStatus) error {
+	survey, err := a.provisioner.Survey(ctx)
+	if err != nil {
+		return err
+	}
+	plan, err := survey.Plan(ctx, spec)
+	if err != nil {
+		return err
+	}
+	status.ObservedGeneration = generation
+	status.HostStatus, err = plan.Apply(ctx, func(_, _ int, next provision.Change) {
+		a.log.Info("provisioning", "action", next.Action, "kind", next.Kind, "name", next.Name)
+	})
+	a.pending.Store(slices.ContainsFunc(status.Machines, func(m v1.MachineStatus) bool { return m.Pending }))
+	return err
+}
