@@ -98,7 +98,7 @@ func (s *Service) getAdapter(r *request, a adapter) any {
 		Model:                  a.Model,
 		SerialNumber:           a.id(),
 		Status:                 statusOK,
-		Controllers:            []adapterController{{firmwareVersion(r.machine, nicFirmware)}},
+		Controllers:            []adapterController{{firmwareVersion(a.machine, nicFirmware)}},
 		Ports:                  link{r.uri("Ports")},
 		NetworkDeviceFunctions: link{r.uri("NetworkDeviceFunctions")},
 	}

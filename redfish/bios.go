@@ -110,7 +110,7 @@ func (s *Service) patchBiosSettings(r *request) (any, error) {
 	}
 	given, ok := parseObject(body.Attributes)
 	if !ok {
-		return nil, r.wrongType("Attributes", "(not an object)")
+		return nil, r.wrongType("Attributes", body.Attributes)
 	}
 	var bad problems
 	bad.add(r.oneOf("@Redfish.SettingsApplyTime/ApplyTime", body.When.ApplyTime, applyOnReset))

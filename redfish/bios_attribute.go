@@ -92,7 +92,7 @@ func (a attribute) parse(r *request, data json.RawMessage) (string, *problem) {
 	case (a.kind == attributeString || a.kind == attributePassword) && is(new(string)):
 		return text, r.checkText(name, text, a.most)
 	}
-	return "", r.wrongType(name, text).because("its type is " + a.kind)
+	return "", r.wrongType(name, data).because("its type is " + a.kind)
 }
 
 type attributeRegistry struct {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/vino-bmc/vino-bmc/internal/textfile"
 )
 
 const maxBodyBytes = 1 << 20
@@ -71,7 +73,12 @@ func readObject(r *request) (object, error) {
 	if err := r.readBody(); err != nil {
 		return nil, err
 	}
-	data := r.body
+	// Files from Windows come with a byte order mark, or as UTF-16.
+	text, err := textfile.Read(bytes.NewReader(r.body), maxBodyBytes)
+	if err != nil {
+		return nil, msgMalformedJSON.with().because(err.Error())
+	}
+	data := []byte(text)
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, nil
 	}
@@ -156,7 +163,7 @@ func (d *decoder) value(name string, data json.RawMessage, into reflect.Value, c
 		ok = json.Unmarshal(data, into.Addr().Interface()) == nil
 	}
 	if !ok {
-		d.problems.add(d.wrongType(name, plainText(data)))
+		d.problems.add(d.wrongType(name, data))
 	}
 }
 
@@ -215,7 +222,7 @@ func (r *request) patchList(name string, current []string, patch []json.RawMessa
 		case json.Unmarshal(item, &value) == nil:
 			list = append(list, value)
 		default:
-			return nil, r.wrongType(name, string(item))
+			return nil, r.wrongType(name, item)
 		}
 		if len(list) > limit {
 			return nil, msgArrayTooLong.with(name, strconv.Itoa(limit)).at(name)

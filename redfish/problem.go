@@ -2,6 +2,7 @@ package redfish
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strconv"
@@ -165,7 +166,12 @@ func (r *request) missing(name string) *problem {
 	return msgPropertyMissing.with(name).at(name)
 }
 
-func (r *request) wrongType(name, value string) *problem {
+// wrongType does not repeat an object or an array, which may hold a secret.
+func (r *request) wrongType(name string, data json.RawMessage) *problem {
+	value := plainText(data)
+	if len(data) > 2 && (data[0] == '{' || data[0] == '[') {
+		value = string(data[:1]) + "..." + string(data[len(data)-1:])
+	}
 	return r.badValue(msgPropertyType, msgParameterType, name, value)
 }
 

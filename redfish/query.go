@@ -131,6 +131,9 @@ func (s *Service) shape(r *request, q *query, answer any) (any, error) {
 	}
 	shaped := newDocument(mediaJSON, data)
 	shaped.describedBy = doc.describedBy
+	if q.expand.levels == 0 {
+		shaped.etag = doc.etag // a part of a resource will do for If-Match
+	}
 	return shaped, nil
 }
 

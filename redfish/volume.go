@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"path"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -220,20 +218,20 @@ func (s *Service) volumeSpec(r *request, st subsystem, body newVolume) (vm.Volum
 	return spec, nil
 }
 
-// chosenDrives turns links into the ids of this subsystem's drives. A link may
-// name the system as the request does.
+// chosenDrives turns links into the ids of this subsystem's drives.
 func (s *Service) chosenDrives(r *request, st subsystem, links []link, bad *problems) []string {
 	var ids []string
 	for _, l := range links {
-		uri := strings.Replace(strings.TrimSuffix(l.URI, "/"), systemsPath+"/"+r.param("system")+"/", systemURI(r.machine)+"/", 1)
-		switch id := path.Base(uri); {
-		case !slices.ContainsFunc(st.Drives, func(d Drive) bool { return st.driveURI(d.ID) == uri }):
+		target, err := s.lookUp(r, l.URI)
+		if err != nil || !slices.ContainsFunc(st.Drives, func(d Drive) bool { return st.driveURI(d.ID) == target.uri() }) {
 			bad.add(r.outOfRange("Links/Drives", l.URI).because("it is not a drive of this storage"))
-		case slices.Contains(ids, id):
-			bad.add(r.badFormat("Links/Drives", l.URI).because("it is listed twice"))
-		default:
-			ids = append(ids, id)
+			break
 		}
+		if slices.Contains(ids, target.param("drive")) {
+			bad.add(r.badFormat("Links/Drives", l.URI).because("it is listed twice"))
+			break
+		}
+		ids = append(ids, target.param("drive"))
 	}
 	return ids
 }
