@@ -1,0 +1,148 @@
+package redfish_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path"
+	"strings"
+	"testing"
+
+	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
+	"github.com/vino-bmc/vino-bmc/redfish"
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+// serveFirmware serves any file, but not before release closes, unless it is nil.
+func serveFirmware(t *testing.T, release chan struct{}) (url string) {
+	srv := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if release != nil {
+			select {
+			case <-release:
+			case <-r.Context().Done():
+			}
+		}
+		switch _, password, _ := r.BasicAuth(); {
+		case r.URL.Path == "/private" && password != "s3cret":
+			w.WriteHeader(http.StatusUnauthorized)
+		case r.URL.Path == "/cut":
+			w.Header().Set("Content-Length", "100")
+		case r.URL.Path == "/huge":
+			w.Header().Set("Content-Length", "3000000000")
+		}
+		fmt.Fprint(w, "firmware")
+	}))
+	t.Cleanup(srv.Close)
+	return srv.URL
+}
+
+// updateFirmware starts an update as Ironic does, and returns the URI that Ironic would poll.
+func (g *guarded) updateFirmware(image, target string) string {
+	g.T.Helper()
+	resp := g.Do(http.MethodPost, simpleUpdateURI, fmt.Sprintf(`{"ImageURI":%q,"TransferProtocol":"HTTP","Targets":[%q]}`, image, target))
+	return resp.Want(http.StatusAccepted).Has("@odata.id", resp.Header.Get("Location")).Header.Get("Location")
+}
+
+func (g *guarded) finished(monitor string) (resp redfishtest.Response) {
+	g.T.Helper()
+	waitUntil(g.T, "the task ends", func() bool {
+		resp = g.Do(http.MethodGet, monitor, "")
+		return resp.Status != http.StatusAccepted
+	})
+	return resp.Want(http.StatusOK)
+}
+
+func TestBIOSChangesAtTheNextBoot(t *testing.T) {
+	g, release := startGuarded(t, redfish.Options{}), make(chan struct{})
+	image := serveFirmware(t, release) + "/image.bin"
+	monitor := g.updateFirmware(image, "/redfish/v1/Systems/sim-0")
+	if again := g.updateFirmware(image, g.system[0]); again != monitor {
+		t.Errorf("a repeated request started a second task")
+	}
+	if resp := g.Do(http.MethodGet, monitor, "").Want(http.StatusAccepted); resp.Header.Get("Retry-After") != "" {
+		t.Error("the monitor sends Retry-After, on which sushy crashes")
+	}
+	g.Get(tasksURI+"/"+path.Base(monitor)).Has("TaskState", "Running", "TaskMonitor", monitor)
+	close(release)
+	g.finished(monitor).Has("TaskState", "Completed", "TaskStatus", "OK", "Messages/1/MessageId", "Update.1.3.AwaitToActivate")
+	g.Get(g.system[0]).Has("BiosVersion", "1.0.0")
+	g.power(0, vm.ActionOn)
+	g.Get(g.system[0]).Has("BiosVersion", "1.1.0")
+	g.Get("/redfish/v1/UpdateService/FirmwareInventory/BIOS-"+g.uuid[0]).Has("Version", "1.1.0")
+	g.Get(g.system[1]).Has("BiosVersion", "1.0.0")
+}
+
+func TestBootDuringTheDownloadCounts(t *testing.T) {
+	g, release := startGuarded(t, redfish.Options{}), make(chan struct{})
+	monitor := g.updateFirmware(serveFirmware(t, release)+"/bios.bin", g.system[0])
+	g.power(0, vm.ActionOn)
+	close(release)
+	g.finished(monitor).Has("TaskState", "Completed")
+	g.Get(g.system[0]).Has("BiosVersion", "1.1.0")
+}
+
+func TestUpdateFindsItsComponent(t *testing.T) {
+	for _, c := range []struct{ image, target, want string }{
+		{"a.bin", "Systems/ID", "BIOS"},
+		{"vino-bmc-bios.bin", "Systems/ID", "BIOS"},
+		{"vino-bmc/technical.bin?bmc", "Systems/ID", "BIOS"},
+		{"iDRAC_7.exe", "Systems/ID", "BMC"},
+		{"nic-22.bin", "Systems/ID", "NIC"},
+		{"a.bin", "Managers/ID", "BMC"},
+		{"a.bin", "UpdateService/FirmwareInventory/NIC-ID", "NIC"},
+	} {
+		g := startGuarded(t, redfish.Options{SkipFirmwareDownload: true})
+		g.Get(g.updateFirmware("127.0.0.1/"+c.image, "/redfish/v1/"+strings.Replace(c.target, "ID", g.uuid[0], 1))).Has("TaskState", "Completed")
+		if c.want == "BMC" {
+			g.Get("/redfish/v1/Managers/sim-0").Has("FirmwareVersion", "1.1.0")
+		}
+		g.power(0, vm.ActionOn)
+		for _, component := range []string{"BIOS", "BMC", "NIC"} {
+			want := map[bool]string{false: "1.0.0", true: "1.1.0"}[component == c.want]
+			if got := g.Get("/redfish/v1/UpdateService/FirmwareInventory/" + component + "-sim-0").Text("Version"); got != want {
+				t.Errorf("%+v: %s is at %s, want %s", c, component, got, want)
+			}
+		}
+	}
+}
+
+func TestFailedDownloadFailsTheTask(t *testing.T) {
+	g, images := startGuarded(t, redfish.Options{}), serveFirmware(t, nil)
+	manager := "/redfish/v1/Managers/sim-0"
+	for file, cause := range map[string]string{"/private": "401", "/cut": "unexpected EOF", "/huge": "larger than"} {
+		resp := g.finished(g.updateFirmware(images+file+"?token=s3cret", manager)).Has("TaskState", "Exception", "TaskStatus", "Critical")
+		if !strings.Contains(resp.Text("Messages/1/Message"), cause) || strings.Contains(string(resp.Body), "s3cret") {
+			t.Errorf("%s: want %q and no secret in %s", file, cause, resp.Body)
+		}
+	}
+	g.Get(manager).Has("FirmwareVersion", "1.0.0")
+	resp := g.Do(http.MethodPost, simpleUpdateURI, `{"ImageURI":"`+images+`/private","Username":"u","Password":"s3cret","Targets":["`+manager+`"]}`)
+	g.finished(resp.Header.Get("Location")).Has("TaskState", "Completed")
+}
+
+func TestDeletingATaskCancelsIt(t *testing.T) {
+	g := startGuarded(t, redfish.Options{})
+	monitor := g.updateFirmware(serveFirmware(t, make(chan struct{}))+"/bmc.bin", g.system[0])
+	g.Do(http.MethodDelete, monitor, "").Want(http.StatusNoContent)
+	g.Do(http.MethodGet, monitor, "").Want(http.StatusNotFound)
+	g.Get("/redfish/v1/Managers/sim-0").Has("FirmwareVersion", "1.0.0")
+}
+
+func TestUpdateTargets(t *testing.T) {
+	g := startGuarded(t, redfish.Options{})
+	image := `"ImageURI":"` + serveFirmware(t, nil) + `/a.bin"`
+	for members, id := range map[string]string{
+		image: "ActionParameterMissing",
+		image + `,"Targets":["sim-0","/redfish/v1/Systems/sim-9"]`: "ActionParameterValueNotInList",
+		image + `,"Targets":["/redfish/v1/Systems"]`:               "ActionParameterValueNotInList",
+		image + `,"Targets":["sim-0"],"TransferProtocol":"TFTP"`:   "ActionParameterValueNotInList",
+		`"ImageURI":"file:///etc/hostname","Targets":["sim-0"]`:    "ActionParameterValueFormatError",
+	} {
+		g.Do(http.MethodPost, simpleUpdateURI, "{"+members+"}").Refused(http.StatusBadRequest, id)
+	}
+	g.Get(tasksURI).Has("Members@odata.count", "0")
+
+	g.addAccount("limited", "Operator", onlySim0)
+	resp := g.as("limited").Do(http.MethodPost, simpleUpdateURI, "{"+image+"}").Want(http.StatusAccepted)
+	g.finished(resp.Header.Get("Location")).Has("Messages/1/Message", "The BIOS of sim-0 changes to version 1.1.0 at the next boot.")
+}
