@@ -61,8 +61,8 @@ func (r *request) readBody() (err error) {
 		return nil
 	}
 	r.body, err = io.ReadAll(http.MaxBytesReader(r.writer, r.Body, maxBodyBytes))
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return msgTooLarge.with().because("a body holds at most 1 MiB")
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return msgTooLarge.with().because("the limit is " + strconv.FormatInt(tooLarge.Limit, 10) + " bytes")
 	} else if err != nil {
 		return msgMalformedJSON.with().because("it was cut short: " + err.Error())
 	}

@@ -22,6 +22,8 @@ const (
 
 	// maxContextBytes bounds the label of a session or a subscription.
 	maxContextBytes = 1024
+	// maxLoginBytes bounds the only body that a stranger can make us hold.
+	maxLoginBytes = 16 << 10
 )
 
 var (
@@ -133,6 +135,7 @@ func (s *Service) listSessions(r *request) (any, error) {
 }
 
 func (s *Service) createSession(r *request) (any, error) {
+	r.Body = http.MaxBytesReader(r.writer, r.Body, maxLoginBytes)
 	var in struct {
 		UserName, Password *string
 		Context            string

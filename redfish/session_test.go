@@ -39,6 +39,7 @@ func TestFailedLoginGivesNothingAway(t *testing.T) {
 		t.Errorf("got %s, %s and %s", wrong.Body, unknown.Body, mistyped.Body)
 	}
 	g.as("").Do(http.MethodPost, sessionsURI, `{"UserName":"admin"}`).Refused(http.StatusBadRequest, "PropertyMissing")
+	g.tryLogin("admin", strings.Repeat("x", 20_000)).Refused(http.StatusRequestEntityTooLarge, "PayloadTooLarge")
 }
 
 func TestUsersEndTheirOwnSessions(t *testing.T) {
