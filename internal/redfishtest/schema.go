@@ -62,12 +62,27 @@ func (v *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
-	if len(body) > 0 {
-		if err := Validate(body); err != nil {
-			v.t.Errorf("%s %s: %v", r.Method, r.URL.RequestURI(), err)
-		}
+	if _, action, ok := strings.Cut(r.URL.Path, "/Actions/"); ok && resp.StatusCode == http.StatusOK {
+		err = validateActionResponse(action, body)
+	} else if len(body) > 0 {
+		err = Validate(body)
+	}
+	if err != nil {
+		v.t.Errorf("%s %s: %v", r.Method, r.URL.RequestURI(), err)
 	}
 	return resp, nil
+}
+
+// validateActionResponse checks what an action such as
+// "CertificateService.GenerateCSR" returns, which names no type of its own.
+func validateActionResponse(action string, body []byte) error {
+	schema, name, _ := strings.Cut(action, ".")
+	files, _ := filepath.Glob(dataPath("json-schema/" + schema + ".v1_*.json"))
+	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(body))
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	return check(filepath.Base(files[0])+"#/definitions/"+name+"Response", doc)
 }
 
 // describedBySchema leaves out the two documents without a type, and answers to
