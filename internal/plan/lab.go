@@ -273,3 +273,11 @@ func (l *Lab) checkNames(host string) (problems Problems) {
 func (l *Lab) BMHName(host, machine string) string {
 	return l.Name.Namespace + "-" + l.Name.Name + "-" + host + "-" + machine
 }
+
+// BMHNames returns the names of a host's BareMetalHosts.
+func (l *Lab) BMHNames(host string) (names []string) {
+	for r, index := range l.machines() {
+		names = append(names, l.BMHName(host, r.machine(index)))
+	}
+	return names
+}

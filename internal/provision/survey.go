@@ -191,3 +191,14 @@ func (h *Host) Leases(node string) (leases []ipam.Lease, blocks []ipam.Block) {
 	}
 	return leases, blocks
 }
+
+// OtherSubnets returns the subnets in which any lab but this one has a network.
+func (h *Host) OtherSubnets(vino v1.NamespacedName) (subnets []netip.Prefix) {
+	other := func(lab string) bool { return lab != vino.String() }
+	for _, n := range h.networks {
+		if n.mark != nil && n.address.IsValid() && slices.ContainsFunc(n.mark.Labs, other) {
+			subnets = append(subnets, n.address.Masked())
+		}
+	}
+	return subnets
+}
