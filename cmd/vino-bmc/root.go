@@ -35,6 +35,9 @@ Each flag has a variable: --state-dir is VINO_BMC_STATE_DIR. The flag wins.`,
 	})
 	root.AddCommand(
 		newServeCommand(),
+		newPlanCommand(),
+		newApplyCommand(),
+		newDeleteCommand(),
 	)
 	return root
 }

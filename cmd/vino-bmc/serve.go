@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/lab"
 )
 
 // defaultSimulated is the number of machines of a bare --simulate without a Vino.
@@ -61,25 +62,49 @@ func (s *serveFlags) config(port int) (bmcConfig, error) {
 
 func newServeCommand() *cobra.Command {
 	var flags serveFlags
+	var labs labFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve Redfish for the host's domains",
 		Example: `  vino-bmc serve --simulate
   vino-bmc serve -f lab.yaml --listen [::]:8000 --tls`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return runServe(cmd, &flags) },
+		Args: labs.checkArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return runServe(cmd, &flags, &labs) },
 	}
 	flags.register(cmd.Flags())
+	labs.register(cmd.Flags())
 	return cmd
 }
 
-func runServe(cmd *cobra.Command, flags *serveFlags) error {
+// configWithLab loads the Vino, if there is one, and takes its port, TLS and credentials.
+func (s *serveFlags) configWithLab(cmd *cobra.Command, labs *labFlags) (bmcConfig, *lab.Lab, error) {
+	if len(labs.files) == 0 {
+		config, err := s.config(0)
+		return config, nil, err
+	}
+	loaded, err := labs.load(cmd, &s.host)
+	if err != nil {
+		return bmcConfig{}, nil, err
+	}
+	s.endpoint.tls = s.endpoint.tls || loaded.BMC.TLS
+	config, err := s.config(loaded.BMC.Port)
+	if !s.noAuth {
+		config.auth.Credentials = []auth.Credential{{Name: loaded.Username, Password: loaded.Password}}
+	}
+	return config, loaded, err
+}
+
+func runServe(cmd *cobra.Command, flags *serveFlags, labs *labFlags) error {
 	ctx := cmd.Context()
-	config, err := flags.config(0)
+	config, loaded, err := flags.configWithLab(cmd, labs)
 	if err != nil {
 		return err
 	}
-	hypervisor, err := flags.host.connect(ctx, defaultSimulated)
+	ready := defaultSimulated
+	if loaded != nil {
+		ready = 0
+	}
+	hypervisor, err := flags.host.connect(ctx, ready)
 	if err != nil {
 		return err
 	}
@@ -95,7 +120,13 @@ func runServe(cmd *cobra.Command, flags *serveFlags) error {
 		return err
 	}
 	defer b.close()
-	if err := b.greet(cmd.OutOrStdout(), nil, &login); err != nil {
+	var rows map[string]machineRow
+	if loaded != nil {
+		if rows, err = labs.applyForServe(cmd, loaded, &flags.host, b); err != nil {
+			return err
+		}
+	}
+	if err := b.greet(cmd.OutOrStdout(), rows, &login); err != nil {
 		return err
 	}
 	return b.serve(ctx)

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/vino-bmc/vino-bmc/internal/lab"
+	"github.com/vino-bmc/vino-bmc/internal/provision"
+)
+
+// reporter tells the user how a run goes, on standard error, and asks before it destroys.
+type reporter struct {
+	ctx context.Context
+	in  io.Reader
+	out io.Writer
+	// yes answers the question in advance, and alwaysAsk puts it even if no disk is at stake.
+	yes, alwaysAsk bool
+	warned         []string
+	// inPlace tells that the last line is a progress line, still to be overwritten.
+	inPlace bool
+}
+
+func newReporter(cmd *cobra.Command, yes bool) *reporter {
+	return &reporter{ctx: cmd.Context(), in: cmd.InOrStdin(), out: cmd.ErrOrStderr(), yes: yes}
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func (r *reporter) warn(result *lab.Result) {
+	for _, warning := range result.Warnings {
+		if !slices.Contains(r.warned, warning) {
+			r.warned = append(r.warned, warning)
+			fmt.Fprintln(r.out, "warning:", warning)
+		}
+	}
+}
+
+func (r *reporter) approve(result *lab.Result) error {
+	r.warn(result)
+	risky := slices.DeleteFunc(slices.Clone(result.Changes), func(c provision.Change) bool { return len(c.Destroys) == 0 && !r.alwaysAsk })
+	if r.yes || len(risky) == 0 {
+		return nil
+	}
+	printChanges(r.out, risky)
+	if !isTerminal(r.in) {
+		return errors.New("nothing was changed: the changes above cannot be undone, so they need --yes")
+	}
+	fmt.Fprint(r.out, "This cannot be undone. Go on? [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(r.in).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case word := <-answer:
+		if word == "y" || word == "yes" {
+			return nil
+		}
+	case <-r.ctx.Done():
+	}
+	return errors.New("nothing was changed")
+}
+
+// fewSteps is as many as get a line each.
+const fewSteps = 50
+
+// progress gives a long run one line on a terminal, and a line for each tenth in a log.
+func (r *reporter) progress(done, total int, next provision.Change) {
+	line := fmt.Sprintf("[%d/%d] %s", done+1, total, next)
+	if total > fewSteps && isTerminal(r.out) {
+		r.clearProgress()
+		fmt.Fprint(r.out, line)
+		r.inPlace = true
+	} else if total <= fewSteps || done%(total/10) == 0 {
+		fmt.Fprintln(r.out, line)
+	}
+}
+
+func (r *reporter) clearProgress() {
+	if r.inPlace {
+		fmt.Fprint(r.out, "\r\x1b[K")
+	}
+	r.inPlace = false
+}
+
+func (r *reporter) done(result *lab.Result) {
+	r.clearProgress()
+	r.warn(result)
+	fmt.Fprintln(r.out, summary(result.Changes, "Done: %d added, %d changed, %d removed."))
+}
+
+var changeSigns = map[provision.Action]string{
+	provision.Create: "+", provision.Adopt: "+", provision.Update: "~", provision.Release: "-", provision.Remove: "-",
+}
+
+func printChanges(out io.Writer, changes []provision.Change) {
+	w := bufio.NewWriter(out)
+	defer w.Flush()
+	for _, change := range changes {
+		fmt.Fprintln(w, changeSigns[change.Action], change)
+		for _, detail := range change.Details {
+			fmt.Fprintln(w, "    "+detail)
+		}
+		for _, file := range change.Destroys {
+			fmt.Fprintln(w, "    destroys the disk "+file)
+		}
+	}
+}
+
+// summary puts the numbers of additions, changes and removals into format.
+func summary(changes []provision.Change, format string) string {
+	if len(changes) == 0 {
+		return "No changes."
+	}
+	count := map[string]int{}
+	for _, change := range changes {
+		count[changeSigns[change.Action]]++
+	}
+	return fmt.Sprintf(format, count["+"], count["~"], count["-"])
+}
