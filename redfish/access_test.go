@@ -241,6 +241,16 @@ func TestLimitedAccountSeesNoTraceOfOtherSystems(t *testing.T) {
 	}
 }
 
+func TestSharedChassisHidesOtherSystems(t *testing.T) {
+	rack := redfish.Chassis{ID: "Rack", Name: "Rack", UUID: "15693887-7984-9484-3272-842188918912"}
+	g := startGuarded(t, redfish.Options{Chassis: []redfish.Chassis{rack}})
+	g.addAccount("limited", "ReadOnly", onlySim0)
+	body := string(g.as("limited").Get("/redfish/v1/Chassis/Rack?$expand=*($levels=3)&$select=*").Body)
+	if !strings.Contains(body, g.uuid[0]) || strings.Contains(body, g.uuid[1]) {
+		t.Errorf("want sim-0 alone in %.2000s", body)
+	}
+}
+
 func TestCredentialsComeFirst(t *testing.T) {
 	g := startGuarded(t, redfish.Options{})
 	_, token := g.login("admin")

@@ -212,11 +212,8 @@ func (s *Service) patchAccount(r *request) (any, error) {
 		return nil, err
 	}
 	r.summary = "change account " + a.Name
-	updated, err := s.opts.Auth.Update(a.ID, auth.Change{Password: in.Password, KeepSession: r.caller.SessionID, Edit: in.apply})
-	if err != nil {
-		return nil, accountProblem(r, valueOr(in.UserName, a.Name), err)
-	}
-	return accountDocument(updated)
+	_, err = s.opts.Auth.Update(a.ID, auth.Change{Password: in.Password, KeepSession: r.caller.SessionID, Edit: in.apply})
+	return nil, accountProblem(r, valueOr(in.UserName, a.Name), err)
 }
 
 func (s *Service) deleteAccount(r *request) (any, error) {

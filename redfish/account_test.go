@@ -31,9 +31,10 @@ func TestAccountLifecycle(t *testing.T) {
 	g.as("eve").Get(uri).Has("UserName", "eve", "RoleId", "Operator", "Password", "null", "Enabled", "true", "Oem", redfishtest.Absent)
 	_, token := g.login("eve")
 
-	g.Do(http.MethodPatch, uri, `{"UserName":"eva","RoleId":"ReadOnly"}`).Want(http.StatusOK).Has("UserName", "eva")
+	g.Patch(uri, `{"UserName":"eva","RoleId":"ReadOnly"}`)
+	g.Get(uri).Has("UserName", "eva")
 	g.Do(http.MethodPatch, g.system[0], `{"AssetTag":"x"}`, token...).Refused(http.StatusForbidden, "InsufficientPrivilege")
-	g.Do(http.MethodPatch, uri, `{"Enabled":false}`).Want(http.StatusOK)
+	g.Patch(uri, `{"Enabled":false}`)
 	g.Do(http.MethodGet, uri, "", token...).Want(http.StatusUnauthorized)
 	g.Do(http.MethodDelete, uri, "").Want(http.StatusNoContent)
 	g.Do(http.MethodGet, uri, "").Want(http.StatusNotFound)
@@ -79,7 +80,7 @@ func TestAccountETagFollowsThePassword(t *testing.T) {
 	g := startGuarded(t, redfish.Options{})
 	uri := g.addAccount("eve", "Operator", "")
 	etag := g.Get(uri).Header.Get("ETag")
-	g.Do(http.MethodPatch, uri, `{"Password":"first change"}`, "If-Match", etag).Want(http.StatusOK)
+	g.Do(http.MethodPatch, uri, `{"Password":"first change"}`, "If-Match", etag).Want(http.StatusNoContent)
 	g.Do(http.MethodPatch, uri, `{"Password":"second change"}`, "If-Match", etag).Want(http.StatusPreconditionFailed)
 	g.tryLogin("eve", "first change").Want(http.StatusCreated)
 }
@@ -93,7 +94,7 @@ func TestUsersChangeOnlyTheirOwnPassword(t *testing.T) {
 		for _, body := range []string{`{"RoleId":"Administrator"}`, `{"Password":"new password","Oem":{"VinoBMC":{"Systems":[]}}}`} {
 			c.Do(http.MethodPatch, uri, body).Want(http.StatusForbidden)
 		}
-		c.Do(http.MethodPatch, uri, `{"Password":"new password"}`).Want(http.StatusOK)
+		c.Patch(uri, `{"Password":"new password"}`)
 		c.Do(http.MethodGet, uri, "").Want(http.StatusUnauthorized)
 	}
 }
@@ -111,7 +112,8 @@ func TestPasswordChangeRequired(t *testing.T) {
 	g.Do(http.MethodPatch, uri, `{"PasswordChangeRequired":false}`, token...).Refused(http.StatusForbidden, "PasswordChangeRequired")
 	g.Do(http.MethodDelete, uri, "", token...).Refused(http.StatusForbidden, "PasswordChangeRequired")
 	g.Do(http.MethodGet, uri, "", token...).Want(http.StatusOK)
-	g.Do(http.MethodPatch, uri, `{"Password":"new password"}`, token...).Want(http.StatusOK).Has("PasswordChangeRequired", "false")
+	g.Do(http.MethodPatch, uri, `{"Password":"new password"}`, token...).Want(http.StatusNoContent)
+	g.Get(uri).Has("PasswordChangeRequired", "false")
 	g.Do(http.MethodGet, g.system[0], "", token...).Want(http.StatusOK)
 }
 
@@ -119,9 +121,9 @@ func TestChangingAnAccountsSystems(t *testing.T) {
 	g := startGuarded(t, redfish.Options{})
 	uri := g.addAccount("eve", "Operator", onlySim0)
 	g.Get(uri).Has("Oem/VinoBMC/Systems", `["`+g.uuid[0]+`"]`)
-	g.Do(http.MethodPatch, uri, `{"Oem":{"VinoBMC":{"Systems":["`+g.system[1]+`/"]}}}`).Want(http.StatusOK)
+	g.Patch(uri, `{"Oem":{"VinoBMC":{"Systems":["`+g.system[1]+`/"]}}}`)
 	g.as("eve").Get("/redfish/v1/Systems").Has("Members", `[{"@odata.id":"`+g.system[1]+`"}]`)
-	g.Do(http.MethodPatch, uri, `{"Oem":{"VinoBMC":{"Systems":[]}}}`).Want(http.StatusOK)
+	g.Patch(uri, `{"Oem":{"VinoBMC":{"Systems":[]}}}`)
 	g.as("eve").Get("/redfish/v1/Systems").Has("Members@odata.count", "2")
 
 	const schema = "/redfish/v1/Schemas/VinoBMCAccount_v1.xml"

@@ -91,14 +91,11 @@ func (s *Service) patchEventService(r *request) (any, error) {
 		return nil, err
 	}
 	_, retry := s.events.snapshot()
-	err := s.events.setRetry(retrySettings{
+	r.summary = "set event retries"
+	return nil, s.events.setRetry(retrySettings{
 		Attempts:        valueOr(in.DeliveryRetryAttempts, retry.Attempts),
 		IntervalSeconds: valueOr(in.DeliveryRetryIntervalSeconds, retry.IntervalSeconds),
 	})
-	if err != nil {
-		return nil, err
-	}
-	return s.getEventService(r)
 }
 
 // testEvent holds the parameters of SubmitTestEvent.

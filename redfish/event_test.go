@@ -32,9 +32,9 @@ func TestEventsFollowWhatHappensBehindTheServicesBack(t *testing.T) {
 
 func TestEventsHoldNoSecret(t *testing.T) {
 	g := startGuarded(t, redfish.Options{})
-	images := serveFirmware(t, nil)
+	images := serveDiscs(t)
 	stream, _ := openStream(g.Client)
-	g.Post(g.system[0]+"/VirtualMedia/Cd/Actions/VirtualMedia.InsertMedia", `{"Image":"`+images+`/a.iso?token=s3cret"}`)
+	g.insert(cd0, images+"/a.iso?token=s3cret")
 	if got, want := stream.want("ResourceChanged", g.system[0]).Events[0].Message, "sim-0: cd holds "+images+"/a.iso."; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -47,7 +47,7 @@ func TestStreamIsASubscription(t *testing.T) {
 	_, hangUp := openStream(g.Client)
 	g.Get(subscriptionsURI).Has("Members@odata.count", "1")
 	hangUp()
-	waitUntil(t, "the subscription is gone", func() bool { return len(g.Get(subscriptionsURI).Members()) == 0 })
+	g.poll("the subscription to go", func() bool { return len(g.Get(subscriptionsURI).Members()) == 0 })
 
 	session, token := g.login("admin")
 	stream, _ := openStream(g.Client, token...)

@@ -37,9 +37,7 @@ const (
 // guarded is a service of two machines that needs credentials, and a client
 // for its administrator.
 type guarded struct {
-	redfishtest.Client
-	host    *sim.Host
-	fleet   *vm.Fleet
+	bmc
 	service *redfish.Service
 	stop    func()
 	// uuid and system hold the UUID and the URI of sim-0 and of sim-1.
@@ -55,23 +53,19 @@ func succeed(t testing.TB, err error) {
 
 func startGuarded(t *testing.T, opts redfish.Options) *guarded {
 	t.Helper()
-	g := &guarded{host: sim.New(sim.Options{Machines: 2})}
+	g := &guarded{bmc: bmc{host: sim.New(sim.Options{Machines: 2})}}
 	var err error
 	if opts.Auth == nil {
 		credentials := []auth.Credential{{Name: "admin", Password: accountPassword}}
 		opts.Auth, err = auth.New(auth.Options{Credentials: credentials, Cost: bcrypt.MinCost, MaxSessions: 30})
 		succeed(t, err)
 	}
-	g.fleet, err = vm.Open(context.Background(), g.host, vm.Options{})
-	succeed(t, err)
-	g.service, err = redfish.New(g.fleet, opts)
-	succeed(t, err)
+	g.service, g.fleet = newService(t, g.host, opts)
 	srv := httptest.NewServer(g.service)
-	g.stop = sync.OnceFunc(func() {
-		g.service.Close()
+	g.stop = func() {
+		g.service.Close() // ends the streams, for which the server would wait
 		srv.Close()
-		g.fleet.Close()
-	})
+	}
 	t.Cleanup(g.stop)
 	g.Client = redfishtest.Client{T: t, URL: srv.URL, User: "admin", Password: accountPassword}
 	for i := range 2 {
@@ -122,15 +116,6 @@ func (g *guarded) power(machine int, action vm.PowerAction) {
 func (g *guarded) testEvent(text string) {
 	g.T.Helper()
 	g.Post(eventServiceURI+"/Actions/EventService.SubmitTestEvent", fmt.Sprintf(`{"MessageId":"ResourceEvent.1.4.TestMessage","Message":%q}`, text))
-}
-
-func waitUntil(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }
 
 // gotEvent is an event as a subscriber received it.
@@ -202,7 +187,7 @@ func openStream(c redfishtest.Client, headers ...string) (inbox, func()) {
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
-	resp, err := http.DefaultClient.Do(req) //nolint:bodyclose // the reader below closes it
+	resp, err := http.DefaultClient.Do(req)
 	succeed(c.T, err)
 	if resp.StatusCode != http.StatusOK || !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
 		c.T.Fatalf("the stream answered %s %v", resp.Status, resp.Header)

@@ -77,10 +77,8 @@ func (s *Service) patchSessionService(r *request) (any, error) {
 	if p := r.between("SessionTimeout", &in.SessionTimeout, least, most); p != nil {
 		return nil, p
 	}
-	if err := s.opts.Auth.SetSessionTimeout(time.Duration(in.SessionTimeout) * time.Second); err != nil {
-		return nil, err
-	}
-	return s.getSessionService(r)
+	r.summary = "set the session timeout"
+	return nil, s.opts.Auth.SetSessionTimeout(time.Duration(in.SessionTimeout) * time.Second)
 }
 
 // between returns nil if the value is absent or within the bounds.

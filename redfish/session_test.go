@@ -84,5 +84,6 @@ func TestSessionTimeout(t *testing.T) {
 	g.Do(http.MethodPatch, uri, `{"SessionTimeout":29}`).Refused(http.StatusBadRequest, "PropertyValueOutOfRange")
 	g.Do(http.MethodPatch, uri, `{"SessionTimeout":60,"Bogus":1}`).Refused(http.StatusBadRequest, "PropertyUnknown")
 	g.Get(uri).Has("SessionTimeout", "1800")
-	g.Do(http.MethodPatch, uri, `{"SessionTimeout":60}`).Want(http.StatusOK).Has("SessionTimeout", "60")
+	g.Patch(uri, `{"SessionTimeout":60}`)
+	g.Get(uri).Has("SessionTimeout", "60")
 }

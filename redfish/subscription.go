@@ -260,10 +260,8 @@ func (s *Service) patchSubscription(r *request) (any, error) {
 	if err := bad.err(); err != nil {
 		return nil, err
 	}
-	if err := s.events.setDelivery(sub, d); err != nil {
-		return nil, err
-	}
-	return newSubscriptionResource(r, sub), nil
+	r.summary = "change a subscription"
+	return nil, s.events.setDelivery(sub, d)
 }
 
 func (s *Service) deleteSubscription(r *request) (any, error) {

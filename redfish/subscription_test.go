@@ -43,7 +43,7 @@ func TestSubscriptionAsIronicMakesIt(t *testing.T) {
 	g.addAccount("reader", "ReadOnly", "")
 	g.as("reader").Get(uri).Has("Destination", destination+"/in")
 
-	g.Do(http.MethodPatch, uri, `{"Context":"renamed"}`).Want(http.StatusOK)
+	g.Patch(uri, `{"Context":"renamed"}`)
 	g.power(0, vm.ActionOn)
 	if e := posted.want("ResourcePoweredOn", g.system[0]); e.Context != "renamed" || e.header.Get("X-Key") != "s3cret" {
 		t.Errorf("got context %q and headers %v", e.Context, e.header)
@@ -106,7 +106,7 @@ func TestSubscriptionFilters(t *testing.T) {
 func TestRetries(t *testing.T) {
 	g := startGuarded(t, redfish.Options{})
 	g.Do(http.MethodPatch, eventServiceURI, `{"DeliveryRetryIntervalSeconds":0}`).Refused(http.StatusBadRequest, "PropertyValueOutOfRange")
-	g.Do(http.MethodPatch, eventServiceURI, `{"DeliveryRetryAttempts":1,"DeliveryRetryIntervalSeconds":1}`).Want(http.StatusOK)
+	g.Patch(eventServiceURI, `{"DeliveryRetryAttempts":1,"DeliveryRetryIntervalSeconds":1}`)
 	subscribe := func(policy string, status int, failures int32) inbox {
 		var attempts atomic.Int32
 		destination, posted := startDestination(t, func() int {
@@ -135,7 +135,7 @@ func TestRetries(t *testing.T) {
 			t.Errorf("got attempts %q, want %q", got, want)
 		}
 	}
-	waitUntil(t, "one subscription is terminated", func() bool { return len(g.Get(subscriptionsURI).Members()) == 3 })
+	g.poll("one subscription to be terminated", func() bool { return len(g.Get(subscriptionsURI).Members()) == 3 })
 }
 
 func TestStuckSubscriberDelaysNobodyAndLosesTheOldest(t *testing.T) {

@@ -85,7 +85,8 @@ func (tt *taskTable) start(t *task, work func(context.Context) (_ []message, ok 
 		} else if !ok {
 			outcome = newMessage(taskEventPrefix+"TaskAborted", severityCritical, "Task "+t.id+" failed.", t.id)
 		}
-		t.end, t.messages, t.failed = time.Now(), append(messages, outcome), !ok
+		messages = append(messages, outcome)
+		t.end, t.messages, t.failed = time.Now(), messages, !ok
 		close(t.done)
 		tt.announce(t, outcome)
 	})

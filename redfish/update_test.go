@@ -13,7 +13,7 @@ import (
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-// serveFirmware serves any file, but not before release closes, unless it is nil.
+// serveFirmware serves discs, but not before release closes, unless it is nil.
 func serveFirmware(t *testing.T, release chan struct{}) (url string) {
 	srv := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if release != nil {
@@ -22,15 +22,11 @@ func serveFirmware(t *testing.T, release chan struct{}) (url string) {
 			case <-r.Context().Done():
 			}
 		}
-		switch _, password, _ := r.BasicAuth(); {
-		case r.URL.Path == "/private" && password != "s3cret":
-			w.WriteHeader(http.StatusUnauthorized)
-		case r.URL.Path == "/cut":
-			w.Header().Set("Content-Length", "100")
-		case r.URL.Path == "/huge":
+		if r.URL.Path == "/huge" {
 			w.Header().Set("Content-Length", "3000000000")
+			return
 		}
-		fmt.Fprint(w, "firmware")
+		discs(w, r)
 	}))
 	t.Cleanup(srv.Close)
 	return srv.URL
@@ -45,7 +41,7 @@ func (g *guarded) updateFirmware(image, target string) string {
 
 func (g *guarded) finished(monitor string) (resp redfishtest.Response) {
 	g.T.Helper()
-	waitUntil(g.T, "the task ends", func() bool {
+	g.poll("the task to end", func() bool {
 		resp = g.Do(http.MethodGet, monitor, "")
 		return resp.Status != http.StatusAccepted
 	})
@@ -116,7 +112,7 @@ func TestFailedDownloadFailsTheTask(t *testing.T) {
 		}
 	}
 	g.Get(manager).Has("FirmwareVersion", "1.0.0")
-	resp := g.Do(http.MethodPost, simpleUpdateURI, `{"ImageURI":"`+images+`/private","Username":"u","Password":"s3cret","Targets":["`+manager+`"]}`)
+	resp := g.Do(http.MethodPost, simpleUpdateURI, `{"ImageURI":"`+images+`/private","Username":"ann","Password":"s3cret","Targets":["`+manager+`"]}`)
 	g.finished(resp.Header.Get("Location")).Has("TaskState", "Completed")
 }
 

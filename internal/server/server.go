@@ -112,7 +112,9 @@ func (s *Server) Serve(ctx context.Context, h http.Handler) error {
 		s.opts.Logger.Warn("cutting off requests that did not finish in time", "waited", s.opts.Drain)
 		srv.Close()
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }
 

@@ -142,7 +142,7 @@ func TestSilentConnectionsLockNobodyOut(t *testing.T) {
 	}
 	wantGet(t, "http://"+addr+"/healthz", "200 ok")
 	ask()
-	if _, err := oldest.Read(make([]byte, 1)); err != io.EOF {
+	if _, err := oldest.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("the oldest silent connection: got %v, want it closed", err)
 	}
 }
