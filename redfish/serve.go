@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"time"
@@ -30,6 +31,23 @@ type Exchange struct {
 	Status  int
 	// MessageID and Message describe a refusal.
 	MessageID, Message string
+
+	// Context is the request's, by which a middleware knows its own.
+	Context context.Context
+	// Fault is for a middleware that makes the service misbehave, to tell later
+	// observers how. It sets Status to zero if the client got no answer.
+	Fault string
+}
+
+// Describe tells what a request addresses, without serving it or looking at
+// its credentials. The fields that describe an answer are zero.
+func (s *Service) Describe(hr *http.Request) Exchange {
+	r := &request{Request: hr}
+	s.findRoute(r)
+	if id := r.param("system"); id != "" {
+		r.machine, _ = s.machines.Machine(id) // an unknown one leaves System empty
+	}
+	return r.exchange(time.Now(), 0, nil)
 }
 
 var (
@@ -172,7 +190,7 @@ func (r *request) exchange(start time.Time, status int, refusal *problem) Exchan
 	e := Exchange{
 		Start: start, Duration: time.Since(start),
 		Method: r.Method, Path: r.URL.Path, Remote: r.RemoteAddr,
-		User: r.userName(), Summary: r.summary, Status: status,
+		User: r.userName(), Summary: r.summary, Status: status, Context: r.Context(),
 	}
 	if r.endpoint != nil {
 		e.Route = r.endpoint.path
