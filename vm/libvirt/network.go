@@ -34,6 +34,9 @@ func describeNetwork(l *golibvirt.Libvirt, ref golibvirt.Network) (vm.Network, e
 	if err == nil {
 		network.XML, err = l.NetworkGetXMLDesc(ref, uint32(golibvirt.NetworkXMLInactive))
 	}
+	if hasCode(err, golibvirt.ErrInvalidArg) { // The test driver knows no flags.
+		network.XML, err = l.NetworkGetXMLDesc(ref, 0)
+	}
 	if err == nil && network.Active {
 		network.LiveXML, err = l.NetworkGetXMLDesc(ref, 0)
 	}

@@ -18,8 +18,8 @@ func (d *Domain) sushyState() State {
 	if bios := xmldoc.Metadata(d.root, sushyNamespace); bios != nil {
 		state.BIOS = sushyValues(bios, "attributes")
 		state.PendingBIOS = sushyValues(bios, "pending_attributes")
-		state.Versions = sushyValues(bios, "versions")
-		state.PendingVersions = sushyValues(bios, "pending_versions")
+		state.Versions = sushyVersions(bios, "versions")
+		state.PendingVersions = sushyVersions(bios, "pending_versions")
 	}
 	suffix := "-" + d.UUID() + ".img"
 	for _, drive := range d.Drives() {
@@ -43,4 +43,12 @@ func sushyValues(bios *etree.Element, tag string) Values {
 		}
 	}
 	return values
+}
+
+// sushyVersions renames the one component that sushy-tools has.
+func sushyVersions(bios *etree.Element, tag string) Values {
+	if version, ok := sushyValues(bios, tag)["BiosVersion"]; ok {
+		return Values{"BIOS": version}
+	}
+	return nil
 }

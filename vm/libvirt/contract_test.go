@@ -1,0 +1,20 @@
+//go:build e2e
+
+package libvirt_test
+
+import (
+	"testing"
+
+	"github.com/vino-bmc/vino-bmc/e2e/harness"
+	"github.com/vino-bmc/vino-bmc/vm/internal/contract"
+)
+
+func TestContract(t *testing.T) {
+	d := harness.StartLibvirtd(t)
+	t.Run("test driver", func(t *testing.T) {
+		contract.Run(t, contract.Subject{Hypervisor: harness.Connect(t, d.TestURI), DomainType: "test", Dir: d.Dir, RunsNetworks: true})
+	})
+	t.Run("QEMU", func(t *testing.T) {
+		contract.Run(t, contract.Subject{Hypervisor: harness.Connect(t, d.QEMUURI), DomainType: "qemu", Dir: d.Dir, Emulates: true})
+	})
+}
