@@ -56,11 +56,11 @@ func (t *lockTable) lock(ctx context.Context, uuid string) (unlock func(), err e
 
 // lockForWrite also shuts out other processes that share the state directory,
 // such as an apply beside a running server.
-func (f *Fleet) lockForWrite(ctx context.Context, uuid string) (unlock func(), err error) {
+func (f *Fleet) lockForWrite(ctx context.Context, uuid string) (func(), error) {
 	busy := refuse(ErrUnavailable, "the machine is still busy with earlier requests")
 	ctx, cancel := context.WithTimeoutCause(ctx, lockWait, busy)
 	defer cancel()
-	unlock, err = f.locks.lock(ctx, uuid)
+	unlock, err := f.locks.lock(ctx, uuid)
 	if err != nil || f.opts.StateDir == "" {
 		return unlock, err
 	}
