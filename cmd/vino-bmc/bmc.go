@@ -8,6 +8,7 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/server"
+	"github.com/vino-bmc/vino-bmc/internal/telemetry"
 	"github.com/vino-bmc/vino-bmc/redfish"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -19,6 +20,7 @@ type bmcConfig struct {
 	fleet    vm.Options
 	auth     auth.Options
 	redfish  redfish.Options
+	faults   faultConfig
 	// wrap, if set, changes how the machines behave towards Redfish.
 	wrap func(redfish.Machines) redfish.Machines
 }
@@ -32,12 +34,14 @@ type bmc struct {
 	accounts    *auth.Store
 	certificate *server.Certificate
 	server      *server.Server
+	metrics     *telemetry.Metrics
 }
 
 // openBMC binds the address first: a second server on it must fail before it
 // has touched a domain.
 func openBMC(ctx context.Context, hypervisor vm.Hypervisor, config bmcConfig) (_ *bmc, err error) {
-	b := &bmc{bmcConfig: config, hypervisor: hypervisor}
+	metrics := telemetry.NewMetrics()
+	b := &bmc{bmcConfig: config, hypervisor: metrics.Measure(hypervisor), metrics: metrics}
 	b.auth.StateDir = b.stateDir
 	if b.accounts, err = auth.New(b.auth); err != nil {
 		return nil, err
@@ -45,10 +49,11 @@ func openBMC(ctx context.Context, hypervisor vm.Hypervisor, config bmcConfig) (_
 	if err := b.listen(); err != nil {
 		return nil, err
 	}
-	if b.machines, err = vm.Open(ctx, hypervisor, b.fleet); err != nil {
+	if b.machines, err = vm.Open(ctx, b.hypervisor, b.fleet); err != nil {
 		b.server.Close()
 		return nil, err
 	}
+	metrics.Follow(b.machines)
 	return b, nil
 }
 

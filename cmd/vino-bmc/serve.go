@@ -16,6 +16,7 @@ const defaultSimulated = 3
 type serveFlags struct {
 	host     hostFlags
 	endpoint endpointFlags
+	faults   faultsFlag
 
 	authFile       string
 	noAuth         bool
@@ -27,6 +28,7 @@ type serveFlags struct {
 func (s *serveFlags) register(flags *pflag.FlagSet) {
 	s.host.register(flags)
 	s.endpoint.register(flags)
+	s.faults.register(flags)
 	flags.StringVar(&s.authFile, "auth-file", "", "htpasswd `file` with bcrypt hashes, read again when it changes")
 	flags.BoolVar(&s.noAuth, "no-auth", false, "let anyone in")
 	flags.BoolVar(&s.verifyImageTLS, "verify-image-tls", false, "check the certificates of image servers, unless a client says otherwise")
@@ -49,11 +51,16 @@ func (s *serveFlags) config(port int) (bmcConfig, error) {
 	if err := s.endpoint.complete(port); err != nil {
 		return bmcConfig{}, err
 	}
+	faults, err := s.faults.load()
+	if err != nil {
+		return bmcConfig{}, err
+	}
 	config := bmcConfig{
 		endpoint: s.endpoint,
 		stateDir: s.host.stateDir,
 		fleet:    s.host.fleetOptions(),
 		auth:     auth.Options{File: s.authFile, Open: s.noAuth},
+		faults:   faults,
 	}
 	config.fleet.AllowLinkLocal, config.fleet.MaxImageBytes = s.allowLinkLocal, s.maxImageSize.Value()
 	config.redfish.VerifyImageTLS = s.verifyImageTLS
@@ -68,7 +75,12 @@ func newServeCommand() *cobra.Command {
 		Short: "Serve Redfish for the host's domains",
 		Example: `  vino-bmc serve --simulate
   vino-bmc serve -f lab.yaml --listen [::]:8000 --tls`,
-		Args: labs.checkArgs,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && len(labs.files) == 0 && flags.faults == "true" {
+				return usageError("unexpected argument %q; if it holds fault rules, write --faults=%s", args[0], args[0])
+			}
+			return labs.checkArgs(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return runServe(cmd, &flags, &labs) },
 	}
 	flags.register(cmd.Flags())

@@ -1,0 +1,71 @@
+package fault
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/vino-bmc/vino-bmc/internal/caller"
+)
+
+// baseRegistry is the registry that the service publishes.
+const baseRegistry = "Base.1.22."
+
+var usualMessageIDs = map[int]string{
+	http.StatusUnauthorized:        "NoValidSession",
+	http.StatusForbidden:           "InsufficientPrivilege",
+	http.StatusNotFound:            "ResourceMissingAtURI",
+	http.StatusConflict:            "ResourceInUse",
+	http.StatusPreconditionFailed:  "PreconditionFailed",
+	http.StatusInternalServerError: "InternalError",
+	http.StatusServiceUnavailable:  "ServiceTemporarilyUnavailable",
+}
+
+type extendedInfo struct {
+	ID                        string `json:"MessageId"`
+	Message                   string
+	Severity, MessageSeverity string
+	RelatedProperties         []string `json:",omitempty"`
+}
+
+// answer sends a rule's status, with a Redfish error if it is one.
+func answer(w http.ResponseWriter, r *http.Request, rule Rule) (id, text string) {
+	w.Header().Set("OData-Version", "4.0")
+	w.Header().Set("Cache-Control", "no-store")
+	if rule.Status < http.StatusBadRequest {
+		w.WriteHeader(rule.Status)
+		return "", ""
+	}
+	if rule.Status == http.StatusUnauthorized {
+		caller.Challenge(w, r)
+	}
+	id = cmp.Or(rule.MessageID, usualMessageIDs[rule.Status], "GeneralError")
+	if !strings.Contains(id, ".") {
+		id = baseRegistry + id
+	}
+	// Clients search the text for the message's name as well as the MessageId.
+	text = cmp.Or(rule.Message, "A fault rule injected "+id[strings.LastIndex(id, ".")+1:]+".")
+	info := extendedInfo{ID: id, Message: text, Severity: "Critical", MessageSeverity: "Critical"}
+	if rule.Property != "" {
+		info.RelatedProperties = []string{"#/" + strings.TrimLeft(rule.Property, "#/")}
+	}
+	var body struct {
+		Error struct {
+			Code    string         `json:"code"`
+			Message string         `json:"message"`
+			Info    []extendedInfo `json:"@Message.ExtendedInfo"`
+		} `json:"error"`
+	}
+	body.Error.Code, body.Error.Message, body.Error.Info = id, text, []extendedInfo{info}
+	writeJSON(w, rule.Status, body)
+	return id, text
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(body) // A client that left needs no answer.
+}

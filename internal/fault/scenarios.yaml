@@ -1,0 +1,57 @@
+- name: flaky
+  description: Passing faults that every maintained Ironic retries.
+  rules:
+    - {method: GET, path: "/redfish/v1/Systems/{system}", status: 503, every: 7, count: 3}
+    - {method: GET, path: "/redfish/v1/Systems/{system}", drop: before, every: 11, count: 2}
+    - {method: GET, path: "/redfish/v1/Systems/{system}", expireSessions: true, every: 13, count: 2}
+    - {method: POST, path: "*/VirtualMedia.InsertMedia", status: 500, count: 2}
+    - {delay: 300ms, probability: 0.1, seed: 1}
+    - {powerDelay: 3s, count: 2}
+
+- name: busy
+  description: The next three reads of a system are answered with 503.
+  rules:
+    - {method: GET, path: "/redfish/v1/Systems/{system}", status: 503, count: 3}
+
+- name: expiring-sessions
+  description: All sessions end at every tenth read.
+  rules:
+    - {method: GET, expireSessions: true, every: 10}
+
+- name: lost-replies
+  description: The next power change and the next insert take effect, but their answers are lost.
+  rules:
+    - {method: POST, path: "*/ComputerSystem.Reset", drop: after, count: 1}
+    - {method: POST, path: "*/VirtualMedia.InsertMedia", drop: after, count: 1}
+
+- name: in-post
+  description: As during a power-on self-test, the next two boot changes and power-ons are refused.
+  rules:
+    - method: PATCH
+      path: "/redfish/v1/Systems/{system}"
+      status: 400
+      messageId: iLO.2.15.UnableToModifyDuringSystemPOST
+      message: The system is in POST (UnableToModifyDuringSystemPOST).
+      count: 2
+    - {resetType: "On", status: 409, messageId: ActionParameterValueConflict, count: 2}
+
+- name: picky-media
+  description: The next insert is refused for want of a TransferProtocolType.
+  rules:
+    - method: POST
+      path: "*/VirtualMedia.InsertMedia"
+      status: 400
+      messageId: ActionParameterMissing
+      message: VirtualMedia.InsertMedia needs the parameter TransferProtocolType.
+      property: TransferProtocolType
+      count: 1
+
+- name: slow-power
+  description: Each power change is acknowledged, and happens 20 seconds later.
+  rules:
+    - {powerDelay: 20s}
+
+- name: stuck-power-on
+  description: Each power-on is acknowledged, and the machine stays off.
+  rules:
+    - {resetType: ["On", ForceOn], ignorePower: true}

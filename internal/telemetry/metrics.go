@@ -1,0 +1,116 @@
+// Package telemetry tells operators what the BMC does, as Prometheus metrics
+// and as lines in the log.
+package telemetry
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/vino-bmc/vino-bmc/redfish"
+)
+
+// buckets span a read from a snapshot to the download of an image.
+var buckets = []float64{0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300}
+
+// Metrics are those of one BMC. No label holds a machine, a user or anything
+// else that a client chooses, so the number of series is bounded.
+type Metrics struct {
+	registry *prometheus.Registry
+
+	requests, calls, faults       *prometheus.CounterVec
+	requestDuration, callDuration *prometheus.HistogramVec
+
+	// series spares each request the formatting and checking of its labels.
+	mu     sync.RWMutex
+	series map[requestKind]requestSeries
+}
+
+type requestKind struct {
+	route, method string
+	status        int
+}
+
+type requestSeries struct {
+	count    prometheus.Counter
+	duration prometheus.Observer
+}
+
+// NewMetrics returns metrics in a registry of their own.
+func NewMetrics() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	histogram := func(name, help string, labels ...string) *prometheus.HistogramVec {
+		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
+	}
+	return &Metrics{
+		registry: registry,
+		series:   map[requestKind]requestSeries{},
+
+		requests:        counter("vino_bmc_http_requests_total", "Requests, by status; 0 is no answer.", "method", "route", "code"),
+		requestDuration: histogram("vino_bmc_http_request_duration_seconds", "Time taken to answer a request.", "method", "route"),
+		calls:           counter("vino_bmc_hypervisor_calls_total", "Calls to the hypervisor.", "call", "outcome"),
+		callDuration:    histogram("vino_bmc_hypervisor_call_duration_seconds", "Time taken by a call to the hypervisor.", "call"),
+		faults:          counter("vino_bmc_faults_injected_total", "Faults that rules injected.", "effect"),
+	}
+}
+
+// Handler serves the metrics to anyone who reaches it.
+func (m *Metrics) Handler() http.Handler {
+	serve := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !reads(r.Method) {
+			w.Header().Set("Allow", "GET, HEAD")
+			http.Error(w, "use GET", http.StatusMethodNotAllowed)
+			return
+		}
+		serve.ServeHTTP(w, r)
+	})
+}
+
+// CountFault counts an injected fault.
+func (m *Metrics) CountFault(effect string) { m.faults.WithLabelValues(effect).Inc() }
+
+// Observe counts a request. It allocates only for the first of its kind.
+func (m *Metrics) Observe(e redfish.Exchange) {
+	kind := requestKind{e.Route, knownMethod(e.Method), e.Status}
+	m.mu.RLock()
+	s, ok := m.series[kind]
+	m.mu.RUnlock()
+	if !ok {
+		s = m.addSeries(kind)
+	}
+	s.count.Inc()
+	s.duration.Observe(e.Duration.Seconds())
+}
+
+func (m *Metrics) addSeries(kind requestKind) requestSeries {
+	route := cmp.Or(kind.route, "other")
+	s := requestSeries{
+		count:    m.requests.WithLabelValues(kind.method, route, strconv.Itoa(kind.status)),
+		duration: m.requestDuration.WithLabelValues(kind.method, route),
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.series[kind] = s
+	return s
+}
+
+func knownMethod(method string) string {
+	switch method {
+	case http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPatch, http.MethodPut, http.MethodDelete:
+		return method
+	}
+	return "other"
+}
+
+func reads(method string) bool { return method == http.MethodGet || method == http.MethodHead }
