@@ -15,14 +15,15 @@ func (f *Fleet) Screenshot(ctx context.Context, id string) (image.Image, error) 
 	return f.hv.Screenshot(ctx, uuid)
 }
 
-// Console connects to a running machine's serial port, taking it from any other
-// client. The stream ends when the guest's process does, as in a restart.
-func (f *Fleet) Console(ctx context.Context, id string) (io.ReadWriteCloser, error) {
+// Console connects to a running machine's serial port. If another client has it,
+// force takes it away, and otherwise the error is [ErrConflict]. The stream ends
+// when the guest's process does, as in a restart.
+func (f *Fleet) Console(ctx context.Context, id string, force bool) (io.ReadWriteCloser, error) {
 	uuid, err := f.running(id)
 	if err != nil {
 		return nil, err
 	}
-	return f.hv.OpenConsole(ctx, uuid)
+	return f.hv.OpenConsole(ctx, uuid, force)
 }
 
 func (f *Fleet) running(id string) (uuid string, err error) {

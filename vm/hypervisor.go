@@ -42,8 +42,9 @@ type Domains interface {
 	DiskSize(ctx context.Context, uuid, target string) (int64, error)
 	Screenshot(ctx context.Context, uuid string) (image.Image, error)
 	// OpenConsole connects to the first serial port until the guest stops, the
-	// stream is closed or another client takes the console.
-	OpenConsole(ctx context.Context, uuid string) (io.ReadWriteCloser, error)
+	// stream is closed or another client takes it by force. Without force, a port
+	// that is in use is [ErrConflict].
+	OpenConsole(ctx context.Context, uuid string, force bool) (io.ReadWriteCloser, error)
 	// Watch reports what happens to domains from now on. The channel closes
 	// when ctx ends or the hypervisor is lost; events may then have been missed.
 	Watch(ctx context.Context) (<-chan DomainEvent, error)

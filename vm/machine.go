@@ -57,6 +57,8 @@ type SMBIOS struct {
 // NIC is a network interface.
 type NIC struct {
 	MAC string
+	// Address is the IP address that a Vino leased to it, if any.
+	Address string
 	// Type is libvirt's interface type, and Source its network, bridge or device.
 	Type, Source, Model string
 	// MTU and VLAN are zero when the domain does not set them.

@@ -16,10 +16,14 @@ type console struct {
 }
 
 // OpenConsole implements [vm.Domains].
-func (c *Client) OpenConsole(ctx context.Context, id string) (io.ReadWriteCloser, error) {
+func (c *Client) OpenConsole(ctx context.Context, id string, force bool) (io.ReadWriteCloser, error) {
 	domain, err := domainRef(id)
 	if err != nil {
 		return nil, err
+	}
+	var flags golibvirt.DomainConsoleFlags
+	if force {
+		flags = golibvirt.DomainConsoleForce
 	}
 	conn, err := c.dial(ctx)
 	if err != nil {
@@ -34,7 +38,7 @@ func (c *Client) OpenConsole(ctx context.Context, id string) (io.ReadWriteCloser
 	source := &firstRead{Reader: inputReader, notify: func() { opened <- nil }}
 	go func() {
 		opened <- conn.run(context.WithoutCancel(ctx), func(l *golibvirt.Libvirt) error {
-			return l.DomainOpenConsoleBidirectional(domain, nil, source, lossy{output}, uint32(golibvirt.DomainConsoleForce))
+			return l.DomainOpenConsoleBidirectional(domain, nil, source, lossy{output}, uint32(flags))
 		})
 		output.Close()
 		inputReader.Close()

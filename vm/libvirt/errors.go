@@ -52,6 +52,7 @@ var errorTexts = []struct {
 	{"not running", vm.ErrConflict},
 	{"no longer running", vm.ErrConflict},
 	{"not paused", vm.ErrConflict},
+	{"Active console session", vm.ErrConflict},
 	{"Failed to connect socket", vm.ErrUnavailable}, // A modular daemon's peer is down.
 }
 

@@ -45,10 +45,13 @@ func (h *Host) Screenshot(ctx context.Context, uuid string) (image.Image, error)
 }
 
 // OpenConsole implements [vm.Domains]. The guest prints its banner and echoes input.
-func (h *Host) OpenConsole(ctx context.Context, uuid string) (io.ReadWriteCloser, error) {
+func (h *Host) OpenConsole(ctx context.Context, uuid string, force bool) (io.ReadWriteCloser, error) {
 	return onDomain(ctx, h, "OpenConsole", uuid, func(d *domain) (io.ReadWriteCloser, error) {
 		if err := d.mustRun(); err != nil {
 			return nil, err
+		}
+		if c := d.guest.console; c != nil && c.isOpen() && !force {
+			return nil, fmt.Errorf("%w: the console of %s is in use", vm.ErrConflict, d.name)
 		}
 		d.guest.hangUp()
 		d.guest.console = &console{output: make(chan byte, 4096), closed: make(chan struct{})}
@@ -98,12 +101,19 @@ func (c *console) Read(p []byte) (n int, err error) {
 }
 
 func (c *console) Write(p []byte) (int, error) {
+	if !c.isOpen() {
+		return 0, io.ErrClosedPipe
+	}
+	c.send(strings.ReplaceAll(string(p), "\r", "\r\n"))
+	return len(p), nil
+}
+
+func (c *console) isOpen() bool {
 	select {
 	case <-c.closed:
-		return 0, io.ErrClosedPipe
+		return false
 	default:
-		c.send(strings.ReplaceAll(string(p), "\r", "\r\n"))
-		return len(p), nil
+		return true
 	}
 }
 

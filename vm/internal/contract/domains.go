@@ -127,13 +127,20 @@ func (s Subject) guest(t *testing.T) {
 	if screen, err := s.Screenshot(ctx, d.uuid); err != nil || screen.Bounds().Empty() {
 		t.Errorf("screenshot: %v", err)
 	}
-	console, err := s.OpenConsole(ctx, d.uuid)
+	first, err := s.OpenConsole(ctx, d.uuid, false)
+	must(t, err)
+	defer first.Close()
+	_, err = s.OpenConsole(ctx, d.uuid, false)
+	wantError(t, "a console that is in use", err, vm.ErrConflict)
+	console, err := s.OpenConsole(ctx, d.uuid, true)
 	must(t, err)
 	defer console.Close()
+	_, err = io.Copy(io.Discard, first) // It ends when it is taken.
+	must(t, err)
 	must(t, s.SignalDomain(ctx, d.uuid, vm.SignalDestroy))
 	_, err = io.Copy(io.Discard, console) // It ends with the guest.
 	must(t, err)
-	_, err = s.OpenConsole(ctx, d.uuid)
+	_, err = s.OpenConsole(ctx, d.uuid, false)
 	wantError(t, "the console of a stopped guest", err, vm.ErrConflict)
 }
 
@@ -142,6 +149,6 @@ func (s Subject) missingFeatures(t *testing.T) {
 	disc := s.volume(t, pool, vm.NewVolume{Name: "disc.img", Format: "raw", Bytes: 512})
 	wantError(t, "upload", s.UploadVolume(ctx, pool, disc.Name, strings.NewReader("x")), vm.ErrUnsupported)
 	must(t, s.StartDomain(ctx, d.uuid, vm.StartOptions{}))
-	_, err := s.OpenConsole(ctx, d.uuid)
+	_, err := s.OpenConsole(ctx, d.uuid, false)
 	wantError(t, "console", err, vm.ErrUnsupported)
 }

@@ -140,7 +140,7 @@ func (d *Domain) SMBIOS() SMBIOS {
 
 // NIC is a network interface.
 type NIC struct {
-	MAC                 string
+	MAC, Address        string
 	Type, Source, Model string
 	MTU, VLAN           int
 	LinkUp              bool
@@ -149,16 +149,18 @@ type NIC struct {
 // NICs returns the interfaces of every type.
 func (d *Domain) NICs() []NIC {
 	var nics []NIC
+	leased := d.leasedAddresses()
 	for _, e := range d.devices("interface") {
 		source := xmldoc.Child(e, "source")
 		nics = append(nics, NIC{
-			MAC:    macOf(e),
-			Type:   xmldoc.Attr(e, "type"),
-			Source: cmp.Or(xmldoc.Attr(source, "network"), xmldoc.Attr(source, "bridge"), xmldoc.Attr(source, "dev")),
-			Model:  xmldoc.Attr(xmldoc.Child(e, "model"), "type"),
-			MTU:    xmldoc.Int(xmldoc.Child(e, "mtu"), "size"),
-			VLAN:   xmldoc.Int(xmldoc.Child(e, "vlan", "tag"), "id"),
-			LinkUp: xmldoc.Attr(xmldoc.Child(e, "link"), "state") != "down",
+			MAC:     macOf(e),
+			Address: leased[macOf(e)],
+			Type:    xmldoc.Attr(e, "type"),
+			Source:  cmp.Or(xmldoc.Attr(source, "network"), xmldoc.Attr(source, "bridge"), xmldoc.Attr(source, "dev")),
+			Model:   xmldoc.Attr(xmldoc.Child(e, "model"), "type"),
+			MTU:     xmldoc.Int(xmldoc.Child(e, "mtu"), "size"),
+			VLAN:    xmldoc.Int(xmldoc.Child(e, "vlan", "tag"), "id"),
+			LinkUp:  xmldoc.Attr(xmldoc.Child(e, "link"), "state") != "down",
 		})
 	}
 	return nics
