@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -22,6 +23,9 @@ type Exchange struct {
 	Route string
 	// Remote is the client's address.
 	Remote string
+	// Client is what it calls itself: X-Requested-With, by which a script in a
+	// page can, or else User-Agent.
+	Client string
 	// User is the account's name, or "" for an anonymous caller.
 	User string
 	// System and SystemName are the UUID and name of the machine addressed, if any.
@@ -190,7 +194,8 @@ func (r *request) exchange(start time.Time, status int, refusal *problem) Exchan
 	e := Exchange{
 		Start: start, Duration: time.Since(start),
 		Method: r.Method, Path: r.URL.Path, Remote: r.RemoteAddr,
-		User: r.userName(), Summary: r.summary, Status: status, Context: r.Context(),
+		Client: cmp.Or(headerValue(r, "X-Requested-With"), headerValue(r, "User-Agent")),
+		User:   r.userName(), Summary: r.summary, Status: status, Context: r.Context(),
 	}
 	if r.endpoint != nil {
 		e.Route = r.endpoint.path
