@@ -32,13 +32,16 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 
-	err := newRootCommand().ExecuteContext(ctx)
+	cmd, err := newRootCommand().ExecuteContextC(ctx)
 	if err == nil {
 		return
 	}
 	fmt.Fprintln(os.Stderr, "vino-bmc:", err)
 	if exit, ok := errors.AsType[exitError](err); ok {
 		os.Exit(exit.status)
+	}
+	if !cmd.Runnable() { // The command is unknown.
+		os.Exit(exitUsage)
 	}
 	os.Exit(exitFailure)
 }
