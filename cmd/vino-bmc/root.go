@@ -38,6 +38,8 @@ Each flag has a variable: --state-dir is VINO_BMC_STATE_DIR. The flag wins.`,
 		newPlanCommand(),
 		newApplyCommand(),
 		newDeleteCommand(),
+		newControllerCommand(),
+		newAgentCommand(),
 	)
 	return root
 }
