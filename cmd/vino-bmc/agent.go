@@ -4,13 +4,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vino-bmc/vino-bmc/internal/provision"
 	"github.com/vino-bmc/vino-bmc/k8s/agent"
 )
 
 type agentFlags struct {
-	serve   serveFlags
-	cluster clusterFlags
+	serve     serveFlags
+	cluster   clusterFlags
+	provision provisionFlags
 }
 
 func newAgentCommand() *cobra.Command {
@@ -25,6 +25,7 @@ serve Redfish. The controller runs one agent on each node of a Vino.`,
 	}
 	flags.serve.register(cmd.Flags())
 	flags.cluster.register(cmd.Flags())
+	flags.provision.register(cmd.Flags())
 	return cmd
 }
 
@@ -65,7 +66,7 @@ func runAgent(cmd *cobra.Command, flags *agentFlags) error {
 	group.Go(func() error {
 		return agent.Run(ctx, cluster, agent.Options{
 			Namespace: flags.cluster.namespace, NodeName: host.nodeName,
-			Hypervisor: hypervisor, Fleet: b.machines, Provision: provision.Options{Pool: host.storagePool, Simulated: host.simulate.on},
+			Fleet: b.machines, Provisioner: flags.provision.provisioner(host, hypervisor, b.machines),
 		})
 	})
 	return group.Wait()

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
+	"os"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
@@ -20,7 +22,8 @@ type clusterFlags struct {
 
 func (c *clusterFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG, ~/.kube/config or the pod's service account)")
-	flags.StringVar(&c.namespace, "namespace", "vino-system", "runtime `namespace`, which holds all that the controller creates")
+	flags.StringVar(&c.namespace, "namespace", cmp.Or(os.Getenv("RUNTIME_NAMESPACE"), "vino-system"),
+		"runtime `namespace`, which holds all that the controller creates")
 }
 
 // connect returns the way to the API server, and sends its clients' logs to ours.

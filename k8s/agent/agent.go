@@ -30,11 +30,9 @@ const (
 type Options struct {
 	// Namespace and NodeName identify the VinoHost.
 	Namespace, NodeName string
-	Hypervisor          vm.Hypervisor
-	// Fleet is over Hypervisor, and is the one that the node's BMC serves.
-	Fleet *vm.Fleet
-	// Provision holds the operator's choices.
-	Provision provision.Options
+	// Fleet is the one that the node's BMC serves, and Provisioner works on it.
+	Fleet       *vm.Fleet
+	Provisioner *provision.Provisioner
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }
@@ -54,7 +52,7 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 	if err != nil {
 		return err
 	}
-	a := &agent{host: host, provisioner: provision.New(o.Hypervisor, o.Fleet, o.Provision), log: cmp.Or(o.Logger, slog.Default())}
+	a := &agent{host: host, provisioner: o.Provisioner, log: cmp.Or(o.Logger, slog.Default())}
 
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, lastRetry))
 	context.AfterFunc(ctx, queue.ShutDown)

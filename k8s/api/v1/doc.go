@@ -5,4 +5,4 @@
 // +groupName=airship.airshipit.org
 package v1
 
-//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0 object crd paths=. output:crd:dir=../../../deploy/crds
+//go:generate controller-gen object crd paths=. output:crd:dir=../../../deploy/crds

@@ -10,7 +10,7 @@ import (
 	"github.com/vino-bmc/vino-bmc/internal/plan"
 )
 
-//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0 object paths=.
+//go:generate controller-gen object paths=.
 
 // Kind identifies BareMetalHost.
 var Kind = schema.GroupVersionKind{Group: "metal3.io", Version: "v1alpha1", Kind: "BareMetalHost"}
