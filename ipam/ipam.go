@@ -2,7 +2,7 @@
 //
 // It does no I/O: the caller restores what it has stored, asks for what it
 // needs, and stores the result. Asking twice gives the same answer. No address
-// or MAC is handed out twice, even in different or overlapping subnets. The
+// or MAC goes to two owners, even in different or overlapping subnets. The
 // cost of a call depends on the number of leases, never on a subnet's size.
 package ipam
 
@@ -38,8 +38,9 @@ type Request struct {
 	Range Range
 	// FirstMAC is where the search for a free MAC starts.
 	FirstMAC MAC
-	// MAC, if set, is used instead: an owner that moves to another subnet keeps its own.
-	MAC MAC
+	// From names another subnet in which the owner may have a lease. It then
+	// keeps that lease's MAC, and its address too if that is in Range.
+	From netip.Prefix
 }
 
 // Allocator holds the leases and blocks of any number of subnets. Its methods
@@ -80,6 +81,12 @@ func (a *Allocator) Lookup(key Key) (Lease, bool) {
 	return l, ok
 }
 
+// InUse reports whether any owner has addr, in a lease or in a block.
+func (a *Allocator) InUse(addr netip.Addr) bool {
+	_, inBlock := a.blockOver(Range{addr, addr})
+	return inBlock || a.addrs[addr] > 0
+}
+
 // Lease returns the owner's lease, or gives it the lowest free address and MAC.
 // A restored lease that lacks a MAC gets one. A failure changes nothing.
 func (a *Allocator) Lease(req Request) (Lease, error) {
@@ -87,7 +94,8 @@ func (a *Allocator) Lease(req Request) (Lease, error) {
 	if held && l.MAC != 0 {
 		return l, nil
 	}
-	mac := req.MAC
+	previous := a.leases[Key{req.From, req.Owner}]
+	mac := previous.MAC
 	if mac == 0 {
 		for mac = req.FirstMAC; a.macs[mac] > 0; {
 			mac++
@@ -96,7 +104,9 @@ func (a *Allocator) Lease(req Request) (Lease, error) {
 	if !mac.Unicast() {
 		return Lease{}, fmt.Errorf("%w among the unicast MACs from %s", ErrFull, req.FirstMAC)
 	}
-	if !held {
+	if !held && req.Range.Contains(previous.Addr) {
+		l.Addr = previous.Addr
+	} else if !held {
 		var ok bool
 		if l.Addr, ok = a.lowestFree(req.Range); !ok {
 			return Lease{}, fmt.Errorf("%w in %s", ErrFull, req.Range)

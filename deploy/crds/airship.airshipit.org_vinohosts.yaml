@@ -125,6 +125,9 @@ spec:
                           format:
                             description: Format is qcow2 or raw.
                             type: string
+                          name:
+                            description: Name tells the disk from the machine's others.
+                            type: string
                           preallocate:
                             description: Preallocate takes all the space at once.
                             type: boolean

@@ -86,6 +86,24 @@ func (r *run) readLeases(node, namespace string, given []v1.IPPool) (err error) 
 	return nil
 }
 
+// borrow gives the machines that the lab has yet to adopt their leases from the
+// IPPools among its files, even if the lease file already has those subnets.
+func (r *run) borrow(l *Lab) error {
+	given, err := plan.NewLeases(l.documents.pools)
+	if err != nil {
+		return err
+	}
+	wanted := map[string]bool{l.node: len(r.existing) == 0}
+	for _, bmh := range l.BMHNames(l.node) {
+		wanted[bmh] = true
+	}
+	for _, bmh := range r.existing {
+		wanted[bmh] = false
+	}
+	r.leases.Borrow(given, l.namespace, func(name string) bool { return wanted[name] })
+	return nil
+}
+
 // keepOnly frees the leases of the lab's BareMetalHosts, other than these.
 func (r *run) keepOnly(bmhs []string) {
 	slices.Sort(bmhs)
@@ -108,10 +126,14 @@ func (l *Lab) prepare(ctx context.Context, host Host) (*run, error) {
 	if err := r.readLeases(l.node, l.namespace, l.documents.pools); err != nil {
 		return nil, err
 	}
+	if err := r.borrow(l); err != nil {
+		return nil, err
+	}
 	r.lab = l.Lab
 	r.keepOnly(slices.AppendSeq(l.BMHNames(l.node), maps.Values(r.existing)))
 	r.record.Subnets = sortedSubnets(append(r.record.Subnets, l.Bridged()...))
-	for _, w := range slices.Concat(l.documents.warnings, l.documents.locate(l.Warnings)) {
+	warnings := l.documents.locate(slices.Concat(l.Warnings, l.Outliers(r.leases, l.node)))
+	for _, w := range slices.Concat(l.documents.warnings, warnings) {
 		r.result.Warnings = append(r.result.Warnings, w.String())
 	}
 	err = r.planLab(ctx, plan.Host{

@@ -92,6 +92,7 @@ func (c *compiler) compileDisk(field string, drive v1.DiskDrive, s size) disk {
 	sizeGB := cmp.Or(drive.Options.SizeGB, s.rootGB)
 	c.checkBetween(field+".options.sizeGb", sizeGB, 1, maxDiskGB)
 	d := disk{Disk: v1.Disk{
+		Name:        drive.Name,
 		Format:      cmp.Or(choose(c, field+".type", drive.Type, "qcow2", "raw"), "qcow2"),
 		SizeBytes:   int64(sizeGB) * 1e9,
 		Preallocate: drive.Options.Sparse != nil && !*drive.Options.Sparse,

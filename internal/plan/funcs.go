@@ -45,9 +45,40 @@ func templateFuncs() template.FuncMap {
 	return funcs
 }
 
+// estimate judges a call by its arguments.
+type estimate func(args []reflect.Value) float64
+
+// effortOf is nil for a function whose time is linear in its arguments. The
+// others could run for minutes, and no call can be interrupted.
+func effortOf(name string) estimate {
+	switch name = strings.ToLower(strings.TrimPrefix(name, "must")); {
+	case name == "uniq":
+		return compared
+	case name == "without" || name == "trimall":
+		return product(0, 1)
+	case strings.HasPrefix(name, "regex") && name != "regexquotemeta":
+		return matched
+	}
+	return nil
+}
+
+// compared is the effort of comparing each item of a list with every other.
+func compared(args []reflect.Value) float64 {
+	if list := args[0].Elem(); list.Kind() == reflect.Slice {
+		return float64(list.Len()) * magnitude(list)
+	}
+	return 0
+}
+
+// matched allows for counted repeats, each of which can make a pattern a thousand times as long.
+func matched(args []reflect.Value) float64 {
+	pattern := args[0].String()
+	return float64(len(pattern)+1000*strings.Count(pattern, "{")) * magnitude(args[1])
+}
+
 // growth bounds the result of each function that can make much from little,
 // which would be too late to measure afterwards.
-var growth = map[string]func(args []reflect.Value) float64{
+var growth = map[string]estimate{
 	"repeat":  product(0, 1),
 	"indent":  indented,
 	"nindent": indented,
@@ -79,7 +110,7 @@ func magnitude(v reflect.Value) float64 {
 	return float64(weigh(v, maxNesting, maxTemplate))
 }
 
-func product(indexes ...int) func([]reflect.Value) float64 {
+func product(indexes ...int) estimate {
 	return func(args []reflect.Value) float64 {
 		result := 1.0
 		for _, i := range indexes {

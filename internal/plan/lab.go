@@ -181,6 +181,8 @@ func (c *compiler) checkCredentials() {
 		c.Add(field+".password", "", "is required")
 	} else if len(c.Password) > maxPassword {
 		c.Add(field+".password", "", "is longer than %d bytes", maxPassword)
+	} else if c.Password != strings.TrimSpace(c.Password) {
+		c.Add(field+".password", "", "must not start or end with a space or a line break, which Metal3 would strip")
 	}
 }
 

@@ -104,15 +104,14 @@ func (t *transaction) lease(n *network, owner string, machine bool) bool {
 		t.problems.Add(n.field+".subnet", n.Subnet, "already has %d leases, which is all that one IPPool can hold", p.leases)
 		return false
 	}
-	if machine {
-		request.MAC = t.macOf(owner)
-	}
+	previous := t.previous(n, owner, machine)
+	request.From = previous.Subnet
 	lease, err := t.alloc.Lease(request)
 	if err != nil {
 		t.problems.Add(n.stopField, n.AllocationStop, "%v for %s: the subnet has %d leases", err, owner, p.leases)
 		return false
 	}
-	if request.MAC == 0 {
+	if previous.MAC == 0 {
 		p.nextMAC = lease.MAC + 1
 	}
 	if held {
@@ -124,15 +123,16 @@ func (t *transaction) lease(n *network, owner string, machine bool) bool {
 	return true
 }
 
-// macOf finds the MAC of an interface whose network has moved to another
-// subnet. It must keep it, as Metal3 refuses a new boot MAC.
-func (t *transaction) macOf(owner string) ipam.MAC {
+// previous finds an owner's lease from before the network's subnet was changed.
+// An interface must keep its MAC, as Metal3 refuses a new boot MAC. All of a
+// host's bridges have one owner, so a bridge is known only by its address.
+func (t *transaction) previous(n *network, owner string, machine bool) ipam.Lease {
 	for _, p := range t.pools {
-		if lease, _ := t.alloc.Lookup(p.key(owner)); lease.MAC != 0 {
-			return lease.MAC
+		if lease, _ := t.alloc.Lookup(p.key(owner)); lease.MAC != 0 && (machine || n.static.Contains(lease.Addr)) {
+			return lease
 		}
 	}
-	return 0
+	return ipam.Lease{}
 }
 
 // cutBlock gives the host a DHCP block that agrees with the network.
@@ -150,6 +150,13 @@ func (t *transaction) cutBlock(n *network, host Host) {
 	})
 	if !n.hasDHCP() {
 		return
+	}
+	// A block outlives a change of the subnet's size.
+	for _, p := range t.pools {
+		if previous, ok := t.alloc.LookupBlock(p.key(host.Name)); ok && n.fits(previous) {
+			t.alloc.RestoreBlock(ipam.Block{Key: key, Range: previous})
+			return
+		}
 	}
 	if _, err := t.alloc.LeaseBlock(key, n.dhcp, n.blockSize()); err != nil {
 		t.problems.Add(n.field+".dhcpAllocationStop", n.DHCPAllocationStop, "%v for the host %s", err, host.Name)
@@ -175,6 +182,18 @@ func (l *Lab) Prune(ls *Leases, hosts ...string) {
 		}
 	}
 	ls.release(func(key ipam.Key) bool { return machines[holder(key)] && !wanted[key] })
+}
+
+// Outliers warns of each network in which a host keeps a lease from an earlier range.
+func (l *Lab) Outliers(ls *Leases, host string) (warnings Problems) {
+	warned := map[*network]bool{}
+	for n, owner := range l.claims(host) {
+		if lease, ok := ls.lookup(n, owner); ok && !warned[n] && !n.static.Contains(lease.Addr) {
+			warned[n] = true
+			warnings.Add(n.startField, n.AllocationStart, "the range applies to new leases only: %s keeps %s", owner, lease.Addr)
+		}
+	}
+	return warnings
 }
 
 // Bridged returns the subnets in which each host has a bridge of this lab.

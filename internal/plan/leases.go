@@ -237,3 +237,13 @@ func (ls *Leases) RecoverBlock(found ipam.Block, namespace string) {
 		ls.alloc.RestoreBlock(found)
 	}
 }
+
+// Borrow takes from other the leases of the named BareMetalHosts and hosts,
+// except those whose address has gone to someone else.
+func (ls *Leases) Borrow(other *Leases, namespace string, wanted func(name string) bool) {
+	for _, l := range other.alloc.Leases() {
+		if wanted(holder(l.Key)) && !ls.alloc.InUse(l.Addr) {
+			ls.Recover(l, namespace)
+		}
+	}
+}

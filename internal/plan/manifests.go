@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,7 @@ import (
 const (
 	credentialsSuffix = "-credentials"
 	networkDataSuffix = "-network-data"
+	networkDataKey    = "networkData"
 )
 
 // Manifest is what Metal3 needs to know of one machine.
@@ -70,9 +72,13 @@ func (l *Lab) Manifests(ls *Leases, host Host) ([]Manifest, error) {
 	}
 	var manifests []Manifest
 	var problems Problems
+	spent := hostBudget{deadline: time.Now().Add(maxHostTime)}
 	for _, r := range l.roles {
 		for index := range r.Count {
 			m, err := p.manifest(r, r.machine(index), bootModes)
+			if err == nil && r.template != nil {
+				err = spent.add(len(m.NetworkData.Data[networkDataKey]))
+			}
 			if err != nil {
 				problems.Add(r.field+".networkDataTemplate", r.NetworkDataTemplate.Name, "for %s: %v", r.machine(index), err)
 				break
@@ -95,7 +101,7 @@ func (p placement) manifest(r *role, machine string, bootModes map[string]v1.Boo
 	m := Manifest{
 		Machine:        machine,
 		UnknownGateway: view.unknownGateway,
-		NetworkData:    p.secret(view.bmh+networkDataSuffix, map[string][]byte{"networkData": data}),
+		NetworkData:    p.secret(view.bmh+networkDataSuffix, map[string][]byte{networkDataKey: data}),
 		Credentials: p.secret(view.bmh+credentialsSuffix,
 			map[string][]byte{"username": []byte(p.Username), "password": []byte(p.Password)}),
 	}

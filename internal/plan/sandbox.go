@@ -17,8 +17,27 @@ const (
 	maxSteps    = 100_000   // loop iterations and template calls
 	maxBuilt    = 64 << 20  // bytes of all values together
 	maxNesting  = 32
+	maxEffort   = 1 << 24 // comparisons in one call of a function
 	maxRunTime  = 2 * time.Second
 )
+
+// Limits on the runs for all the machines of one host.
+const (
+	maxHostOutput = 128 << 20
+	maxHostTime   = time.Minute
+)
+
+type hostBudget struct {
+	deadline time.Time
+	output   int
+}
+
+func (b *hostBudget) add(output int) error {
+	if b.output += output; b.output > maxHostOutput || time.Now().After(b.deadline) {
+		return fmt.Errorf("the templates of one host exceed their limit of %v or %d MiB of output", maxHostTime, maxHostOutput>>20)
+	}
+	return nil
+}
 
 var (
 	errTooLarge = fmt.Errorf("a value exceeds the limit of %d bytes or %d levels", maxTemplate, maxNesting)
@@ -46,7 +65,7 @@ func newSandbox(name, text string) (*sandbox, error) {
 	s := &sandbox{}
 	funcs := template.FuncMap{stepFunc: s.step}
 	for name, fn := range templateFuncs() {
-		funcs[name] = s.guard(fn, growth[name])
+		funcs[name] = s.guard(fn, growth[name], effortOf(name))
 	}
 	var err error
 	if s.template, err = template.New(name).Funcs(funcs).Parse(text); err != nil {
@@ -110,7 +129,7 @@ func (s *sandbox) exhausted() error {
 
 // guard wraps a function so that it cannot build a value beyond the limits.
 // It panics to refuse, which text/template turns into an error.
-func (s *sandbox) guard(fn any, estimate func([]reflect.Value) float64) any {
+func (s *sandbox) guard(fn any, growth, effort estimate) any {
 	f := reflect.ValueOf(fn)
 	call := f.Call
 	if f.Type().IsVariadic() {
@@ -121,8 +140,11 @@ func (s *sandbox) guard(fn any, estimate func([]reflect.Value) float64) any {
 		for _, arg := range args {
 			given += weigh(arg, maxNesting, maxTemplate)
 		}
-		if given > maxTemplate || estimate != nil && estimate(args) > 16*maxTemplate {
+		if given > maxTemplate || growth != nil && growth(args) > 16*maxTemplate {
 			panic(errTooLarge)
+		}
+		if effort != nil && effort(args) > maxEffort {
+			panic(errTooLong)
 		}
 		results := call(args)
 		size := weigh(results[0], maxNesting, maxTemplate)

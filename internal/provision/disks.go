@@ -48,6 +48,7 @@ func (p *Plan) findDisks(ctx context.Context, m *machine) ([]disk, error) {
 			d.mark.Path, d.mark.Inherited, inherited = inherited[0], true, inherited[1:]
 		}
 		var err error
+		d.mark.Name = spec.Name
 		if d.volume, err = s.lookup(ctx, d.mark.Path); err != nil {
 			return nil, err
 		}
@@ -68,13 +69,19 @@ const roundingBytes = 1 << 20
 
 // checkDisks returns why the machine cannot have its disks, and warns of what it cannot change.
 func (p *Plan) checkDisks(m *machine, disks []disk) error {
-	for _, d := range disks {
+	for i, d := range disks {
 		file := d.mark.Path
-		isNew := !slices.Contains(m.old.Disks, d.mark)
+		// The first disk's file is named after the machine alone, so such a
+		// move would hand the disk another's contents, and destroy its own.
+		was := slices.IndexFunc(m.old.Disks, func(o diskMark) bool { return o.Name == d.Name && o.Name != "" })
+		if was >= 0 && (was == 0) != (i == 0) && m.old.Disks[was].Path != file {
+			return fmt.Errorf("its disk %s cannot move to or from the first place in diskDrives; keep the first disk first", d.Name)
+		}
+		isNew := !slices.ContainsFunc(m.old.Disks, func(o diskMark) bool { return o.Path == file })
 		if user := p.host.files[file]; isNew && user != nil && user != m.domain {
 			return fmt.Errorf("its disk %s is a disk of the domain %s", file, user.Name)
 		}
-		if other := p.claimed[file]; other != "" {
+		if other := p.claimed[file]; other != "" && other != m.Name {
 			return fmt.Errorf("its disk %s is also a disk of %s", file, other)
 		}
 		p.claimed[file] = m.Name

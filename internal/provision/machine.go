@@ -169,7 +169,9 @@ func (p *Plan) planUpdate(m *machine, root *etree.Element, disks []disk) {
 	for _, d := range disks {
 		if d.missing() {
 			change.Details = append(change.Details, fmt.Sprintf("create %s, %s", d.mark.Path, sizeText(d.SizeBytes)))
-		} else if d.tooSmall() && !m.running() {
+		} else if d.tooSmall() && m.running() {
+			p.warn("%s grows at the first apply that finds %s powered off", d.mark.Path, m.Name)
+		} else if d.tooSmall() {
 			change.Details = append(change.Details, fmt.Sprintf("grow %s: %s -> %s", d.mark.Path, sizeText(d.volume.Bytes), sizeText(d.SizeBytes)))
 		}
 	}
@@ -229,6 +231,9 @@ func (p *Plan) converge(ctx context.Context, m *machine) error {
 		}
 	}
 	disks, err := p.openDisks(ctx, m)
+	if err == nil {
+		err = p.checkDisks(m, disks)
+	}
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,7 @@ type nicMark struct {
 }
 
 type diskMark struct {
+	Name string `json:"name,omitempty"`
 	// Spec is the directory and name that the spec gives, and Path the file.
 	Spec   string `json:"spec"`
 	Path   string `json:"path"`

@@ -48,6 +48,7 @@ type wantedNetwork struct {
 
 func (h *Host) readNetworks(ctx context.Context) error {
 	list, err := h.hv.ListNetworks(ctx)
+	slices.SortFunc(list, func(a, b vm.Network) int { return cmp.Compare(a.Name, b.Name) })
 	for _, listed := range list {
 		root, err := xmldoc.Parse(cmp.Or(listed.XML, listed.LiveXML), "network")
 		if err != nil {
@@ -211,11 +212,17 @@ func (p *Plan) choose(w wantedNetwork, existing []*network, all []wantedNetwork)
 	if p.foreignLink(bridge) {
 		return nil, fmt.Errorf("the host already has an interface %s; choose another bridgeName, or attach to it with vmBridge", bridge)
 	}
-	if i := slices.IndexFunc(existing, func(o *network) bool { return o != n && o.Active && o.mark == nil && w.sharesSubnet(o) }); i >= 0 {
-		return nil, fmt.Errorf("the network %s already has the subnet %s; attach to its bridge with vmBridge", existing[i].Name, w.address.Masked())
+	if i := slices.IndexFunc(existing, func(o *network) bool { return o != n && p.routes(o, w.address) }); i >= 0 {
+		return nil, fmt.Errorf("the network %s already has the subnet %s, and a host cannot route %s as well; "+
+			"choose another subnet, or attach to its bridge with vmBridge", existing[i].Name, existing[i].address.Masked(), w.address.Masked())
 	}
 	n.bridge, n.address = bridge, w.address
 	return n, nil
+}
+
+// routes tells whether a network that is not the lab's takes the route to any of subnet.
+func (p *Plan) routes(n *network, subnet netip.Prefix) bool {
+	return !n.of(p.lab) && (n.Active || n.mark != nil) && n.address.Overlaps(subnet)
 }
 
 // defines tells whether the lab decides how a network is set up.
@@ -247,7 +254,7 @@ func (p *Plan) planNetwork(w wantedNetwork, n *network, leaving map[*domain]bool
 	}
 	if define || start {
 		p.add(change, nil, func(ctx context.Context) error {
-			err := p.setUp(ctx, n, define, stop, start)
+			err := p.setUp(ctx, n, stop, start)
 			a.failed = err != nil
 			return err
 		})
@@ -305,11 +312,11 @@ func writeNetwork(root *etree.Element, w wantedNetwork, n *network) {
 	}
 }
 
-func (p *Plan) setUp(ctx context.Context, n *network, define, stop, start bool) (err error) {
+// setUp defines even a network that only needs starting: a run that was cut
+// short may have defined it without making it start with the host.
+func (p *Plan) setUp(ctx context.Context, n *network, stop, start bool) error {
 	hv := p.host.hv
-	if define {
-		err = hv.DefineNetwork(ctx, xmldoc.String(n.root))
-	}
+	err := hv.DefineNetwork(ctx, xmldoc.String(n.root))
 	if stop && err == nil {
 		err = hv.StopNetwork(ctx, n.Name)
 	}

@@ -74,6 +74,8 @@ type Machine struct {
 
 // Disk is a disk of a Machine.
 type Disk struct {
+	// Name tells the disk from the machine's others.
+	Name string `json:"name,omitempty"`
 	// Target is the device's name: vda and so on for virtio, sda for SCSI.
 	Target string `json:"target"`
 	// Volume is the file's name.
