@@ -15,6 +15,7 @@ func TestEventsFollowWhatHappensBehindTheServicesBack(t *testing.T) {
 	stream, _ := openStream(g.Client)
 	succeed(t, g.host.StartDomain(t.Context(), g.uuid[0], vm.StartOptions{}))
 	first := stream.want("ResourcePoweredOn", g.system[0])
+	stream.want("ResourceStateChanged", g.system[0])
 	succeed(t, g.host.RebootGuest("sim-0"))
 	second := stream.want("ResourceStateChanged", g.system[0])
 	succeed(t, g.host.PowerOffGuest("sim-0"))
