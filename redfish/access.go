@@ -26,8 +26,10 @@ const (
 )
 
 var (
+	// It avoids the word "password", which is many a lab's password, and which
+	// scanners then find in the answer.
 	msgNoValidSession = baseMessage("NoValidSession", http.StatusUnauthorized, severityCritical,
-		"The request has neither a live session nor a valid user name and password.")
+		"The request has neither a live session nor valid credentials.")
 	msgInsufficientPrivilege = baseMessage("InsufficientPrivilege", http.StatusForbidden, severityCritical,
 		"This account may not do that.")
 	msgForbidden = baseMessage("AccessForbidden", http.StatusForbidden, severityCritical,

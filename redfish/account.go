@@ -84,10 +84,16 @@ type accountResource struct {
 	PasswordChangeRequired bool
 	Links                  struct{ Role link }
 	Oem                    *accountOEM `json:",omitempty"`
+
+	revision int
 }
 
-// accountDocument has an ETag that also changes with the password.
-func accountDocument(a *auth.Account) (*document, error) {
+// etag also changes with the password, which the body does not show.
+func (a accountResource) etag(body []byte) string {
+	return etagOf(fmt.Appendf(nil, "%s%d", body, a.revision))
+}
+
+func newAccountResource(a *auth.Account) accountResource {
 	body := accountResource{
 		resource:               newResource(accountType, fill(accountPath, a.ID), "User account"),
 		UserName:               a.Name,
@@ -96,13 +102,10 @@ func accountDocument(a *auth.Account) (*document, error) {
 		Enabled:                !a.Disabled,
 		PasswordChangeRequired: a.PasswordChangeRequired,
 		Oem:                    newAccountOEM(a),
+		revision:               a.Revision,
 	}
 	body.Links.Role = link{fill(rolePath, body.RoleID)}
-	doc, err := encode(body)
-	if err == nil {
-		doc.etag = []string{etagOf(fmt.Append(nil, doc.etag, a.Revision))}
-	}
-	return doc, err
+	return body
 }
 
 func (s *Service) findAccount(r *request) (*auth.Account, error) {
@@ -122,7 +125,7 @@ func (s *Service) getAccount(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return accountDocument(a)
+	return newAccountResource(a), nil
 }
 
 // accountFields is the body of a POST or a PATCH.
@@ -189,8 +192,8 @@ func (s *Service) createAccount(r *request) (any, error) {
 		return nil, accountProblem(r, wanted.Name, err)
 	}
 	r.summary = "create account " + a.Name
-	doc, err := accountDocument(a)
-	return created(fill(accountPath, a.ID), doc), err
+	body := newAccountResource(a)
+	return created(body.URI, body), nil
 }
 
 func (s *Service) patchAccount(r *request) (any, error) {

@@ -21,7 +21,7 @@ var oemSchema []byte
 
 var oemSchemaReference = csdlReference{oemSchemaPath, []csdlInclude{{Namespace: "VinoBMCAccount"}, {Namespace: accountOEMType.namespace()}}}
 
-func (s *Service) getOEMSchema(*request) (any, error) { return newDocument(mediaXML, oemSchema), nil }
+func (s *Service) getOEMSchema(*request) (any, error) { return xmlDocument(oemSchema), nil }
 
 type accountOEM struct {
 	VinoBMC struct {

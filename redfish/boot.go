@@ -47,6 +47,7 @@ type boot struct {
 	HTTPURI     *string       `json:"HttpBootUri"`
 	BootOrder   []string
 	BootOptions link `json:",omitzero"`
+	writable
 }
 
 func (s *Service) boot(m *vm.Machine) boot {
@@ -58,6 +59,7 @@ func (s *Service) boot(m *vm.Machine) boot {
 		HTTPURI:     orNull(m.Boot.HTTPURI),
 		BootOrder:   append([]string{}, m.Boot.Order...),
 		BootOptions: s.linkTo(bootOptionsPath, m.UUID),
+		writable:    bootWritable,
 	}
 }
 
@@ -68,6 +70,8 @@ type bootPatch struct {
 	HTTPURI   nullable[string] `json:"HttpBootUri"`
 	BootOrder []json.RawMessage
 }
+
+var bootWritable = writableBy[bootPatch]()
 
 func (s *Service) bootChange(r *request, p bootPatch, bad *problems) vm.Change {
 	bad.add(r.oneOf("Boot/BootSourceOverrideEnabled", p.Override, bootOverrides...))

@@ -42,36 +42,30 @@ func mediaCAs(m *vm.Machine, device string) []string {
 	return nil
 }
 
-// certificateDevice returns the id of the device in the path.
-func (s *Service) certificateDevice(r *request) (string, error) {
-	d, err := pick(r, "device", s.opts.Media, func(d MediaDevice) string { return d.ID })
-	return d.ID, err
-}
-
 func (s *Service) listMediaCertificates(r *request) (any, error) {
-	device, err := s.certificateDevice(r)
+	d, err := s.mediaDevice(r)
 	if err != nil {
 		return nil, err
 	}
 	uuid := r.machine.UUID
-	members := linkEach(mediaCAs(r.machine, device), func(string) string { return fill(mediaCertificatePath, uuid, device) })
-	return newCollection(certificatesType, fill(mediaCertificatesPath, uuid, device), "Trusted certificates", members), nil
+	members := linkEach(mediaCAs(r.machine, d.ID), func(string) string { return fill(mediaCertificatePath, uuid, d.ID) })
+	return newCollection(certificatesType, fill(mediaCertificatesPath, uuid, d.ID), "Trusted certificates", members), nil
 }
 
 func (s *Service) getMediaCertificate(r *request) (any, error) {
-	device, err := s.certificateDevice(r)
+	d, err := s.mediaDevice(r)
 	if err != nil {
 		return nil, err
 	}
-	chain, _, err := parseChain(r.machine.Settings[mediaCASetting(device)])
+	chain, _, err := parseChain(r.machine.Settings[mediaCASetting(d.ID)])
 	if err != nil {
 		return nil, r.notFound()
 	}
-	return newCertificateResource(fill(mediaCertificatePath, r.machine.UUID, device), "Trusted certificate", chain), nil
+	return newCertificateResource(fill(mediaCertificatePath, r.machine.UUID, d.ID), "Trusted certificate", chain), nil
 }
 
 func (s *Service) addMediaCertificate(r *request) (any, error) {
-	device, err := s.certificateDevice(r)
+	d, err := s.mediaDevice(r)
 	if err != nil {
 		return nil, err
 	}
@@ -79,9 +73,9 @@ func (s *Service) addMediaCertificate(r *request) (any, error) {
 	if err := s.decode(r, &in); err != nil {
 		return nil, err
 	}
-	r.summary = "trust a certificate for " + device
-	err = s.storeMediaCA(r, device, in, func(m *vm.Machine) error {
-		if mediaCAs(m, device) != nil {
+	r.summary = "trust a certificate for " + d.ID
+	err = s.storeMediaCA(r, d.ID, in, func(m *vm.Machine) error {
+		if mediaCAs(m, d.ID) != nil {
 			return msgAlreadyExists.with("Certificate", "Id", "Default").because("delete or replace it; a PEMchain holds several CAs")
 		}
 		return nil
@@ -90,7 +84,7 @@ func (s *Service) addMediaCertificate(r *request) (any, error) {
 		return nil, err
 	}
 	chain, _, _ := parseChain(in.CertificateString) // it has just been accepted
-	body := newCertificateResource(fill(mediaCertificatePath, r.machine.UUID, device), "Trusted certificate", chain)
+	body := newCertificateResource(fill(mediaCertificatePath, r.machine.UUID, d.ID), "Trusted certificate", chain)
 	return created(body.URI, body), nil
 }
 

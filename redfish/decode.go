@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"mime"
 	"net/http"
 	"reflect"
@@ -194,6 +195,16 @@ func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	return fields
 }
 
+// writable is the annotation that tells clients what a PATCH can change.
+type writable struct {
+	Names []string `json:"@Redfish.WriteableProperties"`
+}
+
+// writableBy lists the properties of the type that a PATCH is decoded into.
+func writableBy[Patch any]() writable {
+	return writable{slices.Sorted(maps.Keys(fieldsOf(reflect.TypeFor[Patch]())))}
+}
+
 func jsonName(f reflect.StructField) string {
 	name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 	return cmp.Or(name, f.Name)
@@ -205,28 +216,4 @@ func valueOr[T any](p *T, absent T) T {
 		return absent
 	}
 	return *p
-}
-
-// patchList applies a PATCH to a list of strings by Redfish's rules: null
-// removes an element, {} keeps it, and a shorter list drops the rest.
-func (r *request) patchList(name string, current []string, patch []json.RawMessage, limit int) ([]string, *problem) {
-	list := []string{}
-	for i, item := range patch {
-		var value string
-		switch o, isObject := parseObject(item); {
-		case isNull(item):
-		case isObject && len(o) == 0:
-			if i < len(current) {
-				list = append(list, current[i])
-			}
-		case json.Unmarshal(item, &value) == nil:
-			list = append(list, value)
-		default:
-			return nil, r.wrongType(name, item)
-		}
-		if len(list) > limit {
-			return nil, msgArrayTooLong.with(name, strconv.Itoa(limit)).at(name)
-		}
-	}
-	return list, nil
 }

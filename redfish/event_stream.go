@@ -12,8 +12,9 @@ import (
 
 const (
 	mediaEventStream = "text/event-stream"
-	// streamHeartbeat keeps proxies from closing a quiet stream.
-	streamHeartbeat = 30 * time.Second
+	// streamHeartbeat keeps a quiet stream open: clients and proxies commonly
+	// give up after 30 seconds.
+	streamHeartbeat = 10 * time.Second
 )
 
 // streamEvents serves server-sent events. The stream belongs to the account,

@@ -2,11 +2,9 @@ package redfish
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // Keys of vm.Machine.Settings. They are stored, so they never change. Those of
@@ -67,17 +65,4 @@ func (s *Service) decodeLabels(r *request, prefix string) (map[string]string, er
 	settings := body.settings(r, prefix, &bad)
 	r.summary = strings.Join(slices.Sorted(maps.Keys(settings)), ", ")
 	return settings, bad.err()
-}
-
-const maxTextLength = 255
-
-// checkText accepts one short line of text, which a domain's metadata can hold.
-func (r *request) checkText(name, value string, maxLength int) *problem {
-	if len([]rune(value)) > maxLength {
-		return r.outOfRange(name, value).because(fmt.Sprintf("it holds at most %d characters", maxLength))
-	}
-	if strings.ContainsFunc(value, func(c rune) bool { return !unicode.IsGraphic(c) }) {
-		return r.badFormat(name, value).because("it must be printable text on one line")
-	}
-	return nil
 }

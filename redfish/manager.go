@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"encoding/json"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -49,7 +50,6 @@ type manager struct {
 
 	NetworkProtocol link `json:",omitzero"`
 	VirtualMedia    link `json:",omitzero"`
-	LogServices     link `json:",omitzero"`
 	Links           struct {
 		ManagerForServers []link
 		ManagerForChassis []link
@@ -59,9 +59,11 @@ type manager struct {
 	}
 }
 
-func (m manager) withoutClock() any {
+// etag leaves the clock out, or no If-Match would outlive a second.
+func (m manager) etag([]byte) string {
 	m.DateTime = ""
-	return m
+	body, _ := json.Marshal(m) // it has just been encoded
+	return "W/" + etagOf(body)
 }
 
 var managerResetTypes = []string{"GracefulRestart", "ForceRestart"}
@@ -95,7 +97,6 @@ func (s *Service) getManager(r *request) (any, error) {
 		NetworkProtocol:       s.linkTo(networkProtocolPath, m.UUID),
 		// Older Ironic looks for media only here.
 		VirtualMedia: s.linkTo(systemPath+"/VirtualMedia", m.UUID),
-		LogServices:  s.linkTo(managerPath+"/LogServices", m.UUID),
 	}
 	mgr.Links.ManagerForServers = []link{{systemURI(m)}}
 	mgr.Links.ManagerForChassis = s.chassisOf(m)

@@ -40,6 +40,7 @@ func (s *Service) mediaFamily() family {
 
 type virtualMedia struct {
 	resource
+	writable
 	MediaTypes           []string
 	Image, ImageName     *string
 	Inserted             bool
@@ -54,12 +55,16 @@ type virtualMedia struct {
 		Insert struct {
 			action
 			Protocols []string `json:"TransferProtocolType@Redfish.AllowableValues"`
+			Methods   []string `json:"TransferMethod@Redfish.AllowableValues"`
 		} `json:"#VirtualMedia.InsertMedia"`
 		Eject action `json:"#VirtualMedia.EjectMedia"`
 	}
 }
 
-var imageProtocols = []string{"HTTP", "HTTPS"}
+var (
+	imageProtocols  = []string{"HTTP", "HTTPS"}
+	transferMethods = []string{"Stream", "Upload"}
+)
 
 // mediaDevice returns the device that the path names.
 func (s *Service) mediaDevice(r *request) (MediaDevice, error) {
@@ -86,6 +91,7 @@ func (s *Service) getMedia(r *request) (any, error) {
 	image, inserted := r.machine.Media[d.Slot]
 	v := virtualMedia{
 		resource:          newResource(mediaDeviceType, r.uri(), d.Name),
+		writable:          mediaWritable,
 		MediaTypes:        append([]string{}, d.Types...),
 		Image:             orNull(image.URL),
 		Inserted:          inserted,
@@ -102,8 +108,8 @@ func (s *Service) getMedia(r *request) (any, error) {
 		_, name := path.Split(u.Path)
 		v.ImageName, v.TransferProtocolType = orNull(name), new(strings.ToUpper(u.Scheme))
 	}
-	v.Actions.Insert.Target, v.Actions.Insert.Protocols = r.uri(insertMedia), imageProtocols
-	v.Actions.Eject.Target = r.uri(ejectMedia)
+	v.Actions.Insert.Protocols, v.Actions.Insert.Methods = imageProtocols, transferMethods
+	v.Actions.Insert.Target, v.Actions.Eject.Target = r.uri(insertMedia), r.uri(ejectMedia)
 	return v, nil
 }
 
@@ -133,7 +139,7 @@ func (s *Service) insertMedia(r *request) (any, error) {
 func (s *Service) insert(r *request, d MediaDevice, address string, o imageOptions, verify bool) error {
 	var bad problems
 	bad.add(r.oneOf("TransferProtocolType", o.TransferProtocolType, imageProtocols...))
-	bad.add(r.oneOf("TransferMethod", o.TransferMethod, "Stream", "Upload"))
+	bad.add(r.oneOf("TransferMethod", o.TransferMethod, transferMethods...))
 	if address == "" {
 		bad.add(r.badFormat("Image", address).because("give an http or https URL"))
 	}
@@ -178,6 +184,8 @@ type mediaPatch struct {
 	imageOptions
 	VerifyCertificate *bool
 }
+
+var mediaWritable = writableBy[mediaPatch]()
 
 // patchMedia is the older way to insert and eject, and sets VerifyCertificate.
 func (s *Service) patchMedia(r *request) (any, error) {

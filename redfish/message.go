@@ -72,6 +72,8 @@ var (
 		"'%1' is out of range for %2.")
 	msgPropertyConflict = baseMessage("PropertyValueConflict", http.StatusBadRequest, severityWarning,
 		"%1 does not agree with %2.")
+	msgStringTooLong = baseMessage("StringValueTooLong", http.StatusBadRequest, severityWarning,
+		"'%1' is longer than %2 bytes.")
 	msgArrayTooLong = baseMessage("ArraySizeTooLong", http.StatusBadRequest, severityWarning,
 		"%1 holds at most %2 elements.")
 )

@@ -2,9 +2,7 @@ package redfish
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -154,52 +152,6 @@ func (p *problem) body() (b errorBody) {
 		b.Error.Code = baseRegistryPrefix + msgGeneralError.id
 	}
 	return b
-}
-
-// The methods below describe a bad value in the body. Redfish has one set of
-// messages for properties and another for the parameters of actions.
-
-func (r *request) missing(name string) *problem {
-	if a := r.action(); a != "" {
-		return msgParameterMissing.with(a, name).at(name)
-	}
-	return msgPropertyMissing.with(name).at(name)
-}
-
-// wrongType does not repeat an object or an array, which may hold a secret.
-func (r *request) wrongType(name string, data json.RawMessage) *problem {
-	value := plainText(data)
-	if len(data) > 2 && (data[0] == '{' || data[0] == '[') {
-		value = string(data[:1]) + "..." + string(data[len(data)-1:])
-	}
-	return r.badValue(msgPropertyType, msgParameterType, name, value)
-}
-
-func (r *request) badFormat(name, value string) *problem {
-	return r.badValue(msgPropertyFormat, msgParameterFormat, name, value)
-}
-
-func (r *request) outOfRange(name, value string) *problem {
-	return r.badValue(msgPropertyRange, msgParameterRange, name, value)
-}
-
-// oneOf returns nil if the value is absent or among the choices.
-func (r *request) oneOf(name string, value *string, choices ...string) *problem {
-	if value == nil || slices.Contains(choices, *value) {
-		return nil
-	}
-	return r.badValue(msgPropertyNotInList, msgParameterNotInList, name, *value).
-		because("use one of " + strings.Join(choices, ", "))
-}
-
-func (r *request) badValue(property, parameter *messageKind, name, value string) *problem {
-	if lower := strings.ToLower(name); strings.Contains(lower, "password") || strings.Contains(lower, "httpheaders") || lower == "certificatestring" {
-		value = "(hidden)"
-	}
-	if a := r.action(); a != "" {
-		return parameter.with(shorten(value), name, a).at(name)
-	}
-	return property.with(shorten(value), name).at(name)
 }
 
 // shorten bounds text that an error repeats back to the client.

@@ -120,20 +120,19 @@ func (s *Service) shape(r *request, q *query, answer any) (any, error) {
 		body = q.page(body, members)
 	}
 	data := body.encode()
+	etag := doc.etag[0] // that of a part will do for If-Match
 	if q.expand.levels > 0 {
 		x := expander{service: s, request: r, expansion: q.expand, budget: maxExpandedResources}
 		if data, err = x.expand(data, q.expand.levels, false); err != nil {
 			return nil, err
 		}
+		etag = etagOf(data)
 	}
 	if q.selected != nil {
 		data = q.selected.apply(data)
 	}
-	shaped := newDocument(mediaJSON, data)
+	shaped := newDocument(mediaJSON, data, etag)
 	shaped.describedBy = doc.describedBy
-	if q.expand.levels == 0 {
-		shaped.etag = doc.etag // a part of a resource will do for If-Match
-	}
 	return shaped, nil
 }
 

@@ -3,6 +3,7 @@ package redfish
 import (
 	"path"
 	"strings"
+	"time"
 )
 
 // odataType is a value of @odata.type, such as "#Bios.v1_2_3.Bios".
@@ -87,6 +88,9 @@ type status struct {
 }
 
 var statusOK = status{State: "Enabled", Health: "OK"}
+
+// timestamp formats a time as Redfish's DateTime.
+func timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05-07:00") }
 
 // orNull turns an empty string into JSON null.
 func orNull(s string) *string {

@@ -8,6 +8,7 @@ import (
 	"mime"
 	"net/http"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -33,9 +34,8 @@ func created(uri string, body any) *reply {
 // streamed is the answer of a handler that wrote to request.writer itself.
 type streamed struct{}
 
-// A ticking resource holds a clock. Its ETag comes from the rest of it, or no
-// If-Match would outlive a second.
-type ticking interface{ withoutClock() any }
+// A selfTagged resource has an ETag that is not simply the hash of its body.
+type selfTagged interface{ etag(body []byte) string }
 
 // A document is an encoded body with its headers, ready to be sent any number
 // of times.
@@ -44,14 +44,16 @@ type document struct {
 	contentType, length, etag, describedBy []string
 }
 
-func newDocument(mediaType string, body []byte) *document {
+func newDocument(mediaType string, body []byte, etag string) *document {
 	return &document{
 		body:        body,
 		contentType: []string{mediaType},
 		length:      []string{strconv.Itoa(len(body))},
-		etag:        []string{etagOf(body)},
+		etag:        []string{etag},
 	}
 }
+
+func xmlDocument(body []byte) *document { return newDocument(mediaXML, body, etagOf(body)) }
 
 func etagOf(body []byte) string {
 	sum := sha256.Sum256(body)
@@ -67,16 +69,18 @@ func encode(v any) (*document, error) {
 	if err != nil {
 		return nil, err
 	}
-	doc := newDocument(mediaJSON, body)
-	if typed, ok := v.(interface{ odataType() odataType }); ok {
-		doc.describedBy = []string{"<" + schemaBase + typed.odataType().namespace() + ".json>; rel=describedby"}
+	etag := etagOf(body)
+	if t, ok := v.(selfTagged); ok {
+		etag = t.etag(body)
 	}
-	if t, ok := v.(ticking); ok {
-		if body, err = json.Marshal(t.withoutClock()); err != nil {
-			return nil, err
-		}
-		doc.etag = []string{"W/" + etagOf(body)}
+	typed, ok := v.(interface{ odataType() odataType })
+	if !ok {
+		return newDocument(mediaJSON, body, etag), nil
 	}
+	// An expanded resource has no headers, so the body repeats the tag.
+	body = slices.Concat(body[:len(body)-1], []byte(`,"@odata.etag":`), encodeString(etag), []byte("}"))
+	doc := newDocument(mediaJSON, body, etag)
+	doc.describedBy = []string{"<" + schemaBase + typed.odataType().namespace() + ".json>; rel=describedby"}
 	return doc, nil
 }
 

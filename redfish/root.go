@@ -173,5 +173,5 @@ func (s *Service) getMetadata(*request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDocument(mediaXML, append([]byte(xml.Header), body...)), nil
+	return xmlDocument(append([]byte(xml.Header), body...)), nil
 }

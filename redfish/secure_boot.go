@@ -28,6 +28,7 @@ func (s *Service) secureBootFamily() family {
 
 type secureBoot struct {
 	resource
+	writable
 	SecureBootEnable      bool
 	SecureBootCurrentBoot string
 	Actions               struct {
@@ -54,6 +55,7 @@ func (s *Service) getSecureBoot(r *request) (any, error) {
 	m := r.machine
 	b := secureBoot{
 		resource:              newResource(secureBootType, r.uri(), "UEFI secure boot"),
+		writable:              secureBootWritable,
 		SecureBootEnable:      m.Firmware.SecureBoot,
 		SecureBootCurrentBoot: enabledOrDisabled(m.RunningFirmware.SecureBoot),
 	}
@@ -62,10 +64,14 @@ func (s *Service) getSecureBoot(r *request) (any, error) {
 	return b, nil
 }
 
+type secureBootPatch struct {
+	SecureBootEnable bool // decode refuses a PATCH without any property
+}
+
+var secureBootWritable = writableBy[secureBootPatch]()
+
 func (s *Service) patchSecureBoot(r *request) (any, error) {
-	var body struct {
-		SecureBootEnable bool // decode refuses a PATCH without any property
-	}
+	var body secureBootPatch
 	if err := s.decode(r, &body); err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/auth"
@@ -26,12 +25,8 @@ const (
 	maxLoginBytes = 16 << 10
 )
 
-var (
-	msgSessionLimit = baseMessage("SessionLimitExceeded", http.StatusServiceUnavailable, severityCritical,
-		"There is no room for another session; end one, or use Basic authentication.")
-	msgStringTooLong = baseMessage("StringValueTooLong", http.StatusBadRequest, severityWarning,
-		"'%1' is longer than %2 bytes.")
-)
+var msgSessionLimit = baseMessage("SessionLimitExceeded", http.StatusServiceUnavailable, severityCritical,
+	"There is no room for another session; end one, or use Basic authentication.")
 
 func (s *Service) sessionFamily() family {
 	return family{
@@ -80,25 +75,6 @@ func (s *Service) patchSessionService(r *request) (any, error) {
 	r.summary = "set the session timeout"
 	return nil, s.opts.Auth.SetSessionTimeout(time.Duration(in.SessionTimeout) * time.Second)
 }
-
-// between returns nil if the value is absent or within the bounds.
-func (r *request) between(name string, value *int, least, most int) *problem {
-	if value == nil || least <= *value && *value <= most {
-		return nil
-	}
-	return r.outOfRange(name, strconv.Itoa(*value)).because("it takes " + strconv.Itoa(least) + " to " + strconv.Itoa(most))
-}
-
-// atMost returns nil unless the value is longer than limit.
-func atMost(name, value string, limit int) *problem {
-	if len(value) <= limit {
-		return nil
-	}
-	return msgStringTooLong.with(shorten(value), strconv.Itoa(limit)).at(name)
-}
-
-// timestamp formats a time as Redfish's DateTime.
-func timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05-07:00") }
 
 type sessionResource struct {
 	resource

@@ -38,6 +38,9 @@ func TestFailedLoginGivesNothingAway(t *testing.T) {
 	if string(wrong.Body) != string(unknown.Body) || strings.Contains(string(wrong.Body)+string(mistyped.Body), "s3cret") || wrong.Header.Get("X-Auth-Token") != "" {
 		t.Errorf("got %s, %s and %s", wrong.Body, unknown.Body, mistyped.Body)
 	}
+	if common := "password"; strings.Contains(string(g.tryLogin("admin", common).Body), common) {
+		t.Errorf("the refusal of %q holds that word", common)
+	}
 	g.as("").Do(http.MethodPost, sessionsURI, `{"UserName":"admin"}`).Refused(http.StatusBadRequest, "PropertyMissing")
 	g.tryLogin("admin", strings.Repeat("x", 20_000)).Refused(http.StatusRequestEntityTooLarge, "PayloadTooLarge")
 }

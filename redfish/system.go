@@ -43,6 +43,7 @@ type computerSystem struct {
 	PowerState   vm.PowerState
 	Status       status
 	indicator
+	writable
 
 	Boot             boot
 	BootProgress     struct{ LastState string }
@@ -117,6 +118,7 @@ func (s *Service) system(m *vm.Machine) computerSystem {
 		PowerState:   m.Power,
 		Status:       statusOK,
 		indicator:    s.indicator(m.UUID, m.Settings[settingIndicator]),
+		writable:     systemWritable,
 
 		Boot:             s.boot(m),
 		ProcessorSummary: summarizeProcessors(m.CPU),
@@ -150,11 +152,15 @@ func (s *Service) manufacturerOf(m *vm.Machine) string {
 func modelOf(m *vm.Machine) string  { return cmp.Or(m.SMBIOS.Product, "Virtual machine") }
 func serialOf(m *vm.Machine) string { return cmp.Or(m.SMBIOS.Serial, m.UUID) }
 
+type systemPatch struct {
+	Boot bootPatch
+	labelPatch
+}
+
+var systemWritable = writableBy[systemPatch]()
+
 func (s *Service) patchSystem(r *request) (any, error) {
-	var body struct {
-		Boot bootPatch
-		labelPatch
-	}
+	var body systemPatch
 	if err := s.decode(r, &body); err != nil {
 		return nil, err
 	}

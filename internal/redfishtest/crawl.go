@@ -1,11 +1,9 @@
 package redfishtest
 
 import (
-	"encoding/json"
 	"encoding/xml"
 	"maps"
 	"net/http"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -22,7 +20,7 @@ type Site map[string]Response
 // rules of Redfish that span resources: links, URIs, ids, actions and headers.
 func (c Client) Crawl() Site {
 	c.T.Helper()
-	cr := crawler{Client: c, site: Site{}, queue: []string{rootURI}, namespaces: c.namespaces()}
+	cr := crawler{Client: c, site: Site{}, queue: []string{rootURI}, namespaces: c.namespaces(), schemas: schemaSet{}}
 	for ; len(cr.queue) > 0; cr.queue = cr.queue[1:] {
 		if uri := cr.queue[0]; cr.site[uri].Status == 0 {
 			cr.visit(uri)
@@ -40,10 +38,14 @@ type crawler struct {
 	queue      []string
 	links      []foundLink
 	namespaces []string
+	schemas    schemaSet
 }
 
 // foundLink is a reference from one resource to another.
-type foundLink struct{ from, property, to string }
+type foundLink struct {
+	from, property, to string
+	want               string // the type that the schema calls for, if it says
+}
 
 // namespaces returns the schemas that $metadata includes.
 func (c Client) namespaces() []string {
@@ -79,15 +81,13 @@ func (c *crawler) visit(uri string) {
 	// A registry is a file, not a resource.
 	if !strings.HasSuffix(resp.typeName(), "Registry") {
 		c.checkIdentity(uri, resp)
-		c.checkAgainstSchema(uri, resp)
+		c.checkURIAndMethods(uri, resp)
 		c.checkActions(uri, body)
 	}
 	if resp.Text("Members") != Absent && resp.Text("Members@odata.nextLink") == Absent {
 		resp.Has("Members@odata.count", strconv.Itoa(len(resp.Members())))
 	}
-	for _, name := range slices.Sorted(maps.Keys(body)) {
-		c.walk(uri, name, body[name])
-	}
+	c.walkMembers(uri, "", body, c.schemas.ofType(resp.Text("@odata.type")))
 }
 
 // typeName returns the last part of @odata.type, such as "ComputerSystem".
@@ -113,7 +113,7 @@ func (c *crawler) checkHeaders(uri string, resp Response) {
 }
 
 func (c *crawler) checkIdentity(uri string, resp Response) {
-	resp.Has("@odata.id", uri, "@Redfish.Copyright", Absent)
+	resp.Has("@odata.id", uri, "@odata.etag", resp.Header.Get("ETag"), "@Redfish.Copyright", Absent)
 	if uri != rootURI && resp.Text("Members") == Absent {
 		resp.Has("Id", path.Base(uri))
 	}
@@ -122,27 +122,19 @@ func (c *crawler) checkIdentity(uri string, resp Response) {
 	}
 }
 
-// definition is what a schema says of a resource besides its properties.
-type definition struct {
-	URIs                             []string
-	Insertable, Updatable, Deletable bool
-}
-
-// checkAgainstSchema compares the URI and the methods with the schema's.
-func (c *crawler) checkAgainstSchema(uri string, resp Response) {
-	var schema struct{ Definitions map[string]definition }
-	data, err := os.ReadFile(dataPath("json-schema/" + resp.typeName() + ".json"))
-	if err != nil {
+// checkURIAndMethods compares them with the schema's.
+func (c *crawler) checkURIAndMethods(uri string, resp Response) {
+	def := c.schemas.definition(resp.typeName()+".json", resp.typeName())
+	if def == nil {
 		return // no test data, or it has only the versioned schema
 	}
-	if err := json.Unmarshal(data, &schema); err != nil {
-		c.T.Fatal(err)
-	}
-	def := schema.Definitions[resp.typeName()]
 	// A settings resource lies below the one that it changes.
 	matches := func(pattern string) bool { return matchesURI(pattern, strings.TrimSuffix(uri, "/Settings")) }
 	if !slices.ContainsFunc(def.URIs, matches) {
 		c.T.Errorf("%s is not a standard URI of a %s", uri, resp.typeName())
+	}
+	if slices.ContainsFunc(def.URIsDeprecated, matches) && !slices.Contains(deprecatedButUsed, resp.typeName()) {
+		c.T.Errorf("%s is a deprecated URI", uri)
 	}
 	for method, allowed := range map[string]bool{"POST": def.Insertable, "PATCH": def.Updatable, "DELETE": def.Deletable} {
 		if !allowed && strings.Contains(resp.Header.Get("Allow"), method) {
@@ -168,6 +160,11 @@ func (c *crawler) checkActions(uri string, body map[string]any) {
 		if want := uri + "/Actions/" + strings.TrimPrefix(name, "#"); target != want {
 			c.T.Errorf("%s: the target of %s is %q, want %s", uri, name, target, want)
 		}
+		for member := range action.(map[string]any) {
+			if member != "target" && member != "title" && !strings.Contains(member, "@Redfish.") {
+				c.T.Errorf("%s: %s has the stray property %s", uri, name, member)
+			}
+		}
 		// The target is alive if it asks for a POST.
 		if resp := c.Do(http.MethodGet, target, ""); resp.Status != http.StatusMethodNotAllowed || resp.Header.Get("Allow") != http.MethodPost {
 			c.T.Errorf("GET %s: %d, Allow %q", target, resp.Status, resp.Header.Get("Allow"))
@@ -175,19 +172,35 @@ func (c *crawler) checkActions(uri string, body map[string]any) {
 	}
 }
 
-// walk finds the links in the value at a JSON pointer of a resource.
-func (c *crawler) walk(uri, pointer string, v any) {
-	switch v := v.(type) {
-	case []any:
-		for i, item := range v {
-			c.walk(uri, pointer+"/"+strconv.Itoa(i), item)
+// walkMembers checks the properties of an object. Its schema may be nil.
+func (c *crawler) walkMembers(uri, prefix string, object map[string]any, of *schema) {
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		property := of.property(name)
+		if fault := property.faultOf(name, object[name]); fault != "" {
+			c.T.Errorf("%s: %s %s", uri, prefix+name, fault)
 		}
-	case map[string]any:
-		c.walkObject(uri, pointer, v)
+		c.walk(uri, prefix+name, object[name], property)
 	}
 }
 
-func (c *crawler) walkObject(uri, pointer string, object map[string]any) {
+// walk checks the value at a JSON pointer of a resource, and finds its links.
+func (c *crawler) walk(uri, pointer string, v any, of *schema) {
+	switch v := v.(type) {
+	case []any:
+		for i, item := range v {
+			c.walk(uri, pointer+"/"+strconv.Itoa(i), item, of)
+		}
+	case map[string]any:
+		c.walkObject(uri, pointer, v, of)
+	case string:
+		if of, _ = c.schemas.resolve(of); of != nil && of.EnumDeprecated[v] != "" {
+			c.T.Errorf("%s: the value %s of %s is deprecated", uri, v, pointer)
+		}
+	}
+}
+
+func (c *crawler) walkObject(uri, pointer string, object map[string]any, of *schema) {
+	of, resourceType := c.schemas.resolve(of)
 	id := textAt(object, "@odata.id")
 	switch {
 	case strings.Contains(id, "#"):
@@ -199,20 +212,16 @@ func (c *crawler) walkObject(uri, pointer string, object map[string]any) {
 			c.T.Errorf("%s: the link at %s holds more than @odata.id", uri, pointer)
 		}
 		c.queue = append(c.queue, id)
-		c.links = append(c.links, foundLink{uri, pointer, id})
+		c.links = append(c.links, foundLink{uri, pointer, id, resourceType})
 		return
 	case strings.HasPrefix(pointer, "Location/") && object["Uri"] != nil:
 		c.queue = append(c.queue, textAt(object, "Uri"))
 	}
-	for name, member := range object {
-		c.walk(uri, pointer+"/"+name, member)
-	}
+	c.walkMembers(uri, pointer+"/", object, of)
 }
 
-// checkLinkType checks that a collection's members are of its type.
 func (c *crawler) checkLinkType(l foundLink) {
-	want, isCollection := strings.CutSuffix(c.site[l.from].typeName(), "Collection")
-	if got := c.site[l.to].typeName(); isCollection && strings.HasPrefix(l.property, "Members/") && got != want {
-		c.T.Errorf("%s: member %s is a %s", l.from, l.to, got)
+	if got := c.site[l.to].typeName(); l.want != "" && got != l.want {
+		c.T.Errorf("%s: %s leads to a %s, want a %s", l.from, l.property, got, l.want)
 	}
 }

@@ -123,7 +123,9 @@ func (c profileCheck) properties(object any, req requirement) {
 			}
 			continue
 		}
-		if p.WriteRequirement != "" && !c.allows(http.MethodPatch) {
+		writable, _ := lookup(object, "@Redfish.WriteableProperties")
+		names, _ := writable.([]any)
+		if p.WriteRequirement != "" && (!c.allows(http.MethodPatch) || !slices.Contains(names, any(name))) {
 			c.fail("%s cannot be written", name)
 		}
 		c.offers(object, name, p.MinSupportValues)
