@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -19,11 +18,16 @@ import (
 // Patience is how long a test waits for anything. Emulated guests on a busy machine are slow.
 const Patience = 3 * time.Minute
 
+var root = sync.OnceValue(func() string {
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(err)
+	}
+	return filepath.Dir(string(goMod))
+})
+
 // Path returns the path of a file in the repository.
-func Path(elem ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, elem...)...)
-}
+func Path(elem ...string) string { return filepath.Join(root(), filepath.Join(elem...)) }
 
 // Rig returns the path of one of the scripts in e2e/rig.
 func Rig(name string) string { return Path("e2e", "rig", name) }
@@ -58,11 +62,11 @@ func Run(t testing.TB, program string, args ...string) string {
 	return string(out)
 }
 
-// Eventually waits until ok returns true.
+// Eventually waits until ok returns true. It is at most 2% late, so benchmarks can time it.
 func Eventually(t testing.TB, what string, ok func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !ok(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !ok(); time.Sleep(min(time.Millisecond+time.Since(began)/50, 100*time.Millisecond)) {
+		if time.Since(began) > Patience {
 			t.Fatalf("timed out waiting for %s", what)
 		}
 	}

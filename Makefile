@@ -1,0 +1,46 @@
+# One set of flags for all targets, so that they share Go's build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath
+
+TOOLS := $(CURDIR)/.tools
+export PATH := $(TOOLS)/bin:$(PATH)
+export KUBE_BIN ?= $(TOOLS)/bin
+
+.PHONY: build test lint tools e2e bench fuzz generate dist
+
+build:
+	go build -o bin/vino-bmc ./cmd/vino-bmc
+
+# The race detector needs a C compiler. Plain `go test ./...` does not.
+test:
+	CGO_ENABLED=1 go test -race ./...
+
+lint:
+	go vet -tags e2e ./...
+	golangci-lint run ./...
+
+tools:
+	e2e/rig/install $(TOOLS)
+
+e2e: build
+	go test -tags e2e -count 1 -timeout 20m ./e2e/... ./vm/libvirt
+
+# BENCH picks benchmarks by name. URL polls that Redfish service instead.
+BENCH := $(if $(URL),URL,.)
+bench: export VINO_BMC_BENCH_URL = $(URL)
+bench:
+	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h ./e2e/bench
+
+FUZZTIME := 2m
+fuzz:
+	@git grep -o '^func Fuzz\w*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		echo "$$target"; \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit; \
+	done
+
+generate:
+	GOBIN=$(TOOLS)/bin go install sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
+	go generate ./...
+
+dist:
+	packaging/dist
