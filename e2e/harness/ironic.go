@@ -23,7 +23,7 @@ func FreePort(t testing.TB) string {
 // DriveIronic runs the rig's ironic-drive, of which every step must pass.
 func DriveIronic(t testing.TB, args ...string) {
 	t.Helper()
-	args = append([]string{"--port", FreePort(t), "--timeout", strconv.Itoa(int(Patience.Seconds()))}, args...)
+	args = append([]string{"--port=0", "--timeout", strconv.Itoa(int(Patience.Seconds()))}, args...)
 	out, err := exec.Command(Rig("ironic-drive"), args...).CombinedOutput()
 	t.Logf("ironic-drive:\n%s", out)
 	if err != nil {
