@@ -1,0 +1,89 @@
+package sushy
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+// fakeMemory keeps the state of the fake systems that clients have changed
+// across restarts. The zero value keeps nothing.
+type fakeMemory struct {
+	path string
+
+	mu     sync.Mutex
+	byUUID map[string]fakeState
+}
+
+func loadFakeMemory(dir string) (*fakeMemory, error) {
+	m := &fakeMemory{path: filepath.Join(dir, "fake-systems.json")}
+	data, err := os.ReadFile(m.path)
+	if err == nil {
+		err = json.Unmarshal(data, &m.byUUID)
+	}
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w; remove it to start from the configuration", m.path, err)
+	}
+	if m.byUUID == nil {
+		m.byUUID = map[string]fakeState{}
+	}
+	return m, nil
+}
+
+func (m *fakeMemory) recall(system fakeSystem) fakeState {
+	if state, saved := m.byUUID[system.uuid]; saved {
+		return state
+	}
+	return system.initial
+}
+
+// follow saves in the background, where a burst of changes makes one write.
+func (m *fakeMemory) follow(fleet *vm.Fleet) (stop func()) {
+	if m.path == "" {
+		return func() {}
+	}
+	changed := make(chan struct{}, 1)
+	unsubscribe := fleet.Subscribe(func(e vm.Event) {
+		if e.Before == nil || e.After == nil || stateOf(e.Before) == stateOf(e.After) {
+			return
+		}
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.byUUID[e.After.UUID] = stateOf(e.After)
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
+	var saver sync.WaitGroup
+	saver.Go(func() {
+		for range changed {
+			if err := m.save(); err != nil {
+				slog.Error("cannot save the fake systems", "error", err)
+			}
+		}
+	})
+	return func() {
+		unsubscribe()
+		close(changed)
+		saver.Wait()
+	}
+}
+
+func (m *fakeMemory) save() error {
+	m.mu.Lock()
+	data, err := json.Marshal(m.byUUID)
+	m.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(m.path, data, 0o600)
+}
