@@ -1,13 +1,18 @@
 package redfish_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/vino-bmc/vino-bmc/redfish"
 	"github.com/vino-bmc/vino-bmc/vm"
+	"github.com/vino-bmc/vino-bmc/vm/sim"
 )
 
 func TestEventsFollowWhatHappensBehindTheServicesBack(t *testing.T) {
@@ -130,4 +135,17 @@ func TestLogIsBoundedAndPerSystem(t *testing.T) {
 	g.Get(g.system[1]+"/LogServices/EventLog/Entries").Has("Members@odata.count", "0")
 	g.Post(log+"/Actions/LogService.ClearLog", "")
 	g.Get(log+"/Entries").Has("Members@odata.count", "0")
+}
+
+func TestAQuietStreamSpeaksBeforeClientsGiveUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		service, _ := newService(t, sim.New(sim.Options{}), redfish.Options{})
+		ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
+		defer cancel()
+		w := httptest.NewRecorder()
+		service.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodGet, eventServiceURI+"/SSE", nil))
+		if !strings.HasPrefix(w.Body.String(), ":") {
+			t.Errorf("got %q, want a comment", w.Body)
+		}
+	})
 }

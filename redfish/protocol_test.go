@@ -2,6 +2,7 @@ package redfish_test
 
 import (
 	"encoding/xml"
+	"errors"
 	"net/http"
 	"strings"
 	"sync"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/redfish"
+	"github.com/vino-bmc/vino-bmc/vm/sim"
 )
 
 func TestEntryPoints(t *testing.T) {
@@ -318,6 +320,20 @@ func TestOnlyALostHypervisorGives503(t *testing.T) {
 	b.Get("/redfish/v1")
 	b.host.SetReachable(true)
 	b.await(sys0, "PowerState", "Off")
+}
+
+func TestAnUnforeseenFailureIsARedfishError(t *testing.T) {
+	b := serveHost(t, sim.New(sim.Options{Machines: 1, BeforeCall: func(method string) error {
+		if method == "DefineDomain" {
+			return errors.New("the disk is on fire")
+		}
+		return nil
+	}}), redfish.Options{})
+	resp := b.Do(http.MethodPatch, sys0, `{"AssetTag":"x"}`).Refused(http.StatusInternalServerError, "InternalError")
+	if !strings.Contains(resp.Text("error/message"), "disk is on fire") {
+		t.Errorf("the cause is missing from %s", resp.Body)
+	}
+	b.Get(sys0).Has("AssetTag", "")
 }
 
 func TestObserve(t *testing.T) {

@@ -6,9 +6,12 @@ package conformance_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -131,4 +134,20 @@ func TestRedfishtool(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestEventsFromVirshAndFromTheGuest(t *testing.T) {
+	t.Parallel()
+	client, daemon := serveQEMU(t)
+	harness.Image{Marker: "BOOT-DISK", Then: "poweroff", Delay: 1}.Write(t, filepath.Join(daemon.Dir, "guest.raw"))
+	var posted harness.Output
+	destination := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(&posted, r.Body) // a cut event is a missing one
+	}))
+	defer destination.Close()
+	client.Do(http.MethodPost, "/redfish/v1/EventService/Subscriptions", `{"Destination":"`+destination.URL+`"}`).Want(http.StatusCreated)
+
+	daemon.Virsh(t, "start", "guest")
+	onThenOff := regexp.MustCompile(`ResourcePoweredOn.*ResourcePoweredOff`)
+	harness.Eventually(t, "both events", func() bool { return onThenOff.MatchString(posted.String()) })
 }
