@@ -32,7 +32,9 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 
-	cmd, err := newRootCommand().ExecuteContextC(ctx)
+	root := newRootCommand()
+	root.SetArgs(arguments())
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return
 	}

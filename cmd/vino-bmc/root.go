@@ -40,6 +40,8 @@ Each flag has a variable: --state-dir is VINO_BMC_STATE_DIR. The flag wins.`,
 		newDeleteCommand(),
 		newControllerCommand(),
 		newAgentCommand(),
+		newSushyCommand(),
+		newVersionCommand(),
 	)
 	return root
 }

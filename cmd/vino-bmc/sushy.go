@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/vino-bmc/vino-bmc/internal/sushy"
+	"github.com/vino-bmc/vino-bmc/vm"
+	"github.com/vino-bmc/vino-bmc/vm/libvirt"
+	"github.com/vino-bmc/vino-bmc/vm/sim"
+)
+
+const sushyName = "sushy-emulator"
+
+const sushyHelp = `Serve Redfish with sushy-emulator's flags, variables and configuration file.
+vino-bmc does this too when it is called as sushy-emulator.
+
+Usage:
+  sushy-emulator [flags]
+
+Flags, which any unique prefix names:
+%s`
+
+// arguments returns the command line, with the subcommand that the program's name implies.
+func arguments() []string {
+	if filepath.Base(os.Args[0]) == sushyName {
+		return append([]string{sushyName}, os.Args[1:]...)
+	}
+	return os.Args[1:]
+}
+
+func newSushyCommand() *cobra.Command {
+	var extra serveFlags
+	cmd := &cobra.Command{
+		Use:                sushyName,
+		Short:              "Serve Redfish in place of sushy-tools",
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			config, err := sushy.Load(args, os.Getenv)
+			switch {
+			case errors.Is(err, sushy.ErrHelp):
+				return cmd.Help()
+			case errors.Is(err, sushy.ErrUsage):
+				return usageError("%w; see '%s --help'", err, sushyName)
+			case err != nil:
+				return err
+			}
+			if config.Debug {
+				logging := logFlags{level: "debug", format: cmd.Flag("log-format").Value.String()}
+				if err := logging.install(cmd); err != nil {
+					return err
+				}
+			}
+			return runSushy(cmd.Context(), config, &extra)
+		},
+	}
+	cmd.SetHelpFunc(func(cmd *cobra.Command, _ []string) { fmt.Fprintf(cmd.OutOrStdout(), sushyHelp, sushy.FlagUsage()) })
+
+	// These have no counterpart in sushy-emulator, and only their variables set them.
+	all := pflag.NewFlagSet("", pflag.ContinueOnError)
+	extra.register(all)
+	for _, name := range []string{"allow-link-local", "faults", "max-image-size", "pool-path"} {
+		flag := all.Lookup(name)
+		flag.Hidden = true
+		cmd.Flags().AddFlag(flag)
+	}
+	return cmd
+}
+
+func runSushy(ctx context.Context, config *sushy.Config, extra *serveFlags) error {
+	for _, warning := range config.Warnings {
+		slog.Warn(warning)
+	}
+	bmcConfig, err := sushyBMCConfig(config, extra)
+	if err != nil {
+		return err
+	}
+	var hypervisor vm.Hypervisor
+	if config.Fake {
+		hypervisor = sim.New(sim.Options{})
+	} else if hypervisor, err = libvirt.Connect(ctx, config.LibvirtURI); err != nil {
+		return err
+	}
+	defer hypervisor.Close()
+	if err := config.Define(ctx, hypervisor); err != nil {
+		return err
+	}
+	b, err := openBMC(ctx, hypervisor, bmcConfig)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	stop, err := config.Start(ctx, b.hypervisor, b.machines)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	b.redfish = config.Redfish
+	return b.serve(ctx)
+}
+
+func sushyBMCConfig(config *sushy.Config, extra *serveFlags) (c bmcConfig, err error) {
+	c = bmcConfig{
+		endpoint: endpointFlags{listen: config.Listen, tls: config.CertFile != "", certFile: config.CertFile, keyFile: config.KeyFile},
+		fleet:    config.Fleet,
+		auth:     config.Auth,
+		wrap:     config.Wrap,
+	}
+	if extra.maxImageSize.Sign() <= 0 {
+		return c, usageError("VINO_BMC_MAX_IMAGE_SIZE must be more than zero")
+	}
+	if c.faults, err = extra.faults.load(); err != nil {
+		return c, err
+	}
+	if c.stateDir, err = config.StateDir(); err != nil {
+		return c, err
+	}
+	c.fleet.Logger, c.fleet.PoolPath = slog.Default(), extra.host.poolPath
+	c.fleet.AllowLinkLocal, c.fleet.MaxImageBytes = extra.allowLinkLocal, extra.maxImageSize.Value()
+	if !config.Fake { // Simulated machines belong to one process.
+		c.fleet.StateDir = c.stateDir
+	}
+	return c, nil
+}
