@@ -9,17 +9,21 @@ import (
 	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/internal/fault"
 	"github.com/vino-bmc/vino-bmc/internal/telemetry"
+	"github.com/vino-bmc/vino-bmc/internal/web"
 	"github.com/vino-bmc/vino-bmc/redfish"
 )
 
 // handler puts together all that the BMC's address serves.
 func (b *bmc) handler() (_ http.Handler, closeHandler func(), _ error) {
+	dashboard := web.New(b.machines, web.Options{Auth: b.accounts})
 	observe := func(e redfish.Exchange) {
+		dashboard.Observe(e)
 		b.metrics.Observe(e)
 		telemetry.Log(slog.Default(), e)
 	}
 	api, faults, closeAPI, err := b.redfishWithFaults(observe)
 	if err != nil {
+		dashboard.Close()
 		return nil, nil, err
 	}
 
@@ -28,6 +32,10 @@ func (b *bmc) handler() (_ http.Handler, closeHandler func(), _ error) {
 	mux.Handle("/metrics", caller.Require(b.accounts, auth.Login, b.metrics.Handler()))
 	mux.Handle(fault.Path, faults)
 	mux.Handle(fault.Path+"/", faults)
+	if b.redfish.Features == redfish.FeaturesFull { // The page needs sessions and events.
+		mux.Handle("/{$}", http.RedirectHandler(web.Path, http.StatusFound))
+		mux.Handle(web.Path, dashboard)
+	}
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The mux would slow each poll, and redirect a path with a doubled slash.
@@ -36,7 +44,7 @@ func (b *bmc) handler() (_ http.Handler, closeHandler func(), _ error) {
 		} else {
 			mux.ServeHTTP(w, r)
 		}
-	}), closeAPI, nil
+	}), func() { closeAPI(); dashboard.Close() }, nil
 }
 
 // redfishWithFaults returns the Redfish service and the API of its fault rules.

@@ -1,0 +1,129 @@
+package web
+
+import (
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/vino-bmc/vino-bmc/internal/caller"
+	"github.com/vino-bmc/vino-bmc/redfish"
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+const (
+	// Reads are kept apart, so that polling never pushes out a write.
+	maxWrites = 50
+	maxReads  = 16
+	// maxText bounds each string that a client chose.
+	maxText = 300
+
+	// pageClient is what the page calls itself, in X-Requested-With.
+	pageClient = "dashboard"
+)
+
+// request is an entry of a timeline. Reads that repeat share one, which has the
+// time of the last.
+type request struct {
+	requestKind
+	Time   time.Time `json:"time"`
+	Millis int64     `json:"millis"`
+	Count  int       `json:"count"`
+}
+
+type requestKind struct {
+	Method  string `json:"method"`
+	Path    string `json:"path"`
+	Summary string `json:"summary,omitempty"`
+	User    string `json:"user,omitempty"`
+	Client  string `json:"client,omitempty"`
+	Host    string `json:"host"`
+	Status  int    `json:"status"`
+	Message string `json:"message,omitempty"`
+	Fault   string `json:"fault,omitempty"`
+}
+
+// timeline holds a machine's latest requests, oldest first.
+type timeline struct {
+	mu            sync.Mutex
+	writes, reads []request
+}
+
+// timelines has a *timeline for the UUID of each machine that was asked anything.
+type timelines struct{ sync.Map }
+
+// Observe adds a request to the timeline of the machine that it addressed.
+func (d *Dashboard) Observe(e redfish.Exchange) {
+	reads := e.Method == http.MethodGet || e.Method == http.MethodHead
+	if e.System == "" || reads && e.Client == pageClient {
+		return
+	}
+	host, _, _ := net.SplitHostPort(e.Remote)
+	kind := requestKind{
+		Method: e.Method, Path: clip(e.Path), Summary: clip(e.Summary), User: e.User,
+		Client: clip(e.Client), Host: host, Status: e.Status, Message: clip(e.Message), Fault: clip(e.Fault),
+	}
+	d.timelines.of(e.System).add(request{kind, e.Start, e.Duration.Milliseconds(), 1}, reads)
+}
+
+func clip(text string) string {
+	if len(text) <= maxText {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxText], "") + "…"
+}
+
+func (all *timelines) of(uuid string) *timeline {
+	t, ok := all.Load(uuid)
+	if !ok {
+		t, _ = all.LoadOrStore(uuid, &timeline{})
+	}
+	return t.(*timeline)
+}
+
+func (all *timelines) forgetRemoved(e vm.Event) {
+	if e.After == nil {
+		all.Delete(e.Before.UUID)
+	}
+}
+
+func (t *timeline) add(r request, reads bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !reads {
+		t.writes = keepLatest(t.writes, r, maxWrites)
+		return
+	}
+	if i := slices.IndexFunc(t.reads, func(old request) bool { return old.requestKind == r.requestKind }); i >= 0 {
+		r.Count += t.reads[i].Count
+		t.reads = slices.Delete(t.reads, i, i+1)
+	}
+	t.reads = keepLatest(t.reads, r, maxReads)
+}
+
+func keepLatest(list []request, r request, limit int) []request {
+	if len(list) == limit {
+		list = slices.Delete(list, 0, 1)
+	}
+	// A short path is part of its request's first line, which may be long.
+	r.Method, r.Path = strings.Clone(r.Method), strings.Clone(r.Path)
+	return append(list, r)
+}
+
+func (t *timeline) list() []request {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	list := append(append([]request{}, t.writes...), t.reads...)
+	slices.SortStableFunc(list, func(a, b request) int { return a.Time.Compare(b.Time) })
+	return list
+}
+
+func (d *Dashboard) listRequests(w http.ResponseWriter, r *http.Request, c caller.Caller) error {
+	m, err := d.machine(c, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, d.timelines.of(m.UUID).list())
+}

@@ -1,0 +1,46 @@
+import { post } from "../api.js";
+import { form, h, redraw } from "../dom.js";
+import { attempt } from "../notice.js";
+import { button, card, field, options } from "../widgets.js";
+import { fileName, targets } from "../words.js";
+
+const nameOf = (device) => targets[device.Id] ?? device.Id;
+
+const act = (device, action, body) => post(device.Actions[`#VirtualMedia.${action}`].target, body);
+
+export function mediaCard({ user }) {
+  const list = h("ul", { class: "devices" });
+  const drive = h("select", { name: "device" });
+  const image = h("input", { type: "url", name: "image", placeholder: "http://…/install.iso", required: true });
+  const insert = h("button", { class: "primary", disabled: true }, "Insert");
+  let devices = [];
+
+  async function submit() {
+    const device = devices.find(({ Id }) => Id === drive.value);
+    if (await attempt("insert the image", insert, () => act(device, "InsertMedia", { Image: image.value }))) image.value = "";
+  }
+
+  function row(device) {
+    const eject = button("Eject", () => attempt("eject the image", eject, () => act(device, "EjectMedia", {})), "small");
+    eject.ariaLabel = `Eject ${nameOf(device)}`;
+    return h("li", {},
+      h("span", { class: "faint" }, nameOf(device)),
+      device.Inserted
+        ? h("span", {}, h("strong", {}, fileName(device.Image)), h("small", { title: device.Image }, device.Image))
+        : h("span", { class: "faint" }, "Empty"),
+      device.Inserted && user.mountsMedia && eject);
+  }
+
+  function showSystem({ media }) {
+    devices = media?.Members ?? [];
+    insert.disabled = devices.length === 0;
+    redraw(list, devices, () => devices.map(row));
+    redraw(drive, Object.fromEntries(devices.map((device) => [device.Id, nameOf(device)])), options);
+  }
+
+  const element = card("media", "Virtual media",
+    user.operates && !user.mountsMedia && h("span", { class: "faint" }, "Only an Administrator can change it"),
+    list,
+    user.mountsMedia && form({ class: "fields" }, submit, field("Drive", drive), field("Image URL", image), insert));
+  return { element, showSystem };
+}

@@ -1,0 +1,55 @@
+import { h } from "./dom.js";
+import { button, iconButton } from "./widgets.js";
+
+const maxNotices = 3;
+const noticeLife = 4000;
+
+function show(attributes, ...text) {
+  const notices = document.getElementById("notices");
+  const notice = h("div", attributes, h("p", {}, text), iconButton("close", "Dismiss", () => notice.remove()));
+  notices.append(notice);
+  if (notices.children.length > maxNotices) notices.firstChild.remove();
+  return notice;
+}
+
+export function tell(text) {
+  const notice = show({ class: "notice" }, text);
+  setTimeout(() => notice.remove(), noticeLife);
+}
+
+// attempt runs a change, and reports whether it succeeded. A failure stays on
+// the screen until it is dismissed.
+export async function attempt(what, control, change) {
+  if (control.ariaBusy) return false;
+  control.ariaBusy = "true";
+  try {
+    await change();
+    return true;
+  } catch (error) {
+    show({ class: "notice bad", role: "alert" }, h("strong", {}, `Could not ${what}`), error.message);
+    return false;
+  } finally {
+    control.ariaBusy = null;
+  }
+}
+
+export function clearNotices() {
+  document.getElementById("notices").replaceChildren();
+}
+
+// confirm asks before something that cannot be undone. Leaving the page declines.
+export function confirm(question, consequence, label, signal) {
+  const dialog = h("dialog", { "aria-label": question },
+    h("h2", {}, question),
+    h("p", {}, consequence),
+    h("footer", {}, button("Cancel", () => dialog.close()), button(label, () => dialog.close("yes"), "danger")));
+  document.body.append(dialog);
+  dialog.showModal();
+  signal.addEventListener("abort", () => dialog.close());
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "yes");
+    };
+  });
+}

@@ -1,0 +1,85 @@
+// Package web serves the dashboard. The page is a Redfish client; this package
+// adds what Redfish has no resource for: a list of the whole fleet, and each
+// machine's screen, serial console and latest requests.
+package web
+
+import (
+	"cmp"
+	"embed"
+	"log/slog"
+	"net/http"
+
+	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/web/console"
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+// Path is where the dashboard is served.
+const Path = "/ui/"
+
+//go:embed ui
+var page embed.FS
+
+// contentPolicy lets the page use only its own files and service. Trusted types
+// make the browser refuse to parse any string as markup.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'"
+
+// Options configure a [Dashboard].
+type Options struct {
+	// Auth is required. It is the store that Redfish uses.
+	Auth *auth.Store
+	// Logger records who opens a console. The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+// Dashboard is the handler for [Path] and all below it.
+type Dashboard struct {
+	fleet     *vm.Fleet
+	accounts  *auth.Store
+	log       *slog.Logger
+	mux       *http.ServeMux
+	screens   *screens
+	consoles  *console.Hub
+	timelines timelines
+	unwatch   func()
+}
+
+// New returns a dashboard, which must be closed.
+func New(fleet *vm.Fleet, opts Options) *Dashboard {
+	d := &Dashboard{
+		fleet:    fleet,
+		accounts: opts.Auth,
+		log:      cmp.Or(opts.Logger, slog.Default()),
+		mux:      http.NewServeMux(),
+		screens:  newScreens(fleet),
+		consoles: console.NewHub(fleet),
+	}
+	d.unwatch = fleet.Subscribe(d.timelines.forgetRemoved)
+
+	d.mux.Handle("GET /ui/", http.FileServerFS(page))
+	d.mux.Handle("GET /ui/api/user", d.api(d.getUser))
+	d.mux.Handle("GET /ui/api/machines", d.api(d.listMachines))
+	d.mux.Handle("GET /ui/api/machines/{id}/requests", d.api(d.listRequests))
+	d.mux.Handle("GET /ui/api/machines/{id}/screen", d.api(d.getScreen))
+	d.mux.Handle("GET /ui/api/machines/{id}/console", tokenFromProtocols(d.api(d.openConsole)))
+	return d
+}
+
+func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", contentPolicy)
+	header.Set("Cross-Origin-Opener-Policy", "same-origin")
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	header.Set("Referrer-Policy", "same-origin")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
+	d.mux.ServeHTTP(w, r)
+}
+
+// Close ends all consoles.
+func (d *Dashboard) Close() {
+	d.unwatch()
+	d.consoles.Close()
+}
