@@ -17,16 +17,19 @@ export function tell(text) {
   setTimeout(() => notice.remove(), noticeLife);
 }
 
+const failures = new WeakMap();
+
 // attempt runs a change, and reports whether it succeeded. A failure stays on
-// the screen until it is dismissed.
+// the screen until it is dismissed, or its control is used again.
 export async function attempt(what, control, change) {
   if (control.ariaBusy) return false;
   control.ariaBusy = "true";
+  failures.get(control)?.remove();
   try {
     await change();
     return true;
   } catch (error) {
-    show({ class: "notice bad", role: "alert" }, h("strong", {}, `Could not ${what}`), error.message);
+    failures.set(control, show({ class: "notice bad", role: "alert" }, h("strong", {}, `Could not ${what}`), error.message));
     return false;
   } finally {
     control.ariaBusy = null;

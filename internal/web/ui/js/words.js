@@ -37,4 +37,4 @@ export function bytes(n) {
   return `${Number((n / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-export const duration = (millis) => (millis < 1000 ? `${millis} ms` : `${(millis / 1000).toFixed(1)} s`);
+export const duration = (millis) => (millis < 1000 ? `${millis || "<1"} ms` : `${(millis / 1000).toFixed(1)} s`);

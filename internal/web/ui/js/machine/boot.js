@@ -10,6 +10,7 @@ export function bootCard({ user, id }) {
   const override = h("select", { name: "override" }, options({ Once: "Once", Continuous: "Always" }));
   const mode = h("select", { name: "mode" }, options(modes));
   const uri = h("input", { type: "url", name: "uri", placeholder: "http://…/install.iso", required: true });
+  const overrideField = field("How often", override);
   const uriField = field("Image to boot", uri);
   const apply = h("button", { class: "primary" }, "Apply");
 
@@ -25,7 +26,7 @@ export function bootCard({ user, id }) {
   }
 
   function arrange() {
-    override.disabled = target.value === "None";
+    overrideField.hidden = override.disabled = target.value === "None";
     uriField.hidden = uri.disabled = target.value !== "UefiHttp";
     apply.disabled = ![target, override, mode, uri].some((control) => !control.disabled && edited(control));
   }
@@ -51,6 +52,6 @@ export function bootCard({ user, id }) {
   const element = card("boot", "Boot", null,
     form({ oninput: arrange }, submit,
       h("fieldset", { class: "fields", disabled: !user.operates },
-        field("From", target), field("How often", override), field("Firmware", mode), uriField, user.operates && apply)));
+        field("From", target), overrideField, field("Firmware", mode), uriField, user.operates && apply)));
   return { element, show, showSystem: ({ root }) => follow(uri, root?.Boot.HttpBootUri ?? "") };
 }

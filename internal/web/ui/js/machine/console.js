@@ -27,10 +27,11 @@ function explain({ state, reason, readOnly }) {
 }
 
 function hint({ state, reason, readOnly }, typing) {
-  if (state === "failed") return sentence(reason);
+  const leave = typing && [" ", h("kbd", {}, "Ctrl"), " ", h("kbd", {}, "]"), " leaves the console."];
+  if (state === "taken" && !readOnly) return [sentence(reason), " Typing here takes it over.", leave];
+  if (reason) return [sentence(reason), leave];
   if (readOnly) return "Your role cannot type here.";
-  if (state === "taken") return `${sentence(reason)} Typing here takes it over.`;
-  return typing ? ["Keys go to the guest. ", h("kbd", {}, "Ctrl"), " ", h("kbd", {}, "]"), " leaves."] : "Click the console to type.";
+  return typing ? ["Keys go to the guest.", leave] : "Click the console to type.";
 }
 
 export function consoleCard({ user, id, signal }) {

@@ -6,10 +6,11 @@ import { card, empty, iconButton } from "../widgets.js";
 const refreshGap = 1000;
 
 export function screenCard({ id, signal }) {
-  const canvas = h("canvas", { role: "img", "aria-label": "The machine's screen", hidden: true });
+  const picture = h("img", { alt: "The machine's screen", hidden: true });
   const cover = h("div", { class: "cover" });
-  const frame = h("div", { class: "display", ondblclick: enlarge }, canvas, cover);
+  const frame = h("div", { class: "display", ondblclick: enlarge }, picture, cover);
   const enlarger = iconButton("expand", "Full screen", enlarge);
+  const release = () => URL.revokeObjectURL(picture.src);
   let off, etag;
 
   function enlarge() {
@@ -19,8 +20,8 @@ export function screenCard({ id, signal }) {
 
   // explain takes the place of the picture; without a reason, the picture is back.
   function explain(...reason) {
-    canvas.hidden = enlarger.disabled = reason.length > 0;
-    redraw(cover, reason, () => canvas.hidden && empty(...reason));
+    picture.hidden = enlarger.disabled = reason.length > 0;
+    redraw(cover, reason, () => picture.hidden && empty(...reason));
   }
 
   const refresh = serially(async () => {
@@ -28,9 +29,9 @@ export function screenCard({ id, signal }) {
     try {
       const response = await request(`api/machines/${id}/screen`, { signal, headers: etag && { "If-None-Match": etag } });
       if (response.ok) {
-        const picture = await createImageBitmap(await response.blob());
-        Object.assign(canvas, { width: picture.width, height: picture.height });
-        canvas.getContext("bitmaprenderer").transferFromImageBitmap(picture);
+        const file = await response.blob();
+        release();
+        picture.src = URL.createObjectURL(file);
         etag = response.headers.get("ETag");
       }
       if (!off) explain();
@@ -46,6 +47,7 @@ export function screenCard({ id, signal }) {
     refresh();
   }
 
+  signal.addEventListener("abort", release);
   poll(refreshGap, signal, refresh);
   return { element: card("screen", "Screen", enlarger, frame), show };
 }

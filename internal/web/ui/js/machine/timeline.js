@@ -19,24 +19,37 @@ function entry(kind, at, ...lines) {
     h("div", {}, lines));
 }
 
+// shortPath leaves out the machine's id, and all of an action but its name.
+const shortPath = (path) => path.replace(/^.*\/Actions\//, "").replace(/^\/redfish\/v1\/(\w+)\/[^/]+/i, "$1/…");
+
+// shortURLs keeps only the host and the file of each URL in a text.
+const shortURLs = (text) => text.replace(/\bhttps?:\/\/([^/\s]+)\/\S+\//g, "$1/…/");
+
+function headline({ path, summary }) {
+  if (path.endsWith("ComputerSystem.Reset")) return `Power: ${summary}`;
+  return shortURLs(summary).replace(/^[a-z]/, (letter) => letter.toUpperCase());
+}
+
 function requestEntry(request) {
   const { at, method, path, summary, status, count, user, client, host, millis, message, fault } = request;
   const failed = status === 0 || status >= 400;
-  const line = h("code", { title: path }, method, " ", path.replace(/^\/redfish\/v1\/(\w+)\/[^/]+/i, "$1/…"));
-  const sender = [user, client, host, duration(millis)].filter(Boolean).join(" · ");
+  const line = h("code", { title: path }, method, " ", shortPath(path));
+  const sender = [user, client, host].filter(Boolean).join(" · ");
   return entry(failed ? "failed" : isRead(request) ? "read" : "write", at,
     h("p", {},
-      summary ? h("strong", {}, summary) : line,
-      h("span", { class: `tag ${failed ? "bad" : ""}` }, status || "No answer"),
-      count > 1 && h("span", { class: "faint" }, `${count.toLocaleString()} times`)),
+      summary ? h("strong", { title: summary }, headline(request)) : line,
+      count > 1 && h("span", { class: "faint" }, `×${count.toLocaleString()}`),
+      h("span", { class: "outcome" }, h("small", {}, duration(millis)), h("span", { class: `tag ${failed ? "bad" : ""}` }, status || "No answer"))),
     h("small", {}, summary && [line, " · "], sender),
     message && h("small", { class: "bad" }, message),
-    fault && h("small", { class: "warn" }, `Injected fault: ${fault}`));
+    fault && h("small", { class: "warn" }, `Injected by ${fault}`));
 }
+
+const eventEntry = ({ at, text }) => entry("event", at, h("p", { title: text }, shortURLs(text)));
 
 function list(items) {
   if (items.length === 0) return empty("Nothing has happened yet", "Redfish requests to this machine appear here, with what followed.");
-  return h("ol", {}, items.map((item) => (item.method ? requestEntry(item) : entry("event", item.at, h("p", {}, item.text)))));
+  return h("ol", {}, items.map((item) => (item.method ? requestEntry : eventEntry)(item)));
 }
 
 export function timelineCard({ id, signal }) {
