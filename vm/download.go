@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/internal/egress"
@@ -22,7 +23,7 @@ const (
 
 // download streams an image into a new volume, and holds one use of it. If the
 // server proves that known is current, it returns that instead.
-func (s *imageStore) download(ctx context.Context, image Image, known *storedImage) (*storedImage, error) {
+func (s *imageStore) download(ctx context.Context, image Image, known *storedImage, answered *atomic.Bool) (*storedImage, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, downloadTime, fmt.Errorf("it took more than %v", downloadTime))
 	defer cancel()
 	select {
@@ -47,13 +48,14 @@ func (s *imageStore) download(ctx context.Context, image Image, known *storedIma
 		return nil, imageError(image, err)
 	}
 	defer body.Close()
+	answered.Store(true)
 
 	name := imagePrefix + randomID() + ".img"
 	stored := &storedImage{volume: Volume{Name: name}, url: withoutPassword(image.URL), writable: image.Writable, version: body.Version}
 	// The hold comes first, or a sweep would take the volume for an orphan.
 	s.swapUses(nil, []string{name})
 	if err := s.store(ctx, stored, body); err != nil {
-		s.release(ctx, stored, false)
+		s.release(ctx, stored)
 		return nil, imageError(image, err)
 	}
 	return stored, nil
@@ -61,67 +63,85 @@ func (s *imageStore) download(ctx context.Context, image Image, known *storedIma
 
 func (s *imageStore) store(ctx context.Context, image *storedImage, body *download.Body) error {
 	hv, name := s.fleet.hv, image.volume.Name
-	pool, err := s.fleet.Pool(ctx, s.fleet.opts.MediaPool)
+	guard, err := s.guard(ctx, body)
 	if err != nil {
 		return err
 	}
-	guard := &sizeGuard{store: s, body: body, pool: pool}
-	defer guard.unreserve()
-	if err := guard.reserve(max(body.Length, 0)); err != nil {
-		return err
-	}
-	volume, err := hv.CreateVolume(ctx, pool.Name, NewVolume{Name: name, Format: "raw", Bytes: max(body.Length, 0)})
+	defer guard.finish()
+	volume, err := hv.CreateVolume(ctx, guard.pool.Name, NewVolume{Name: name, Format: "raw", Bytes: max(body.Length, 0)})
 	if err != nil {
 		return err
 	}
-	if err := hv.UploadVolume(ctx, pool.Name, name, guard); err != nil {
+	if err := hv.UploadVolume(ctx, guard.pool.Name, name, guard); err != nil {
 		return err
 	}
-	if guard.read == 0 {
+	if guard.finish() == 0 {
 		return refuse(ErrInvalid, "the image is empty")
 	}
 	image.volume = volume
 	return s.rememberURL(name, image.url)
 }
 
-// sizeGuard stops an image at the size limit, and before it fills the pool. It
-// reserves the stated length at once, and an unstated one as it arrives.
+// sizeGuard stops an image at the size limit, and before it fills the pool.
 type sizeGuard struct {
-	store          *imageStore
-	body           io.Reader
-	pool           Pool
-	read, reserved int64
+	store *imageStore
+	body  io.Reader
+	pool  Pool
+	// writtenAtScan is imageStore.written at the time that the pool's free space tells of.
+	writtenAtScan int64
+
+	// These are guarded by store.mu: a failed upload may leave a Read behind.
+	read, promised int64
 }
 
 func (g *sizeGuard) Read(p []byte) (int, error) {
 	n, err := g.body.Read(p)
-	if g.read += int64(n); g.read > g.reserved {
-		if err := g.reserve(g.read); err != nil {
+	s := g.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if extra := int64(n) - g.promised; extra > 0 {
+		if err := g.promise(extra); err != nil {
 			return 0, err
 		}
 	}
+	g.read, g.promised = g.read+int64(n), g.promised-int64(n)
+	s.written, s.promised = s.written+int64(n), s.promised-int64(n)
 	return n, err
 }
 
-func (g *sizeGuard) reserve(total int64) error {
-	s := g.store
-	if limit := s.fleet.opts.MaxImageBytes; total > limit {
+// promise sets room aside for more of the image. It needs store.mu.
+func (g *sizeGuard) promise(more int64) error {
+	s, before := g.store, g.read+g.promised
+	if limit := s.fleet.opts.MaxImageBytes; more > limit-before {
 		return refuse(ErrInvalid, "the image is larger than the limit of %d bytes", limit)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	others := s.reserved - g.reserved
-	if free := max(g.pool.FreeBytes-poolReserve-others, 0); total > free {
-		return refuse(ErrNoSpace, "the image needs at least %d bytes, and pool %s has room for %d", total, g.pool.Name, free)
+	if free := max(g.pool.FreeBytes-poolReserve-(s.written-g.writtenAtScan)-s.promised, 0); more > free {
+		return refuse(ErrNoSpace, "the image needs at least %d bytes, and pool %s has room for %d", before+more, g.pool.Name, before+free)
 	}
-	s.reserved, g.reserved = others+total, total
+	g.promised, s.promised = g.promised+more, s.promised+more
 	return nil
 }
 
-func (g *sizeGuard) unreserve() {
+// guard scans the pool, and sets the stated length aside at once.
+func (s *imageStore) guard(ctx context.Context, body *download.Body) (g *sizeGuard, err error) {
+	s.mu.Lock()
+	g = &sizeGuard{store: s, body: body, writtenAtScan: s.written}
+	s.mu.Unlock()
+	if g.pool, err = s.fleet.Pool(ctx, s.fleet.opts.MediaPool); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return g, g.promise(max(body.Length, 0))
+}
+
+// finish gives back the room that was not used, and returns the image's size.
+func (g *sizeGuard) finish() int64 {
 	g.store.mu.Lock()
 	defer g.store.mu.Unlock()
-	g.store.reserved -= g.reserved
+	g.store.promised -= g.promised
+	g.promised = 0
+	return g.read
 }
 
 func imageError(image Image, err error) error {

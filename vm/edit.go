@@ -5,14 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 )
 
-// writeAttempts bounds the retries of a write that other libvirt clients disturb.
-const writeAttempts = 5
+const (
+	// writeAttempts bounds the retries of a write that other libvirt clients disturb.
+	writeAttempts = 5
+	// outcomeTime bounds the look at what became of a write that got no answer.
+	outcomeTime = time.Second
+)
 
 // edit is one write to a locked machine. Its definitions hold secrets.
 type edit struct {
@@ -20,8 +25,9 @@ type edit struct {
 	ctx   context.Context
 	fleet *Fleet
 	entry *entry
-	// stored is the saved definition as the hypervisor has it.
-	stored string
+	// stored is the saved definition as the hypervisor has it, and dumped the
+	// hypervisor's own text of it at the last reading.
+	stored, dumped string
 	// booted tells that the guest began a boot during this edit.
 	booted bool
 }
@@ -34,20 +40,55 @@ func (f *Fleet) write(ctx context.Context, id string, fn func(*edit) error) erro
 		return err
 	}
 	defer f.images.collect(context.WithoutCancel(ctx))
-	return f.writeLocked(ctx, m.UUID, fn)
-}
-
-func (f *Fleet) writeLocked(ctx context.Context, uuid string, fn func(*edit) error) error {
-	unlock, err := f.lockForWrite(ctx, uuid)
+	unlock, err := f.lockForWrite(ctx, m.UUID)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	// Those who queued behind a hung call need not each wait for one of their own.
+	if _, err := f.Machine(m.UUID); err != nil {
+		return err
+	}
+	return f.writeLocked(ctx, m.UUID, func(e *edit) error {
+		if e.bootUnfinished() {
+			if err := e.finishStart(); err != nil {
+				return err
+			}
+			if err := e.reload(); err != nil {
+				return err
+			}
+		}
+		return fn(e)
+	})
+}
+
+// writeLocked needs the lock of [Fleet.lockForWrite].
+func (f *Fleet) writeLocked(ctx context.Context, uuid string, fn func(*edit) error) error {
 	// From here on a write takes several calls, and must not stop between them.
 	e := &edit{ctx: context.WithoutCancel(ctx), fleet: f, entry: f.tracked(uuid)}
 	if e.entry == nil {
 		return fmt.Errorf("machine %s: %w", uuid, ErrNotFound)
 	}
+	err := e.attempt(uuid, fn)
+	ctx = e.ctx
+	if errors.Is(err, ErrUnavailable) {
+		e.entry.doubted, e.entry.digest = true, 0
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, outcomeTime, err)
+		defer cancel()
+	}
+	_, refreshErr := f.refresh(ctx, uuid, nil, e.booted)
+	if errors.Is(refreshErr, ErrUnavailable) {
+		f.setStale(uuid, refreshErr)
+	}
+	if refreshErr != nil || errors.Is(err, ErrUnavailable) {
+		f.enqueue(DomainEvent{UUID: uuid})
+	}
+	return cmp.Or(err, refreshErr)
+}
+
+// attempt runs fn on a fresh reading, and again if another libvirt client got in its way.
+func (e *edit) attempt(uuid string, fn func(*edit) error) (err error) {
 	for range writeAttempts {
 		if err = e.load(uuid); err == nil {
 			err = fn(e)
@@ -56,19 +97,7 @@ func (f *Fleet) writeLocked(ctx context.Context, uuid string, fn func(*edit) err
 			break
 		}
 	}
-	if errors.Is(err, ErrUnavailable) {
-		// The outcome is unknown, and reading it now would only wait again.
-		f.refreshLater(uuid)
-		return err
-	}
-	_, refreshErr := f.refresh(e.ctx, uuid, nil, e.booted)
-	return cmp.Or(err, refreshErr)
-}
-
-func (f *Fleet) refreshLater(uuid string) {
-	if f.ctx.Err() == nil {
-		f.enqueue(DomainEvent{UUID: uuid})
-	}
+	return err
 }
 
 func (e *edit) load(uuid string) error {
@@ -79,7 +108,7 @@ func (e *edit) load(uuid string) error {
 	if e.view, err = parseView(domain, saved, live); err != nil {
 		return err
 	}
-	e.stored = e.saved.String()
+	e.stored, e.dumped = e.saved.String(), saved
 	return nil
 }
 
@@ -111,11 +140,29 @@ func (e *edit) define(xml string) error {
 	if xml == e.stored {
 		return nil
 	}
+	if err := e.undisturbed(); err != nil {
+		return err
+	}
 	if err := e.fleet.hv.DefineDomain(e.ctx, xml); err != nil {
 		return err
 	}
 	e.stored = xml
 	return nil
+}
+
+// undisturbed checks that the saved definition is still the one that was read.
+// A define would undo another client's edit, or bring back what it undefined,
+// and libvirt has no conditional one: this is as close as it gets.
+func (e *edit) undisturbed() error {
+	saved, err := e.fleet.hv.DomainXML(e.ctx, e.domain.UUID, XMLSaved|XMLSecure)
+	if err != nil {
+		return err
+	}
+	domain, err := e.fleet.hv.LookupDomain(e.ctx, e.domain.UUID)
+	if err == nil && (domain.Transient || saved != e.dumped) {
+		return fmt.Errorf("%w: another libvirt client is changing domain %s", ErrConflict, domain.Name)
+	}
+	return err
 }
 
 // needFreshStart notes a change that only a new run of the guest can take on.

@@ -8,7 +8,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
+
+// closeTime bounds the removal of abandoned downloads at the end.
+const closeTime = 3 * time.Second
 
 // Fleet is the machines of one hypervisor. It is safe for concurrent use.
 // Its methods address a machine by UUID or by name.
@@ -23,11 +27,13 @@ type Fleet struct {
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 
-	mu      sync.RWMutex
-	byUUID  map[string]*entry
-	byName  map[string]*entry
-	sorted  []*entry // nil after the set of names changed
-	outage  error    // why the snapshots cannot be trusted, or nil
+	mu     sync.RWMutex
+	byUUID map[string]*entry
+	byName map[string]*entry
+	sorted []*entry // nil after the set of names changed
+	outage error    // why the snapshots cannot be trusted, or nil
+	// stale has the same for single domains, by UUID, until they are read again.
+	stale   map[string]error
 	backlog map[string]*DomainEvent
 
 	subscribersMu sync.RWMutex
@@ -44,6 +50,7 @@ func Open(ctx context.Context, hv Hypervisor, opts Options) (*Fleet, error) {
 		opts:        opts.withDefaults(),
 		byUUID:      map[string]*entry{},
 		byName:      map[string]*entry{},
+		stale:       map[string]error{},
 		backlog:     map[string]*DomainEvent{},
 		subscribers: map[*func(Event)]struct{}{},
 		outage:      ErrUnavailable,
@@ -69,10 +76,16 @@ func Open(ctx context.Context, hv Hypervisor, opts Options) (*Fleet, error) {
 // guests running and the hypervisor open.
 func (f *Fleet) Close() error {
 	f.mu.Lock()
+	wasReady := f.outage == nil
 	f.outage = refuse(ErrUnavailable, "the BMC is shutting down")
 	f.stop()
 	f.mu.Unlock()
 	f.workers.Wait()
+	if wasReady {
+		ctx, cancel := context.WithTimeout(context.Background(), closeTime)
+		defer cancel()
+		f.images.deleteUnused(ctx)
+	}
 	return nil
 }
 
@@ -149,6 +162,9 @@ func (f *Fleet) find(id string) (*entry, error) {
 	}
 	if e == nil || e.hidden {
 		return nil, fmt.Errorf("machine %q: %w", id, ErrNotFound)
+	}
+	if err := f.stale[e.machine.UUID]; err != nil {
+		return nil, err
 	}
 	return e, nil
 }

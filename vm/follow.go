@@ -12,14 +12,18 @@ import (
 
 const (
 	// resyncEvery bounds how long a change that raised no event goes unseen.
-	resyncEvery  = 2 * time.Minute
+	resyncEvery = 2 * time.Minute
+	// collectEvery is for the images that could not be removed when their last use ended.
+	collectEvery = 3 * time.Second
 	retryEvery   = 500 * time.Millisecond
 	syncParallel = 4
 )
 
-// watch is one unbroken subscription to the hypervisor's events.
+var errLost = fmt.Errorf("%w: the connection was lost", ErrUnavailable)
+
+// watch is one unbroken subscription to the hypervisor's events, which lasts as long as ctx.
 type watch struct {
-	lost   <-chan struct{}
+	ctx    context.Context
 	cancel context.CancelFunc
 }
 
@@ -31,43 +35,56 @@ func (f *Fleet) connect() (watch, error) {
 		cancel()
 		return watch{}, err
 	}
+	w := watch{ctx, cancel}
 	f.workers.Go(func() {
 		for event := range events {
 			f.enqueue(event)
 		}
-		cancel()
-		f.setOutage(fmt.Errorf("%w: the connection was lost", ErrUnavailable))
+		f.lose(w)
 	})
-	if err := f.resync(ctx); err != nil {
-		cancel()
-		return watch{}, err
-	}
+	err = f.resync(ctx)
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if ctx.Err() != nil {
-		return watch{}, fmt.Errorf("%w: the connection was lost", ErrUnavailable)
+		err = errLost
+	}
+	if err != nil {
+		cancel()
+		return watch{}, err
 	}
 	f.outage = nil
-	return watch{ctx.Done(), cancel}, nil
+	return w, nil
+}
+
+// lose ends a watch and begins an outage. A watch that has ended already may
+// have a successor, so it has no say.
+func (f *Fleet) lose(w watch) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if w.ctx.Err() == nil {
+		f.outage = errLost
+		w.cancel()
+	}
 }
 
 // follow keeps the snapshots current until the fleet is closed.
 func (f *Fleet) follow(w watch) {
-	resync := time.NewTicker(resyncEvery)
-	defer resync.Stop()
+	resync, collect := time.Tick(resyncEvery), time.Tick(collectEvery)
 	for {
 		select {
-		case <-resync.C:
-			if err := f.resync(f.ctx); err != nil {
-				w.cancel()
+		case <-collect:
+			f.images.collect(w.ctx)
+		case <-resync:
+			if err := f.resync(w.ctx); err != nil {
+				f.lose(w)
 			}
-		case <-w.lost:
+		case <-w.ctx.Done():
 			if f.ctx.Err() != nil {
 				return
 			}
 			f.opts.Logger.Warn("lost the hypervisor; reconnecting")
-			if w = f.reconnect(); w.lost == nil {
+			if w = f.reconnect(); w.ctx == nil {
 				return
 			}
 			f.opts.Logger.Info("reconnected to the hypervisor")
@@ -77,12 +94,7 @@ func (f *Fleet) follow(w watch) {
 
 // reconnect returns the zero watch if the fleet is closed first.
 func (f *Fleet) reconnect() watch {
-	for {
-		select {
-		case <-f.ctx.Done():
-			return watch{}
-		case <-time.After(retryEvery):
-		}
+	for f.pause() {
 		w, err := f.connect()
 		if err == nil {
 			return w
@@ -92,6 +104,7 @@ func (f *Fleet) reconnect() watch {
 		}
 		f.setOutage(err)
 	}
+	return watch{}
 }
 
 func (f *Fleet) setOutage(err error) {
@@ -179,16 +192,41 @@ func (f *Fleet) missingFrom(domains []Domain) []string {
 func (f *Fleet) enqueue(event DomainEvent) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.ctx.Err() != nil {
+		return
+	}
 	waiting, running := f.backlog[event.UUID]
 	if waiting == nil || event.Run > waiting.Run || event.Run == waiting.Run && event.Kind > waiting.Kind {
 		f.backlog[event.UUID] = &event
 	}
 	if !running {
-		f.workers.Go(func() {
-			for event := f.dequeue(event.UUID); event != nil; event = f.dequeue(event.UUID) {
-				f.handle(*event)
-			}
-		})
+		f.workers.Go(func() { f.workOff(event.UUID) })
+	}
+}
+
+// workOff keeps an event until the hypervisor has answered: it may be the only
+// sign of a reboot, and the watch can outlive the connection of a call.
+func (f *Fleet) workOff(uuid string) {
+	retrying := false
+	for event := f.dequeue(uuid); event != nil; event = f.dequeue(uuid) {
+		err := f.handle(*event)
+		if err != nil && !retrying && f.ctx.Err() == nil && !errors.Is(err, ErrNotFound) {
+			f.opts.Logger.Warn("cannot follow a change to a domain", "uuid", uuid, "error", err)
+		}
+		if retrying = errors.Is(err, ErrUnavailable); retrying {
+			f.enqueue(*event)
+			f.pause()
+		}
+	}
+}
+
+// pause waits before another try, and returns false if the fleet is closed first.
+func (f *Fleet) pause() bool {
+	select {
+	case <-f.ctx.Done():
+		return false
+	case <-time.After(retryEvery):
+		return true
 	}
 }
 
@@ -204,19 +242,26 @@ func (f *Fleet) dequeue(uuid string) *DomainEvent {
 	return event
 }
 
-func (f *Fleet) handle(event DomainEvent) {
+func (f *Fleet) handle(event DomainEvent) error {
 	unlock, err := f.locks.lock(f.ctx, event.UUID)
 	if err != nil {
-		return
+		return err
 	}
 	e, err := f.refresh(f.ctx, event.UUID, nil, false)
+	if errors.Is(err, ErrUnavailable) {
+		f.setStale(event.UUID, err)
+	} else if err != nil && f.ctx.Err() == nil {
+		f.setStale(event.UUID, nil) // No retry will follow, and images must not wait for ever.
+	}
 	act := err == nil && e != nil && !f.opts.Passive && !e.hidden && (e.unsettled || e.bootedBy(event))
 	unlock()
-	if act {
-		err = f.writeLocked(f.ctx, event.UUID, func(ed *edit) error { return ed.react(event) })
+	defer f.images.collect(f.ctx)
+	if !act {
+		return err
 	}
-	if err != nil && f.ctx.Err() == nil && !errors.Is(err, ErrNotFound) {
-		f.opts.Logger.Warn("cannot follow a change to a domain", "uuid", event.UUID, "error", err)
+	if unlock, err = f.lockForWrite(f.ctx, event.UUID); err != nil {
+		return err
 	}
-	f.images.collect(f.ctx)
+	defer unlock()
+	return f.writeLocked(f.ctx, event.UUID, func(ed *edit) error { return ed.react(event) })
 }

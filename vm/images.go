@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 
@@ -42,7 +44,9 @@ type imageStore struct {
 	// latest has the newest image of each source, to be checked before it is reused.
 	latest   map[sourceKey]*storedImage
 	fetching map[sourceKey]*fetch
-	reserved int64 // bytes that running downloads will take
+	// written counts the bytes of all downloads so far, and promised those that
+	// the running ones have still to write.
+	written, promised int64
 }
 
 // sourceKey covers the credentials too, so that no client gets an image that
@@ -58,10 +62,11 @@ type storedImage struct {
 
 // fetch is a download that requests can join. It holds one use of its image for each.
 type fetch struct {
-	waiters int
-	done    chan struct{}
-	image   *storedImage
-	err     error
+	waiters  int
+	answered atomic.Bool
+	done     chan struct{}
+	image    *storedImage
+	err      error
 }
 
 func newImageStore(f *Fleet) (*imageStore, error) {
@@ -92,22 +97,36 @@ func newImageStore(f *Fleet) (*imageStore, error) {
 }
 
 // acquire returns a current copy of an image, which stays until it is released.
-func (s *imageStore) acquire(ctx context.Context, image Image) (*storedImage, error) {
+// A writable copy is shared only by requests for the same drive.
+func (s *imageStore) acquire(ctx context.Context, image Image, drive string) (*storedImage, error) {
 	if _, err := s.client.Policy.Parse(image.URL); err != nil {
 		return nil, refuse(ErrInvalid, "image: %v", err)
 	}
-	key := sourceKey(sha256.Sum256(fmt.Appendf(nil, "%#v", image)))
-	if image.Writable {
-		return s.download(ctx, image, nil)
+	if !image.Writable {
+		drive = ""
 	}
+	key := sourceKey(sha256.Sum256(fmt.Appendf(nil, "%#v %s", image, drive)))
+	stored, late, err := s.share(ctx, key, image)
+	if err != nil || !late || image.Writable || stored.version == (download.Version{}) {
+		return stored, err
+	}
+	// The content may have been replaced between the server's answer and this request.
+	defer s.release(ctx, stored)
+	current, _, err := s.share(ctx, key, image)
+	return current, err
+}
 
+// share downloads an image, or joins the download that is running. late tells
+// that the server had already answered that one.
+func (s *imageStore) share(ctx context.Context, key sourceKey, image Image) (_ *storedImage, late bool, _ error) {
 	s.mu.Lock()
 	job, joined := s.fetching[key]
 	if joined {
 		job.waiters++
+		late = job.answered.Load()
 		s.mu.Unlock()
 		<-job.done
-		return job.image, job.err
+		return job.image, late, job.err
 	}
 	job = &fetch{done: make(chan struct{})}
 	s.fetching[key] = job
@@ -117,7 +136,7 @@ func (s *imageStore) acquire(ctx context.Context, image Image) (*storedImage, er
 	}
 	s.mu.Unlock()
 
-	job.image, job.err = s.download(ctx, image, known)
+	job.image, job.err = s.download(ctx, image, known, &job.answered)
 
 	s.mu.Lock()
 	delete(s.fetching, key)
@@ -125,23 +144,19 @@ func (s *imageStore) acquire(ctx context.Context, image Image) (*storedImage, er
 		s.hold(known.volume.Name, -1)
 	}
 	if job.err == nil {
-		s.latest[key] = job.image
 		s.hold(job.image.volume.Name, job.waiters)
+		if !image.Writable {
+			s.latest[key] = job.image
+		}
 	}
 	s.mu.Unlock()
 	close(job.done)
-	return job.image, job.err
+	return job.image, false, job.err
 }
 
-// release gives up a request's hold. If it is unknown whether a domain took the
-// image, it is left for the next sweep, which reads all domains first.
-func (s *imageStore) release(ctx context.Context, image *storedImage, unknown bool) {
-	s.mu.Lock()
-	s.hold(image.volume.Name, -1)
-	if unknown {
-		delete(s.unused, image.volume.Name)
-	}
-	s.mu.Unlock()
+// release gives up a request's hold.
+func (s *imageStore) release(ctx context.Context, image *storedImage) {
+	s.swapUses([]string{image.volume.Name}, nil)
 	s.collect(context.WithoutCancel(ctx))
 }
 
@@ -196,8 +211,13 @@ func (s *imageStore) sweep(ctx context.Context) {
 }
 
 func (s *imageStore) deleteUnused(ctx context.Context) {
-	for _, name := range s.takeUnused() {
+	names := s.takeUnused()
+	for i, name := range names {
 		err := s.fleet.hv.DeleteVolume(ctx, s.fleet.opts.MediaPool, name)
+		if errors.Is(err, ErrUnavailable) {
+			s.swapUses(names[i:], names[i:]) // They wait for the next time.
+			return
+		}
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			s.fleet.opts.Logger.Warn("cannot remove an unused image yet", "volume", name, "error", err)
 		}
@@ -210,7 +230,8 @@ func (s *imageStore) deleteUnused(ctx context.Context) {
 func (s *imageStore) takeUnused() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.unused) == 0 || s.fleet.opts.Passive {
+	// A domain that could not be read after a write may name any of them.
+	if len(s.unused) == 0 || s.fleet.opts.Passive || s.fleet.anyStale() {
 		return nil
 	}
 	for key, image := range s.latest {
@@ -235,10 +256,14 @@ func (s *imageStore) rememberURL(volume, imageURL string) error {
 	if s.urlDir == "" || imageURL == egress.Redact(imageURL) {
 		return nil
 	}
-	if err := os.MkdirAll(s.urlDir, 0o700); err != nil {
-		return err
+	err := os.MkdirAll(s.urlDir, 0o700)
+	if err == nil {
+		err = renameio.WriteFile(filepath.Join(s.urlDir, volume), []byte(imageURL), 0o600, renameio.WithTempDir(s.urlDir))
 	}
-	return renameio.WriteFile(filepath.Join(s.urlDir, volume), []byte(imageURL), 0o600, renameio.WithTempDir(s.urlDir))
+	if errors.Is(err, syscall.ENOSPC) {
+		return refuse(ErrNoSpace, "the disk of the state directory is full")
+	}
+	return err
 }
 
 func (s *imageStore) urlOf(m domxml.Medium) string {

@@ -26,7 +26,7 @@ func (f *Fleet) Insert(ctx context.Context, id string, slot Slot, image Image) e
 	}
 	image.Writable = image.Writable && slot != SlotCD
 	ticket := mediaTickets.Add(1)
-	return f.withImage(ctx, id, image, func(e *edit, stored *storedImage) error {
+	return f.withImage(ctx, id, slot, image, func(e *edit, stored *storedImage) error {
 		if ticket < e.entry.mediaTickets[slot] {
 			if m := e.medium(slot); m != nil && f.images.urlOf(*m) == stored.url {
 				return nil
@@ -56,19 +56,18 @@ func (s Slot) validate() error {
 }
 
 // withImage downloads outside the machine's lock, so that power never waits for an image.
-func (f *Fleet) withImage(ctx context.Context, id string, image Image, use func(*edit, *storedImage) error) error {
+func (f *Fleet) withImage(ctx context.Context, id string, slot Slot, image Image, use func(*edit, *storedImage) error) error {
 	m, err := f.Machine(id)
 	if err != nil {
 		return err
 	}
 	return f.detach(ctx, func(ctx context.Context) error {
-		stored, err := f.images.acquire(ctx, image)
+		stored, err := f.images.acquire(ctx, image, m.UUID+string(slot))
 		if err != nil {
 			return err
 		}
-		err = f.write(ctx, m.UUID, func(e *edit) error { return use(e, stored) })
-		f.images.release(ctx, stored, errors.Is(err, ErrUnavailable))
-		return err
+		defer f.images.release(ctx, stored)
+		return f.write(ctx, m.UUID, func(e *edit) error { return use(e, stored) })
 	})
 }
 
@@ -83,17 +82,25 @@ func (e *edit) changeMedia(slot Slot, ticket uint64, change func() error) error 
 	if err := e.save(); err != nil {
 		return err
 	}
+	// Someone may have started the guest just before the save.
+	if err := e.reload(); err != nil {
+		return err
+	}
 	if err := e.syncLive(slot); err != nil {
 		if !errors.Is(err, ErrUnavailable) {
 			err = errors.Join(err, e.define(previous))
 		}
 		return err
 	}
-	if e.entry.mediaTickets == nil {
-		e.entry.mediaTickets = map[Slot]uint64{}
-	}
-	e.entry.mediaTickets[slot] = max(ticket, e.entry.mediaTickets[slot])
+	e.entry.served(slot, ticket)
 	return nil
+}
+
+func (e *entry) served(slot Slot, ticket uint64) {
+	if e.mediaTickets == nil {
+		e.mediaTickets = map[Slot]uint64{}
+	}
+	e.mediaTickets[slot] = max(ticket, e.mediaTickets[slot])
 }
 
 func (v *view) medium(slot Slot) *domxml.Medium {

@@ -12,6 +12,10 @@ import (
 func (f *Fleet) Pool(ctx context.Context, name string) (Pool, error) {
 	f.poolMu.Lock()
 	defer f.poolMu.Unlock()
+	// Those who queued behind a hung call need not each wait for one of their own.
+	if err := f.Ready(); err != nil {
+		return Pool{}, err
+	}
 	pool, err := f.hv.LookupPool(ctx, name)
 	if errors.Is(err, ErrNotFound) {
 		err = f.definePool(ctx, name)

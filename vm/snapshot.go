@@ -22,6 +22,9 @@ type entry struct {
 	digest    uint64   // of the XML that machine was made from
 	images    []string // the stored images that its definitions name
 	unsettled bool     // a write was cut short, or a restart waits for the guest
+	// doubted tells that a write may have stopped unseen, before this process
+	// began or in a call that got no answer.
+	doubted   bool
 	diskSizes map[string]int64
 
 	// bootedRun is the run whose start has been dealt with.
@@ -47,16 +50,20 @@ func (f *Fleet) tracked(uuid string) *entry {
 func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted bool) (*entry, error) {
 	readAt := time.Now()
 	domain, savedXML, liveXML, err := f.dump(ctx, uuid, known, 0)
-	if errors.Is(err, ErrNotFound) {
+	switch {
+	case errors.Is(err, ErrNotFound):
 		f.forget(uuid)
+		f.setStale(uuid, nil)
 		return nil, nil
-	} else if err != nil {
+	case err != nil && ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case err != nil:
 		return nil, err
 	}
 
 	e := f.tracked(uuid)
 	if e == nil {
-		e = &entry{}
+		e = &entry{doubted: true}
 	}
 	before, after := e.machine, e.machine
 	if digest := maphash.Comparable(digestSeed, [2]string{savedXML, liveXML}); digest != e.digest || domain != e.domain {
@@ -70,16 +77,44 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 		images := v.images()
 		f.images.swapUses(e.images, images)
 		e.domain, e.digest, e.images, e.diskSizes = domain, digest, images, nil
-		e.unsettled = v.interrupted() || e.restartRun != 0 && domain.Run == 0
+		e.noteWork(v)
 	}
 	e.readAt = readAt
 	if after != before {
 		f.store(e, after)
 	}
+	f.setStale(uuid, nil)
 	if !e.hidden && (after != before || booted) {
 		f.publish(Event{Before: before, After: after, Booted: booted})
 	}
 	return e, nil
+}
+
+// noteWork notes what a new reading leaves for [edit.react] to do.
+func (e *entry) noteWork(v *view) {
+	// A daemon that has been restarted gives out the numbers of ended runs again.
+	if e.bootedRun != v.domain.Run {
+		e.bootedRun = 0
+	}
+	e.doubted = e.doubted && v.mediaLag()
+	e.unsettled = v.interrupted() || e.doubted || e.restartRun != 0 && v.domain.Run == 0
+}
+
+// setStale makes a machine answer with err, until it is called with nil.
+func (f *Fleet) setStale(uuid string, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err == nil {
+		delete(f.stale, uuid)
+	} else {
+		f.stale[uuid] = err
+	}
+}
+
+func (f *Fleet) anyStale() bool {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return len(f.stale) > 0
 }
 
 func (f *Fleet) dump(ctx context.Context, uuid string, known *Domain, flags XMLFlags) (domain Domain, saved, live string, err error) {

@@ -32,12 +32,12 @@ func (e *edit) start() error {
 	if err := e.fleet.hv.StartDomain(e.ctx, e.domain.UUID, opts); err != nil {
 		return err
 	}
-	// Starting takes long enough for someone to have edited the domain.
-	if err := e.reload(); err != nil {
-		return err
-	}
-	return e.finishBoot()
+	return e.finishStart()
 }
+
+// finishStart reads the domain anew, since starting takes long enough for
+// someone to have edited it. It has attempts of its own: the write's would start the guest twice.
+func (e *edit) finishStart() error { return e.attempt(e.domain.UUID, (*edit).finishBoot) }
 
 // finishBoot spends what was waiting for this boot.
 func (e *edit) finishBoot() error {
@@ -64,21 +64,32 @@ func promote(current, pending *domxml.Values) {
 
 // restart replaces the guest's process. The machine reads as on throughout.
 func (e *edit) restart() error {
-	e.state.Restarting = true
-	e.needFreshStart()
-	if err := e.save(); err != nil {
-		return err
+	if !e.state.Restarting {
+		e.state.Restarting = true
+		e.needFreshStart()
+		if err := e.save(); err != nil {
+			return err
+		}
 	}
+	err := e.stopAndStart()
+	if err != nil && !errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrNotFound) {
+		// Left marked, it would be tried for ever, even on a guest that its user has just stopped.
+		err = errors.Join(err, e.attempt(e.domain.UUID, (*edit).cancelRestart))
+	}
+	return err
+}
+
+func (e *edit) stopAndStart() error {
 	if !e.off() {
 		if err := e.signal(SignalDestroy); err != nil {
 			return err
 		}
+		// A one-time start would bring back a domain that was undefined meanwhile.
+		if err := e.reload(); err != nil {
+			return err
+		}
 	}
-	err := e.start()
-	if err != nil && !errors.Is(err, ErrUnavailable) && e.reload() == nil {
-		err = errors.Join(err, e.cancelRestart())
-	}
-	return err
+	return e.start()
 }
 
 func (e *edit) cancelRestart() error {
@@ -95,6 +106,11 @@ func (v *view) current() bool { return v.live != nil && v.liveState.Generation =
 
 // runsOnce tells that the one-time boot that still reads as armed has begun.
 func (v *view) runsOnce() bool { return v.armedOnce() && v.liveState.OneTime && v.current() }
+
+// bootUnfinished tells that vino-bmc started the guest, but never got to finishBoot.
+func (v *view) bootUnfinished() bool {
+	return !v.domain.Transient && (v.runsOnce() || v.state.Restarting && v.current() && !v.armedOnce())
+}
 
 // bootedBy tells that an event reports a new boot of the guest that now runs.
 // Events of a process that has been replaced count for nothing.
@@ -118,14 +134,16 @@ func (e *edit) react(event DomainEvent) error {
 
 func (e *edit) settle() error {
 	switch {
-	case e.runsOnce(), e.state.Restarting && e.current():
+	case e.bootUnfinished():
 		return e.finishBoot()
 	case e.state.Restarting:
 		return e.restart()
 	case e.off() && e.entry.restartRun != 0:
 		return e.start()
+	case e.entry.doubted:
+		return e.catchUpMedia()
 	default:
-		return e.syncTrays()
+		return e.syncTrays(e.staleTrays())
 	}
 }
 

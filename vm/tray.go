@@ -29,20 +29,44 @@ func (v *view) liveTrayFits(m domxml.Medium) bool {
 	return ok && drive.Removable() && !v.holdsUserDisc(m.Drive) && (m.Path == "" || drive.ReadOnly != m.Writable)
 }
 
-// staleTrays returns the slots whose tray in the running guest differs from the saved one.
-func (v *view) staleTrays() []domxml.Medium {
-	var stale []domxml.Medium
+// laggingTrays returns the slots whose tray in the running guest differs from the saved one.
+func (v *view) laggingTrays() []domxml.Medium {
+	var lagging []domxml.Medium
 	for _, m := range v.state.Media {
-		// An empty tray is left alone: the guest itself may have ejected the disc.
-		if drive, _ := v.liveDrive(m.Drive); drive.Source != "" && drive.Source != m.Path && v.liveTrayFits(m) {
-			stale = append(stale, m)
+		if drive, _ := v.liveDrive(m.Drive); drive.Source != m.Path && v.liveTrayFits(m) {
+			lagging = append(lagging, m)
 		}
 	}
-	return stale
+	return lagging
 }
 
-func (e *edit) syncTrays() error {
-	for _, m := range e.staleTrays() {
+// staleTrays leaves out the empty ones: someone may have ejected the disc on purpose.
+func (v *view) staleTrays() []domxml.Medium {
+	return slices.DeleteFunc(v.laggingTrays(), func(m domxml.Medium) bool {
+		drive, _ := v.liveDrive(m.Drive)
+		return drive.Source == ""
+	})
+}
+
+// mediaLag tells that the running guest lacks a change of media that it could take at once.
+func (v *view) mediaLag() bool {
+	return v.live != nil && len(v.laggingTrays())+len(sticksOnlyIn(v.live, v.saved))+len(sticksOnlyIn(v.saved, v.live)) > 0
+}
+
+// catchUpMedia finishes any change of media that stopped after its save.
+func (e *edit) catchUpMedia() error {
+	e.entry.doubted = false
+	if e.live == nil {
+		return nil
+	}
+	if err := e.syncTrays(e.laggingTrays()); err != nil {
+		return err
+	}
+	return e.syncSticks()
+}
+
+func (e *edit) syncTrays(media []domxml.Medium) error {
+	for _, m := range media {
 		if err := e.changeTray(m); err != nil {
 			return err
 		}
@@ -68,32 +92,37 @@ func (e *edit) changeTray(m domxml.Medium) error {
 	}
 	e.live.SetSource(m.Drive, m.Source())
 	err := e.fleet.hv.ChangeDisk(e.ctx, e.domain.UUID, DiskUpdate, e.live.DriveXML(m.Drive))
-	if errors.Is(err, ErrUnsupported) {
-		e.needFreshStart()
-		return e.save()
+	if !errors.Is(err, ErrUnsupported) {
+		return err
 	}
-	return err
+	if !e.current() {
+		return nil // Saving raises an event, which would lead here again.
+	}
+	e.needFreshStart()
+	return e.save()
+}
+
+// sticksOnlyIn returns the USB media that one definition has and the other lacks.
+func sticksOnlyIn(def, other *domxml.Domain) []domxml.Drive {
+	return slices.DeleteFunc(def.Drives(), func(d domxml.Drive) bool {
+		if d.Bus != "usb" || !isStoredImage(d.Source) {
+			return true
+		}
+		twin, _ := other.Drive(d.Target)
+		return twin.Source == d.Source
+	})
 }
 
 // syncSticks plugs and unplugs USB media.
 func (e *edit) syncSticks() error {
-	isStick := func(d domxml.Drive) bool { return d.Bus == "usb" && isStoredImage(d.Source) }
-	same := func(a domxml.Drive) func(domxml.Drive) bool {
-		return func(b domxml.Drive) bool { return a.Target == b.Target && a.Source == b.Source }
-	}
-	live, saved := e.live.Drives(), e.saved.Drives()
-	for _, drive := range live {
-		if isStick(drive) && !slices.ContainsFunc(saved, same(drive)) {
-			if err := e.hotplug(DiskDetach, e.live.DriveXML(drive.Target)); err != nil {
-				return err
-			}
+	for _, drive := range sticksOnlyIn(e.live, e.saved) {
+		if err := e.hotplug(DiskDetach, e.live.DriveXML(drive.Target)); err != nil {
+			return err
 		}
 	}
-	for _, drive := range saved {
-		if isStick(drive) && !slices.ContainsFunc(live, same(drive)) {
-			if err := e.hotplug(DiskAttach, e.saved.HotplugXML(drive.Target)); err != nil {
-				return err
-			}
+	for _, drive := range sticksOnlyIn(e.saved, e.live) {
+		if err := e.hotplug(DiskAttach, e.saved.HotplugXML(drive.Target)); err != nil {
+			return err
 		}
 	}
 	return nil

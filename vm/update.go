@@ -18,12 +18,25 @@ func (f *Fleet) Update(ctx context.Context, id string, change Change) error {
 	if err := change.validate(); err != nil {
 		return err
 	}
-	if change.HTTPBoot == nil || change.HTTPBoot.URL == "" {
-		return f.write(ctx, id, func(e *edit) error { return e.update(change, nil) })
+	ticket := mediaTickets.Add(1)
+	apply := func(e *edit, httpBoot *storedImage) error {
+		if httpBoot != nil && ticket < e.entry.mediaTickets[slotHTTPBoot] {
+			return refuse(ErrConflict, "a later request changed the boot settings during the download")
+		}
+		err := e.update(change, httpBoot)
+		if err == nil && change.concernsBoot() {
+			e.entry.served(slotHTTPBoot, ticket)
+		}
+		return err
 	}
-	return f.withImage(ctx, id, *change.HTTPBoot, func(e *edit, image *storedImage) error {
-		return e.update(change, image)
-	})
+	if change.HTTPBoot == nil || change.HTTPBoot.URL == "" {
+		return f.write(ctx, id, func(e *edit) error { return apply(e, nil) })
+	}
+	return f.withImage(ctx, id, slotHTTPBoot, *change.HTTPBoot, apply)
+}
+
+func (c Change) concernsBoot() bool {
+	return c.Target != "" || c.Override != "" || c.HTTPBoot != nil || c.Order != nil || c.Mode != ""
 }
 
 func (c Change) validate() error {

@@ -26,6 +26,8 @@ type view struct {
 // The definition is the truth, and the state only explains it.
 func (v *view) dropOutdatedState() {
 	s := &v.state
+	// All that is left of a transient domain's state is the copy that it started with.
+	s.Restarting = s.Restarting && !v.domain.Transient
 	if s.AppliedOrder != nil && !slices.Equal(v.saved.Resolve(*s.AppliedOrder), v.saved.Resolve(v.saved.BootOrder())) {
 		s.Override, s.UserOrder, s.AppliedOrder = "", nil, nil
 	}
@@ -46,7 +48,7 @@ func (v *view) dropOutdatedState() {
 
 // interrupted tells that a write stopped between two calls to the hypervisor.
 func (v *view) interrupted() bool {
-	return v.state.Restarting || v.runsOnce() || len(v.staleTrays()) > 0
+	return v.state.Restarting || v.bootUnfinished() || len(v.staleTrays()) > 0
 }
 
 // images returns the stored images that any of the domain's drives holds.

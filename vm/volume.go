@@ -129,6 +129,9 @@ func (f *Fleet) DiskSizes(ctx context.Context, id string) (map[string]int64, err
 		return nil, err
 	}
 	defer unlock()
+	if _, err := f.Machine(m.UUID); err != nil { // The wait may have been for a hung call.
+		return nil, err
+	}
 	if entry.diskSizes == nil {
 		if entry.diskSizes, err = f.measureDisks(ctx, entry.machine); err != nil {
 			return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 )
@@ -49,6 +50,28 @@ func (h *Host) PowerOffGuest(id string) error {
 // IgnoreACPI sets whether a guest ignores requests to shut down or reboot.
 func (h *Host) IgnoreACPI(id string, ignore bool) error {
 	return h.onGuest(id, func(d *domain) error { d.guest.ignoresACPI = ignore; return nil })
+}
+
+// RenameDomain renames a domain that is off, as virsh domrename does.
+func (h *Host) RenameDomain(id, name string) error {
+	return h.onGuest(id, func(d *domain) error {
+		if d.live != "" || h.names[name] != nil {
+			return fmt.Errorf("%w: domain %s is running, or the name %s is taken", vm.ErrConflict, d.name, name)
+		}
+		root, err := xmldoc.Parse(d.saved, "domain")
+		if err != nil {
+			return err
+		}
+		xmldoc.Child(root, "name").SetText(name)
+		def, err := accept(xmldoc.String(root))
+		if err != nil {
+			return err
+		}
+		delete(h.names, d.name)
+		d.name, d.saved, h.names[def.name] = def.name, def.xml, d
+		h.changed(d)
+		return nil
+	})
 }
 
 // onGuest acts from inside a guest, so it works while the daemon is stopped.

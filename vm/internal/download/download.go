@@ -70,6 +70,10 @@ func (c Client) Open(ctx context.Context, req Request, known Version) (*Body, er
 	if status == http.StatusNotModified && known.etag != "" {
 		return nil, ErrUnchanged
 	}
+	if err == nil && known.etag != "" && body.Version == known { // Some servers ignore conditions.
+		body.Close()
+		return nil, ErrUnchanged
+	}
 	return body, err
 }
 
