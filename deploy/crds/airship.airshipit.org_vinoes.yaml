@@ -89,6 +89,7 @@ spec:
                   password:
                     description: Password is the account's password, of at most 72
                       bytes.
+                    maxLength: 72
                     type: string
                   secretRef:
                     description: |-
@@ -106,6 +107,7 @@ spec:
                     description: |-
                       Username is the account's name. With secretRef, it is used when the
                       Secret has no "username" key.
+                    pattern: ^[^:]*$
                     type: string
                 type: object
                 x-kubernetes-validations:
@@ -118,6 +120,7 @@ spec:
                     description: |-
                       CPUExclude lists host CPUs that no machine may use, such as "0-4,54-60".
                       Without it, nothing is pinned.
+                    pattern: ^[0-9, -]*$
                     type: string
                   cpuPolicy:
                     description: |-
@@ -187,23 +190,28 @@ spec:
                   properties:
                     allocationStart:
                       description: AllocationStart is the older name of staticAllocationStart.
+                      pattern: ^[0-9A-Fa-f.:]*$
                       type: string
                     allocationStop:
                       description: AllocationStop is the older name of staticAllocationStop.
+                      pattern: ^[0-9A-Fa-f.:]*$
                       type: string
                     bridgeName:
                       description: |-
                         BridgeName names the bridge to create. The default is vm-infra-bridge,
                         or a generated name when that is taken.
+                      pattern: ^[A-Za-z0-9_.-]{0,15}$
                       type: string
                     dhcpAllocationStart:
                       description: |-
                         DHCPAllocationStart is the first address of an IPv4 range that is cut
                         into one DHCP block per host. Without a range, there is no DHCP.
+                      pattern: ^[0-9.]*$
                       type: string
                     dhcpAllocationStop:
                       description: DHCPAllocationStop is the last address of that
                         range.
+                      pattern: ^[0-9.]*$
                       type: string
                     dns_servers:
                       description: DNSServers go into the machines' network data.
@@ -231,15 +239,18 @@ spec:
                       description: |-
                         MACPrefix is the first MAC to hand out, written in full. The default is
                         02:00:00:00:00:00. It cannot change while the subnet has leases.
+                      pattern: ^(([0-9A-Fa-f]{2}[:.-]?){6})?$
                       type: string
                     name:
                       description: Name is what interfaces refer to, and the name
                         of the libvirt network.
+                      pattern: ^[A-Za-z0-9_.-]{1,63}$
                       type: string
                     physicalInterface:
                       description: |-
                         PhysicalInterface is a host NIC to add to that bridge, if the operator
                         allows it.
+                      pattern: ^[A-Za-z0-9_.-]{0,15}$
                       type: string
                     routes:
                       description: Routes go into the machines' network data.
@@ -264,14 +275,17 @@ spec:
                     staticAllocationStart:
                       description: StaticAllocationStart is the first address that
                         may be leased.
+                      pattern: ^[0-9A-Fa-f.:]*$
                       type: string
                     staticAllocationStop:
                       description: StaticAllocationStop is the last address that may
                         be leased.
+                      pattern: ^[0-9A-Fa-f.:]*$
                       type: string
                     subnet:
                       description: Subnet is an IPv4 or IPv6 CIDR. It may have host
                         bits set.
+                      pattern: ^[0-9A-Fa-f.:]+/[0-9]{1,3}$
                       type: string
                     type:
                       description: Type is passed to network-data templates.
@@ -363,6 +377,7 @@ spec:
                       description: |-
                         Name is the role. Its machines are named <name>-0, <name>-1 and so on,
                         and take their size from the flavor of this name.
+                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
                       type: string
                     networkDataTemplate:
                       description: |-
@@ -458,6 +473,7 @@ spec:
                 description: |-
                   VMBridge is a bridge that exists on every host. Networks without a
                   libvirtTemplate attach to it.
+                pattern: ^[A-Za-z0-9_.-]{0,15}$
                 type: string
             required:
             - bmcCredentials
@@ -580,15 +596,12 @@ spec:
                   Kubernetes has observed the DaemonSet's latest generation.
                 properties:
                   collisionCount:
-                    description: |-
-                      Count of hash collisions for the DaemonSet. The DaemonSet controller
-                      uses this field as a collision avoidance mechanism when it needs to
-                      create the name for the newest ControllerRevision.
+                    description: CollisionCount is the number of hash collisions among
+                      the DaemonSet's revisions.
                     format: int32
                     type: integer
                   conditions:
-                    description: Represents the latest available observations of a
-                      DaemonSet's current state.
+                    description: Conditions are the DaemonSet's own.
                     items:
                       description: DaemonSetCondition describes the state of a DaemonSet
                         at a certain point.
@@ -614,65 +627,56 @@ spec:
                           type: string
                       type: object
                     type: array
-                    x-kubernetes-list-map-keys:
-                    - type
-                    x-kubernetes-list-type: map
+                    x-kubernetes-list-type: atomic
                   currentNumberScheduled:
-                    description: |-
-                      The number of nodes that are running at least 1
-                      daemon pod and are supposed to run the daemon pod.
-                      More info: https://kubernetes.io/docs/concepts/workloads/controllers/daemonset/
+                    description: CurrentNumberScheduled is the number of those that
+                      have a pod.
                     format: int32
                     type: integer
                   desiredNumberScheduled:
-                    description: |-
-                      The total number of nodes that should be running the daemon
-                      pod (including nodes correctly running the daemon pod).
-                      More info: https://kubernetes.io/docs/concepts/workloads/controllers/daemonset/
+                    description: DesiredNumberScheduled is the number of nodes that
+                      should run an agent.
                     format: int32
                     type: integer
                   numberAvailable:
-                    description: |-
-                      The number of nodes that should be running the
-                      daemon pod and have one or more of the daemon pod running and
-                      available (ready for at least spec.minReadySeconds)
+                    description: NumberAvailable is the number whose pod has been
+                      ready for minReadySeconds.
                     format: int32
                     type: integer
                   numberMisscheduled:
-                    description: |-
-                      The number of nodes that are running the daemon pod, but are
-                      not supposed to run the daemon pod.
-                      More info: https://kubernetes.io/docs/concepts/workloads/controllers/daemonset/
+                    description: NumberMisscheduled is the number of nodes that run
+                      an agent but should not.
                     format: int32
                     type: integer
                   numberReady:
-                    description: |-
-                      numberReady is the number of nodes that should be running the daemon pod and have one
-                      or more of the daemon pod running with a Ready Condition.
+                    description: NumberReady is the number whose pod is ready.
                     format: int32
                     type: integer
                   numberUnavailable:
-                    description: |-
-                      The number of nodes that should be running the
-                      daemon pod and have none of the daemon pod running and available
-                      (ready for at least spec.minReadySeconds)
+                    description: NumberUnavailable is the number that have no available
+                      pod.
                     format: int32
                     type: integer
                   observedGeneration:
-                    description: The most recent generation observed by the daemon
-                      set controller.
+                    description: ObservedGeneration is the generation of the DaemonSet
+                      that the rest describes.
                     format: int64
                     type: integer
                   updatedNumberScheduled:
-                    description: The total number of nodes that are running updated
-                      daemon pod
+                    description: UpdatedNumberScheduled is the number whose pod has
+                      the latest template.
                     format: int32
                     type: integer
                 required:
+                - collisionCount
                 - currentNumberScheduled
                 - desiredNumberScheduled
+                - numberAvailable
                 - numberMisscheduled
                 - numberReady
+                - numberUnavailable
+                - observedGeneration
+                - updatedNumberScheduled
                 type: object
               failingHosts:
                 description: |-

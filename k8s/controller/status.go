@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
@@ -118,7 +119,7 @@ func (p *vinoPass) failing(causeOf func(*member) cause) (hosts []v1.FailingHost,
 	return hosts, cause{reason: all[0].reason, message: message}
 }
 
-func (p *vinoPass) daemonSetCause(status *appsv1.DaemonSetStatus) cause {
+func (p *vinoPass) daemonSetCause(status *v1.DaemonSetStatus) cause {
 	if c := failed(cmp.Or(p.problem, p.daemonSetErr)); !c.none() {
 		return c
 	}
@@ -133,6 +134,8 @@ func (p *vinoPass) daemonSetCause(status *appsv1.DaemonSetStatus) cause {
 		return waiting("No node can run an agent: check the nodeSelector (%s) and the nodes' taints", cmp.Or(p.nodeSelector().String(), "none"))
 	case !pods.none():
 		return cause{reason: pods.reason, message: counts + ". " + pods.message}
+	case status.CurrentNumberScheduled < desired:
+		return waiting("%s. If no more appear, see: kubectl -n %s describe daemonset %s", counts, p.namespace, p.owner.prefix())
 	case status.NumberAvailable < desired || status.UpdatedNumberScheduled < desired:
 		return waiting("%s", counts)
 	default:
@@ -140,12 +143,29 @@ func (p *vinoPass) daemonSetCause(status *appsv1.DaemonSetStatus) cause {
 	}
 }
 
+// observedStatus returns nil unless the status is about the DaemonSet's latest spec.
+func observedStatus(ds *appsv1.DaemonSet) *v1.DaemonSetStatus {
+	if ds == nil || ds.Status.ObservedGeneration != ds.Generation {
+		return nil
+	}
+	s := ds.Status
+	return &v1.DaemonSetStatus{
+		ObservedGeneration:     s.ObservedGeneration,
+		DesiredNumberScheduled: s.DesiredNumberScheduled,
+		CurrentNumberScheduled: s.CurrentNumberScheduled,
+		UpdatedNumberScheduled: s.UpdatedNumberScheduled,
+		NumberReady:            s.NumberReady,
+		NumberAvailable:        s.NumberAvailable,
+		NumberUnavailable:      s.NumberUnavailable,
+		NumberMisscheduled:     s.NumberMisscheduled,
+		CollisionCount:         ptr.Deref(s.CollisionCount, 0),
+		Conditions:             s.Conditions,
+	}
+}
+
 // summarize derives the status from what the pass found.
 func (p *vinoPass) summarize(status *v1.VinoStatus) {
-	status.DaemonSet = nil
-	if ds := p.running; ds != nil && ds.Status.ObservedGeneration == ds.Generation {
-		status.DaemonSet = &ds.Status
-	}
+	status.DaemonSet = observedStatus(p.running)
 	configMap := failed(cmp.Or(p.problem, p.configMapErr))
 	if configMap.none() {
 		status.ConfigMapRef = &corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: p.namespace, Name: p.owner.prefix()}

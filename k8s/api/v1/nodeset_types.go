@@ -11,6 +11,7 @@ import (
 type NodeSet struct {
 	// Name is the role. Its machines are named <name>-0, <name>-1 and so on,
 	// and take their size from the flavor of this name.
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`
 	Name string `json:"name,omitempty"`
 	// Count is the number of machines on each host.
 	// +kubebuilder:validation:Minimum=0

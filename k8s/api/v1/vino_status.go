@@ -33,7 +33,7 @@ type VinoStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// DaemonSet is the status of the agents' DaemonSet. It is absent until
 	// Kubernetes has observed the DaemonSet's latest generation.
-	DaemonSet *appsv1.DaemonSetStatus `json:"daemonSet,omitempty"`
+	DaemonSet *DaemonSetStatus `json:"daemonSet,omitempty"`
 	// Hosts is the number of nodes that have, or should have, the lab's machines.
 	// +optional
 	Hosts int `json:"hosts"`
@@ -47,6 +47,32 @@ type VinoStatus struct {
 	// Those that need attention come before those that only need time.
 	// +listType=atomic
 	FailingHosts []FailingHost `json:"failingHosts,omitempty"`
+}
+
+// DaemonSetStatus has the fields of Kubernetes' type of that name, whose schema
+// a custom resource cannot embed. Counts of zero are shown.
+type DaemonSetStatus struct {
+	// ObservedGeneration is the generation of the DaemonSet that the rest describes.
+	ObservedGeneration int64 `json:"observedGeneration"`
+	// DesiredNumberScheduled is the number of nodes that should run an agent.
+	DesiredNumberScheduled int32 `json:"desiredNumberScheduled"`
+	// CurrentNumberScheduled is the number of those that have a pod.
+	CurrentNumberScheduled int32 `json:"currentNumberScheduled"`
+	// UpdatedNumberScheduled is the number whose pod has the latest template.
+	UpdatedNumberScheduled int32 `json:"updatedNumberScheduled"`
+	// NumberReady is the number whose pod is ready.
+	NumberReady int32 `json:"numberReady"`
+	// NumberAvailable is the number whose pod has been ready for minReadySeconds.
+	NumberAvailable int32 `json:"numberAvailable"`
+	// NumberUnavailable is the number that have no available pod.
+	NumberUnavailable int32 `json:"numberUnavailable"`
+	// NumberMisscheduled is the number of nodes that run an agent but should not.
+	NumberMisscheduled int32 `json:"numberMisscheduled"`
+	// CollisionCount is the number of hash collisions among the DaemonSet's revisions.
+	CollisionCount int32 `json:"collisionCount"`
+	// Conditions are the DaemonSet's own.
+	// +listType=atomic
+	Conditions []appsv1.DaemonSetCondition `json:"conditions,omitempty"`
 }
 
 // FailingHost is a host that is not ready.

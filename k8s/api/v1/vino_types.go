@@ -48,6 +48,7 @@ type VinoSpec struct {
 	BMC BMC `json:"bmc,omitzero"`
 	// VMBridge is a bridge that exists on every host. Networks without a
 	// libvirtTemplate attach to it.
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_.-]{0,15}$`
 	VMBridge string `json:"vmBridge,omitempty"`
 	// NodeLabelKeysToCopy lists the host's labels that its BareMetalHosts get
 	// too. A label that the host lacks is copied with an empty value.
@@ -105,6 +106,7 @@ const (
 type Configuration struct {
 	// CPUExclude lists host CPUs that no machine may use, such as "0-4,54-60".
 	// Without it, nothing is pinned.
+	// +kubebuilder:validation:Pattern=`^[0-9, -]*$`
 	CPUExclude string `json:"cpuExclude,omitempty"`
 	// CPUPolicy applies with cpuExclude. With "dedicated", the default, each
 	// machine has its own CPUs within one NUMA node. With "shared", all
@@ -121,8 +123,10 @@ type Configuration struct {
 type BMCCredentials struct {
 	// Username is the account's name. With secretRef, it is used when the
 	// Secret has no "username" key.
+	// +kubebuilder:validation:Pattern=`^[^:]*$`
 	Username string `json:"username,omitempty"`
 	// Password is the account's password, of at most 72 bytes.
+	// +kubebuilder:validation:MaxLength=72
 	Password string `json:"password,omitempty"`
 	// SecretRef names a Secret with the keys "username" and "password". Its
 	// namespace defaults to the Vino's.
