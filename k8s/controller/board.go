@@ -46,6 +46,8 @@ type order struct {
 	task
 	vino   *v1.Vino
 	leases *leases
+	// share differs when the host's own leases do.
+	share uint64
 	// serial differs between tasks, even when an earlier one comes back.
 	serial int
 }
@@ -108,7 +110,7 @@ func (b *board) post(o owner, orders map[string]*order) {
 			b.serial++
 			order.serial, e.report = b.serial, nil
 		}
-		if e.order == nil || e.order.serial != order.serial || e.order.leases != order.leases {
+		if e.order == nil || e.order.serial != order.serial || e.order.share != order.share {
 			b.hosts.ring(host)
 		}
 		e.order, entries[host] = order, e

@@ -116,6 +116,10 @@ func (c *compiler) compile(ctx context.Context, o owner, vino *v1.Vino) (*compil
 		if warnings := result.lab.Warnings; len(warnings) > 0 {
 			c.event(vino, nil, corev1.EventTypeWarning, "NoEffect", "%v", warnings)
 		}
+		if names := daemonset.Superseded(result.daemonSet, vino.Spec.DaemonSetOptions); len(names) > 0 {
+			c.event(vino, nil, corev1.EventTypeWarning, "ContainerNotNeeded",
+				"The agent does the work of %s; remove that from the DaemonSet template", strings.Join(names, " and "))
+		}
 	}
 	return result, nil
 }
@@ -144,7 +148,6 @@ func (c *compilation) compile(ctx context.Context) (result *compiled, notes []st
 	read := func(kind string, ref v1.NamespacedName) (map[string]string, error) { return c.read(ctx, kind, ref) }
 	lab, err := plan.Compile(c.vino, plan.Options{Namespace: c.namespace, Read: read})
 	problems, _ := errors.AsType[plan.Problems](err)
-	problems = append(problems, c.options.Limits.refusals(c.vino, lab)...)
 
 	port := 0
 	if lab != nil {
@@ -155,6 +158,7 @@ func (c *compilation) compile(ctx context.Context) (result *compiled, notes []st
 	if err != nil {
 		problems.Add("spec.daemonSetOptions.namespacedName", cmp.Or(ref.Name, defaultTemplate), "%v", err)
 	}
+	problems = append(problems, c.options.Limits.refusals(c.vino, lab, ds)...)
 
 	result = &compiled{uid: c.vino.UID, generation: c.vino.Generation, versions: c.versions, problem: problems.Err()}
 	if result.problem == nil {

@@ -252,9 +252,11 @@ func (p *hostPass) removeSecrets(ctx context.Context) error {
 	return nil
 }
 
-// labelNode publishes the address of the node's vmBridge. A label cannot hold an IPv6 one.
+// labelNode publishes the address of the node's vmBridge. A label cannot hold an
+// IPv6 one. ViNO's work order goes, since it holds the password.
 func (p *hostPass) labelNode(ctx context.Context, node *corev1.Node) error {
 	return p.change(ctx, node, func() {
+		delete(node.Annotations, vinoWorkOrder)
 		delete(node.Labels, bridgeLabel)
 		for _, bridge := range p.host.Status.Bridges {
 			if bridge.Name != p.host.Spec.VMBridge || len(bridge.Addresses) == 0 {

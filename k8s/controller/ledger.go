@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"net/netip"
 	"slices"
@@ -23,24 +24,46 @@ type leases struct {
 	pools []v1.IPPool
 	// holders has the subnets in which each BareMetalHost or node has a lease.
 	holders map[string][]netip.Prefix
+	// digests sums up the leases of each family and each node.
+	digests map[string]uint64
 	// longestOwner is the length of the longest allocatedTo.
 	longestOwner int
 }
+
+var digestSeed = maphash.MakeSeed()
 
 func newLeases(pools []v1.IPPool) (*leases, error) {
 	parsed, err := plan.NewLeases(pools)
 	if err != nil {
 		return nil, err
 	}
-	l := &leases{Leases: parsed, pools: pools, holders: map[string][]netip.Prefix{}}
+	l := &leases{Leases: parsed, pools: pools, holders: map[string][]netip.Prefix{}, digests: map[string]uint64{}}
 	for _, pool := range pools {
 		subnet, _ := netip.ParsePrefix(pool.Spec.Subnet) // NewLeases has checked it
 		for _, lease := range pool.Spec.AllocatedIPs {
-			l.holders[holderOf(lease)] = append(l.holders[holderOf(lease)], subnet.Masked())
+			holder := holderOf(lease)
+			l.holders[holder] = append(l.holders[holder], subnet.Masked())
 			l.longestOwner = max(l.longestOwner, len(lease.AllocatedTo))
+			if holder != lease.AllocatedTo {
+				holder = familyOf(holder)
+			}
+			l.digests[holder] += maphash.Comparable(digestSeed, lease)
+		}
+		for _, block := range pool.Spec.AllocatedRanges {
+			l.digests[block.AllocatedTo] += maphash.Comparable(digestSeed, block)
 		}
 	}
 	return l, nil
+}
+
+// shareOf returns a digest of a host's leases, so that a change to a pool
+// wakes only the hosts that it concerns.
+func (l *leases) shareOf(host *v1.VinoHost) uint64 {
+	sum := l.digests[host.Name]
+	for _, family := range families(host) {
+		sum += l.digests[family]
+	}
+	return sum
 }
 
 // holdsBeyond reports whether a holder has a lease outside the subnets.
@@ -82,7 +105,7 @@ func (l *ledger) update(ctx context.Context, all claims, edit func(draft *plan.L
 	for _, name := range slices.Sorted(maps.Keys(pools)) {
 		pool := pools[name]
 		pool.ObjectMeta = *pool.ObjectMeta.DeepCopy()
-		if _, ok := changed[name]; !protect(&pool, all) && !ok {
+		if _, ok := changed[name]; !protect(&pool, all) && !ok && !deletedInUse(&pool) {
 			continue
 		}
 		l.current = nil // A failed write may have happened all the same.
@@ -97,10 +120,27 @@ func (l *ledger) update(ctx context.Context, all claims, edit func(draft *plan.L
 }
 
 func (l *ledger) write(ctx context.Context, pool *v1.IPPool) error {
-	if pool.ResourceVersion == "" {
+	switch {
+	case pool.ResourceVersion == "":
 		return l.Create(ctx, pool)
+	case deletedInUse(pool):
+		fresh := &v1.IPPool{Spec: *pool.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
+			Name: pool.Name, Namespace: pool.Namespace, Labels: pool.Labels, Finalizers: pool.Finalizers,
+		}}
+		pool.Finalizers = nil
+		if err := l.Update(ctx, pool); err != nil {
+			return err
+		}
+		return l.Create(ctx, fresh)
+	default:
+		return l.Update(ctx, pool)
 	}
-	return l.Update(ctx, pool)
+}
+
+// deletedInUse reports whether only [protect] keeps a pool from going. Such a
+// pool is replaced by a copy.
+func deletedInUse(pool *v1.IPPool) bool {
+	return pool.DeletionTimestamp != nil && slices.Equal(pool.Finalizers, []string{finalizer})
 }
 
 // refresh reads the pools again unless the cache agrees with current.

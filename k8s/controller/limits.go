@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/vino-bmc/vino-bmc/internal/plan"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
@@ -47,8 +50,9 @@ func (l Limits) validate() error {
 	return nil
 }
 
-// refusals lists what a Vino asks for beyond the limits. The lab may be nil.
-func (l Limits) refusals(vino *v1.Vino, lab *plan.Lab) (problems plan.Problems) {
+// refusals lists what a Vino asks for beyond the limits. An image that the
+// DaemonSet does not use is no reason to refuse. The lab and ds may be nil.
+func (l Limits) refusals(vino *v1.Vino, lab *plan.Lab, ds *appsv1.DaemonSet) (problems plan.Problems) {
 	if slices.Contains(l.TrustedNamespaces, vino.Namespace) {
 		return nil
 	}
@@ -62,7 +66,7 @@ func (l Limits) refusals(vino *v1.Vino, lab *plan.Lab) (problems plan.Problems) 
 		{"vinoBuilderImage", o.VinoBuilderImage},
 		{"nodeAnnotatorImage", o.NodeAnnotatorImage},
 	} {
-		if image.name != "" && !matchesAny(l.Images, image.name) {
+		if image.name != "" && runs(ds, image.name) && !matchesAny(l.Images, image.name) {
 			refuse("spec.daemonSetOptions."+image.field, image.name, "allow-image")
 		}
 	}
@@ -86,6 +90,14 @@ func (l Limits) refusals(vino *v1.Vino, lab *plan.Lab) (problems plan.Problems) 
 		}
 	}
 	return problems
+}
+
+func runs(ds *appsv1.DaemonSet, image string) bool {
+	if ds == nil {
+		return false
+	}
+	pod := ds.Spec.Template.Spec
+	return slices.ContainsFunc(slices.Concat(pod.InitContainers, pod.Containers), func(c corev1.Container) bool { return c.Image == image })
 }
 
 func matchesAny(patterns []string, name string) bool {

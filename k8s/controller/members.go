@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/vino-bmc/vino-bmc/internal/plan"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/k8s/internal/daemonset"
 )
@@ -69,14 +70,17 @@ func (p *vinoPass) manageHosts(ctx context.Context) error {
 			m.report = p.board.report(p.owner, m.name, m.task)
 		}
 	}
-	committed, err := p.ledger.update(ctx, all, p.settleLeases)
+	committed, err := p.ledger.update(ctx, all, func(draft *plan.Leases, now *leases) {
+		p.recoverPools(draft, now, all)
+		p.settleLeases(draft, now)
+	})
 	if err != nil {
 		return errors.Join(err, p.openGates(ctx))
 	}
-	orders := map[string]*order{}
+	orders, vino := map[string]*order{}, p.vino.DeepCopy()
 	for _, m := range p.members {
 		if m.host != nil {
-			orders[m.name] = &order{task: m.task, vino: p.vino.DeepCopy(), leases: committed}
+			orders[m.name] = &order{task: m.task, vino: vino, leases: committed, share: committed.shareOf(m.host)}
 		}
 	}
 	p.board.post(p.owner, orders)
@@ -106,7 +110,7 @@ func (p *vinoPass) findMembers(ctx context.Context) (claims, error) {
 	for i := range hosts.Items {
 		host := &hosts.Items[i]
 		if all.add(host); owner(host.Spec.Vino) == p.owner {
-			found[host.Name] = &member{name: host.Name, host: host, task: task{goal: p.goalOf(host, selected.Has(host.Name)), lab: p.lab}}
+			found[host.Name] = &member{name: host.Name, host: host}
 		}
 	}
 	for i := range pods.Items {
@@ -116,7 +120,7 @@ func (p *vinoPass) findMembers(ctx context.Context) (claims, error) {
 			continue
 		}
 		if found[node] == nil && !p.deleting() {
-			found[node] = &member{name: node, task: task{goal: goalRun, lab: p.lab}}
+			found[node] = &member{name: node}
 		}
 		// During a surge, the newer pod is the one that may need its gate opened.
 		if m := found[node]; m != nil && (m.pod == nil || m.pod.CreationTimestamp.Before(&pod.CreationTimestamp)) {
@@ -124,7 +128,9 @@ func (p *vinoPass) findMembers(ctx context.Context) (claims, error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(found)) {
-		p.members = append(p.members, found[name])
+		m := found[name]
+		m.task = task{goal: p.goalOf(m, selected.Has(name)), lab: p.lab}
+		p.members = append(p.members, m)
 	}
 	return all, nil
 }
@@ -140,15 +146,16 @@ func (p *vinoPass) nodeSelector() labels.Selector {
 	}
 }
 
-func (p *vinoPass) goalOf(host *v1.VinoHost, selected bool) goal {
+func (p *vinoPass) goalOf(m *member, selected bool) goal {
+	abandoned := m.host != nil && m.host.Annotations[abandonAnnotation] == "true"
 	switch {
-	case selected && !p.deleting():
-		return goalRun
-	case host.Annotations[abandonAnnotation] == "true":
+	case abandoned && (m.pod == nil || p.deleting()):
 		return goalAbandon
 	case p.deleting():
 		return goalRemove
-	case !hasReported(host):
+	case selected:
+		return goalRun
+	case !hasReported(m.host):
 		return goalDrop
 	default:
 		return goalKeep

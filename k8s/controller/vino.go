@@ -9,11 +9,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/k8s/internal/metal3"
 )
 
 // vinoLoop does what concerns a whole Vino.
@@ -92,6 +94,16 @@ func (p *vinoPass) finalize(ctx context.Context) error {
 	for _, host := range hosts.Items {
 		if !p.isMember(host.UID) {
 			return errOutdated
+		}
+	}
+	// These are left only when a VinoHost was removed by force.
+	var strays metal3.BareMetalHostList
+	if err := p.live.List(ctx, &strays, ours...); err != nil && !meta.IsNoMatchError(err) {
+		return err
+	}
+	for _, bmh := range strays.Items {
+		if err := p.remove(ctx, &bmh); err != nil {
+			return err
 		}
 	}
 	for _, secret := range secrets.Items {

@@ -79,12 +79,17 @@ func (p *vinoPass) ensureAuthSecret(ctx context.Context) error {
 
 // settleHash sets htpasswd, to the stored file if that is still right.
 func (c *compiled) settleHash(stored []byte) error {
-	if c.htpasswd != nil {
+	if c.htpasswd != nil && bytes.Equal(stored, c.htpasswd) {
 		return nil
 	}
 	user, password := []byte(c.lab.Username+":"), []byte(c.lab.Password)
-	hash, ok := bytes.CutPrefix(bytes.TrimSpace(stored), user)
-	if !ok || bcrypt.CompareHashAndPassword(hash, password) != nil {
+	line, _, _ := bytes.Cut(stored, []byte("\n"))
+	hash, ok := bytes.CutPrefix(line, user)
+	switch {
+	case ok && bcrypt.CompareHashAndPassword(hash, password) == nil:
+	case c.htpasswd != nil:
+		return nil
+	default:
 		var err error
 		if hash, err = bcrypt.GenerateFromPassword(password, bcrypt.DefaultCost); err != nil {
 			return err

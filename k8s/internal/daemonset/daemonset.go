@@ -96,15 +96,33 @@ func parse(template string) (*appsv1.DaemonSet, error) {
 	return &appsv1.DaemonSet{ObjectMeta: ds.ObjectMeta, Spec: ds.Spec}, nil
 }
 
-// replaceHelperImages serves templates that still have ViNO's helper containers.
-func replaceHelperImages(pod *corev1.PodSpec, o v1.DaemonSetOptions) (notes []string) {
-	for _, role := range []struct {
-		field, image string
-		names        []string
-	}{
+// helper is a container of ViNO's whose work the agent does.
+type helper struct {
+	field, image string
+	names        []string
+}
+
+func helpers(o v1.DaemonSetOptions) []helper {
+	return []helper{
 		{"vinoBuilderImage", o.VinoBuilderImage, []string{"vino-builder", "builder"}},
 		{"nodeAnnotatorImage", o.NodeAnnotatorImage, []string{"labeler", "node-annotator"}},
-	} {
+	}
+}
+
+// Superseded names ViNO's helper containers in ds, but for those that the Vino
+// gives an image of its own.
+func Superseded(ds *appsv1.DaemonSet, o v1.DaemonSetOptions) (names []string) {
+	for _, role := range helpers(o) {
+		if role.image == "" && findContainer(&ds.Spec.Template.Spec, role.names[0]) != nil {
+			names = append(names, role.names[0])
+		}
+	}
+	return names
+}
+
+// replaceHelperImages serves templates that still have ViNO's helper containers.
+func replaceHelperImages(pod *corev1.PodSpec, o v1.DaemonSetOptions) (notes []string) {
+	for _, role := range helpers(o) {
 		if role.image == "" {
 			continue
 		}
