@@ -85,7 +85,7 @@ func (in *Injector) addRules(w *reply, r *http.Request) {
 		return
 	}
 	// curl -d joins a file's lines, which turns all after a comment into one.
-	if len(rules) == 0 && !replace {
+	if rules == nil || len(rules) == 0 && !replace {
 		http.Error(w, "body: it holds no rule; with curl, send a file by --data-binary", http.StatusBadRequest)
 		return
 	}

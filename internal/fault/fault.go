@@ -38,7 +38,7 @@ type Injector struct {
 
 // New returns an injector. Close it before its machines.
 func New(opts Options) (*Injector, error) {
-	in := &Injector{opts: opts, late: latePower{pending: map[string]*lateChange{}}}
+	in := &Injector{opts: opts, late: latePower{pending: map[powerLine]*lateChange{}}}
 	if err := in.checkSystems(opts.Rules); err != nil {
 		// At the start, the machine may be yet to come.
 		opts.Logger.Warn("a fault rule matches nothing yet", "reason", err)

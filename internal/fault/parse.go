@@ -1,11 +1,14 @@
 package fault
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"reflect"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -41,33 +44,49 @@ func ReadFile(path string) ([]Rule, error) {
 
 // Parse reads rules in YAML or JSON. Each document is one rule, a list of
 // them, or a mapping with the list under "rules". Errors begin with source.
+// The result is nil only if there is no document, not even an empty list.
 func Parse(r io.Reader, source string) ([]Rule, error) {
 	text, err := textfile.Read(r, maxDocumentBytes)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
 	var rules []Rule
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+	for decoder := yaml.NewDecoder(strings.NewReader(asYAML(text))); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return rules, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: neither YAML nor JSON: %w", source, err)
 		}
+		if document.Content[0].ShortTag() == "!!null" {
+			continue
+		}
 		more, err := parseDocument(document.Content[0], source)
 		if err != nil {
 			return nil, err
 		}
-		if rules = append(rules, more...); len(rules) > maxRules {
+		if rules = append(append([]Rule{}, rules...), more...); len(rules) > maxRules {
 			return nil, fmt.Errorf("%s: %w", source, errTooMany)
 		}
 	}
 }
 
-func parseDocument(node *yaml.Node, source string) ([]Rule, error) {
-	if node.ShortTag() == "!!null" {
-		return nil, nil
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// asYAML respells the strings of a JSON text, and leaves each on its line. The
+// YAML parser knows neither \/ nor surrogate pairs, which JSON encoders write.
+func asYAML(text string) string {
+	if !json.Valid([]byte(text)) {
+		return text
 	}
+	return jsonString.ReplaceAllStringFunc(text, func(quoted string) string {
+		var s string
+		_ = json.Unmarshal([]byte(quoted), &s) // It is valid.
+		return strconv.QuoteToASCII(s)
+	})
+}
+
+func parseDocument(node *yaml.Node, source string) ([]Rule, error) {
 	entries, lines, problems := decodeEntries(node)
 	if len(entries) > maxRules {
 		return nil, fmt.Errorf("%s: %w", source, errTooMany)

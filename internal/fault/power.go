@@ -30,27 +30,34 @@ func (m faultyMachines) Power(ctx context.Context, uuid string, action vm.PowerA
 			m.in.record(t, rule)
 		}
 	}
+	line := powerLine{uuid, action == vm.ActionNMI}
 	switch {
 	case rule.IgnorePower:
 		return nil
 	case rule.PowerDelay > 0:
-		m.in.late.schedule(uuid, action, time.Duration(rule.PowerDelay), func() {
+		m.in.late.schedule(line, action, time.Duration(rule.PowerDelay), func() {
 			if err := m.wrapped.Power(context.WithoutCancel(ctx), uuid, action); err != nil {
 				m.in.opts.Logger.Warn("a delayed power change failed", "uuid", uuid, "action", action, "error", err)
 			}
 		})
 		return nil
-	case action != vm.ActionNMI:
-		m.in.late.cancel(uuid)
 	}
+	m.in.late.cancel(line)
 	return m.wrapped.Power(ctx, uuid, action)
 }
 
+// powerLine is what two requests must share for the later to replace the
+// earlier. An NMI changes no power, so it has a line of its own.
+type powerLine struct {
+	uuid string
+	nmi  bool
+}
+
 // latePower holds the power changes that were acknowledged and are not yet
-// made, one for each machine at most. The latest request wins.
+// made, one for each line at most. The latest request wins.
 type latePower struct {
 	mu      sync.Mutex
-	pending map[string]*lateChange // by UUID
+	pending map[powerLine]*lateChange
 }
 
 type lateChange struct {
@@ -63,9 +70,9 @@ type lateChange struct {
 }
 
 // schedule keeps the time of a change that is merely asked for again.
-func (l *latePower) schedule(uuid string, action vm.PowerAction, delay time.Duration, run func()) {
+func (l *latePower) schedule(line powerLine, action vm.PowerAction, delay time.Duration, run func()) {
 	l.mu.Lock()
-	earlier := l.pending[uuid]
+	earlier := l.pending[line]
 	if earlier != nil && earlier.action == action {
 		l.mu.Unlock()
 		return
@@ -73,25 +80,25 @@ func (l *latePower) schedule(uuid string, action vm.PowerAction, delay time.Dura
 	c := &lateChange{action: action, run: run}
 	c.timer = time.AfterFunc(delay, func() {
 		c.once.Do(c.run)
-		l.forget(uuid, c)
+		l.forget(line, c)
 	})
-	l.pending[uuid] = c
+	l.pending[line] = c
 	l.mu.Unlock()
 	earlier.cancel()
 }
 
-func (l *latePower) forget(uuid string, c *lateChange) {
+func (l *latePower) forget(line powerLine, c *lateChange) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.pending[uuid] == c {
-		delete(l.pending, uuid)
+	if l.pending[line] == c {
+		delete(l.pending, line)
 	}
 }
 
-func (l *latePower) cancel(uuid string) {
+func (l *latePower) cancel(line powerLine) {
 	l.mu.Lock()
-	c := l.pending[uuid]
-	delete(l.pending, uuid)
+	c := l.pending[line]
+	delete(l.pending, line)
 	l.mu.Unlock()
 	c.cancel()
 }
