@@ -20,6 +20,8 @@ const (
 	// give up on that call. libvirtd has 20 workers.
 	maxCalls = 16
 	maxIdle  = 8
+	// sshd drops connections at random once ten wait to authenticate.
+	maxDials = 4
 
 	quickCall = 20 * time.Second
 	// slowCall is for calls that wait for QEMU, and stays under Ironic's minute.
@@ -32,6 +34,7 @@ const (
 type Client struct {
 	endpoint endpoint
 	calls    chan struct{}
+	dials    chan struct{}
 
 	mu     sync.Mutex
 	closed bool
@@ -48,7 +51,7 @@ func Connect(ctx context.Context, uri string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{endpoint: endpoint, calls: make(chan struct{}, maxCalls), open: map[*conn]struct{}{}}
+	c := &Client{endpoint: endpoint, calls: make(chan struct{}, maxCalls), dials: make(chan struct{}, maxDials), open: map[*conn]struct{}{}}
 	if err := c.do(ctx, quickCall, func(*golibvirt.Libvirt) error { return nil }); err != nil {
 		return nil, err
 	}
@@ -149,8 +152,14 @@ func (c *Client) drop(conn *conn) {
 
 // dial opens a connection, which the caller must drop or put idle.
 func (c *Client) dial(ctx context.Context) (*conn, error) {
-	ctx, cancel := deadline(ctx, pingLimit)
+	ctx, cancel := deadline(ctx, c.endpoint.dialLimit())
 	defer cancel()
+	select {
+	case c.dials <- struct{}{}:
+		defer func() { <-c.dials }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 	conn, err := openConn(ctx, c.endpoint)
 	if errors.Is(err, context.Canceled) || errors.Is(err, errNoAnswer) {
 		return nil, err

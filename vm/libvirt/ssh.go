@@ -38,7 +38,7 @@ func (e endpoint) dialSSH() (net.Conn, error) {
 	t.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := t.cmd.Start(); err != nil {
 		conn.Close()
-		return nil, err
+		return nil, fmt.Errorf("the ssh transport needs OpenSSH's client: %w", err)
 	}
 	return t, nil
 }
@@ -66,7 +66,9 @@ func (e endpoint) sshArguments() []string {
 	add("-p", "", e.url.Port())
 	add("-l", "", e.url.User.Username())
 	add("-i", "", e.options.Get("keyfile"))
-	add("-o", "UserKnownHostsFile=", e.options.Get("known_hosts"))
+	if file := e.options.Get("known_hosts"); file != "" {
+		add("-o", "UserKnownHostsFile=", `"`+file+`"`) // Unquoted, a space would separate two files.
+	}
 	switch verify := e.options.Get("known_hosts_verify"); {
 	case e.enabled("no_verify"), verify == "ignore":
 		add("-o", "StrictHostKeyChecking=", "no")

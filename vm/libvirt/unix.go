@@ -44,7 +44,7 @@ func (e endpoint) sockets(dir string) []string {
 func (e endpoint) dialUnix(ctx context.Context) (net.Conn, error) {
 	dir := systemRunDir
 	if e.session() {
-		cache, _ := os.UserCacheDir()
+		cache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(os.Getenv("HOME"), ".cache")) // on macOS too
 		dir = filepath.Join(cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), cache), "libvirt")
 	}
 	conn, err := dialFirst(ctx, e.sockets(dir))

@@ -9,8 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/digitalocean/go-libvirt/socket/dialers"
+	"time"
 )
 
 // endpoint is a parsed libvirt URI. See https://libvirt.org/uri.html.
@@ -27,8 +26,7 @@ func parseURI(uri string) (endpoint, error) {
 	if err != nil || u.Scheme == "" || u.Opaque != "" {
 		return endpoint{}, errors.New("the libvirt URI must look like qemu:///system or qemu+ssh://user@host/system")
 	}
-	// libvirt takes semicolons between options too.
-	options, err := url.ParseQuery(strings.ReplaceAll(u.RawQuery, ";", "&"))
+	options, err := parseOptions(u.RawQuery)
 	if err != nil {
 		return endpoint{}, fmt.Errorf("the libvirt URI's options: %w", err)
 	}
@@ -51,7 +49,28 @@ func parseURI(uri string) (endpoint, error) {
 	if _, has := u.User.Password(); has {
 		return endpoint{}, fmt.Errorf("libvirt URI %s: a password is not supported; use a key", e)
 	}
+	if e.transport == "unix" && e.host() != "localhost" {
+		return endpoint{}, fmt.Errorf("libvirt URI %s: a unix socket cannot be on another host", e)
+	}
+	if u.Path == "" && !options.Has("name") {
+		return endpoint{}, fmt.Errorf("libvirt URI %s: it lacks a path, as in qemu:///system with its three slashes", e)
+	}
 	return e, nil
+}
+
+// parseOptions follows libvirt: a semicolon separates options too, a plus is no
+// space, names are in any letter case, and the last value counts.
+func parseOptions(query string) (url.Values, error) {
+	options := url.Values{}
+	for _, option := range strings.FieldsFunc(query, func(r rune) bool { return r == '&' || r == ';' }) {
+		name, escaped, _ := strings.Cut(option, "=")
+		value, err := url.PathUnescape(escaped)
+		if err != nil {
+			return nil, err
+		}
+		options.Set(strings.ToLower(name), value)
+	}
+	return options, nil
 }
 
 func (e endpoint) String() string { return e.url.Redacted() }
@@ -61,6 +80,14 @@ func (e endpoint) session() bool { return strings.HasSuffix(e.name, "/session") 
 func (e endpoint) host() string { return cmp.Or(e.url.Hostname(), "localhost") }
 
 func (e endpoint) enabled(option string) bool { return cmp.Or(e.options.Get(option), "0") != "0" }
+
+// dialLimit gives ssh longer, since sshd may first wait for a name lookup to fail.
+func (e endpoint) dialLimit() time.Duration {
+	if strings.Contains(e.transport, "ssh") {
+		return quickCall
+	}
+	return pingLimit
+}
 
 func (e endpoint) dial(ctx context.Context) (net.Conn, error) {
 	switch e.transport {
@@ -72,38 +99,5 @@ func (e endpoint) dial(ctx context.Context) (net.Conn, error) {
 		return e.dialTLS(ctx)
 	default:
 		return e.dialSSH()
-	}
-}
-
-func (e endpoint) dialTLS(ctx context.Context) (net.Conn, error) {
-	options := []dialers.TLSOption{dialers.UseTLSPort(cmp.Or(e.url.Port(), "16514"))}
-	if dir := e.options.Get("pkipath"); dir != "" {
-		options = append(options, dialers.UsePKIPath(dir))
-	}
-	if e.enabled("no_verify") {
-		options = append(options, dialers.WithInsecureNoVerify())
-	}
-
-	// The dialer takes no context.
-	type result struct {
-		conn net.Conn
-		err  error
-	}
-	dialed := make(chan result)
-	go func() {
-		conn, err := dialers.NewTLS(e.host(), options...).Dial()
-		select {
-		case dialed <- result{conn, err}:
-		case <-ctx.Done():
-			if err == nil {
-				conn.Close()
-			}
-		}
-	}()
-	select {
-	case r := <-dialed:
-		return r.conn, r.err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
 	}
 }
