@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -26,10 +27,12 @@ type Libvirtd struct {
 
 // StartLibvirtd runs a daemon until the test ends. It keeps a connection to the
 // test driver open, since that forgets everything with its last one.
-func StartLibvirtd(t testing.TB) *Libvirtd {
+// A wrapper, such as the rig's with-network, must exec its arguments.
+func StartLibvirtd(t testing.TB, wrapper ...string) *Libvirtd {
 	t.Helper()
-	cmd := exec.Command(Rig("with-libvirtd"), "sh", "-c",
-		`echo "$LIBVIRT_SOCKET $LIBVIRT_TEST_URI $LIBVIRT_QEMU_URI $LIBVIRT_WORKDIR"; exec cat`)
+	args := slices.Concat(wrapper, []string{Rig("with-libvirtd"), "sh", "-c",
+		`echo "$LIBVIRT_SOCKET $LIBVIRT_TEST_URI $LIBVIRT_QEMU_URI $LIBVIRT_WORKDIR"; exec cat`})
+	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stderr = os.Stderr
 	stdin, _ := cmd.StdinPipe() // Only fails on a command that has started.
 	stdout, _ := cmd.StdoutPipe()
