@@ -88,8 +88,7 @@ func TestCrawlOnQEMU(t *testing.T) {
 func driveIronic(t *testing.T, client redfishtest.Client, args ...string) {
 	t.Helper()
 	iso := harness.Image{Marker: "BOOT-CD"}.Write(t, filepath.Join(t.TempDir(), "boot.iso"))
-	args = append([]string{client.URL, guestPath, user, password, iso, "--port=0"}, args...)
-	t.Log("\n" + harness.Run(t, harness.Rig("ironic-drive"), args...))
+	harness.DriveIronic(t, append([]string{client.URL, guestPath, user, password, iso}, args...)...)
 }
 
 func TestIronicsExtraSteps(t *testing.T) {

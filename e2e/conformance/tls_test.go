@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vino-bmc/vino-bmc/e2e/harness"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/internal/server"
 )

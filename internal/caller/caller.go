@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"unicode/utf8"
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/server"
@@ -42,13 +43,26 @@ func identify(store *auth.Store, r *http.Request) (Caller, error) {
 		}
 	}
 	if basic {
-		account, err := store.Authenticate(r.Context(), name, password)
+		account, err := store.Authenticate(r.Context(), asUTF8(name), asUTF8(password))
 		return Caller{Account: account}, err
 	}
 	if account := store.Anonymous(); account != nil {
 		return Caller{Account: account}, nil
 	}
 	return Caller{}, auth.ErrDenied
+}
+
+// asUTF8 reads what is not UTF-8 as Latin-1, in which Python's requests, and so
+// Ironic, sends Basic credentials.
+func asUTF8(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	runes := make([]rune, len(s))
+	for i := range runes {
+		runes[i] = rune(s[i])
+	}
+	return string(runes)
 }
 
 // Can reports whether the caller may use these privileges now. What concerns

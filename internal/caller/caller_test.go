@@ -41,6 +41,20 @@ func TestRequire(t *testing.T) {
 	}
 }
 
+func TestBasicCredentialsInEitherEncoding(t *testing.T) {
+	store, err := auth.New(auth.Options{Credentials: []auth.Credential{{Name: "zoë", Password: "pässword"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, password := range map[string]string{"zoë": "pässword", "zo\xeb": "p\xe4ssword"} {
+		r := httptest.NewRequest(http.MethodGet, "/", nil)
+		r.SetBasicAuth(name, password)
+		if _, err := caller.Identify(store, r); err != nil {
+			t.Errorf("%q: %v", name, err)
+		}
+	}
+}
+
 func TestCrossOrigin(t *testing.T) {
 	for request, want := range map[string]bool{
 		"POST":                                false,
