@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -99,10 +102,13 @@ func (v view) networkData() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := yaml.Unmarshal(data, new(yaml.Node)); err != nil {
-		return nil, fmt.Errorf("the template's output is not valid YAML: %w", err)
+	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		if err := documents.Decode(new(yaml.Node)); errors.Is(err, io.EOF) {
+			return data, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("the template's output is not valid YAML: %w", err)
+		}
 	}
-	return data, nil
 }
 
 // tryTemplates runs the templates on stand-in leases. It is for a Vino that
