@@ -42,6 +42,7 @@ func attributes(e redfish.Exchange) []slog.Attr {
 		slog.String("method", fmt.Sprintf("%.16s", e.Method)),
 		slog.String("path", fmt.Sprintf("%.256s", e.Path)),
 		slog.String("remote", e.Remote),
+		slog.String("client", fmt.Sprintf("%.64s", e.Client)),
 		slog.Float64("seconds", float64(e.Duration/time.Microsecond)/1e6),
 	}, func(a slog.Attr) bool { return a.Value.Kind() == slog.KindString && a.Value.String() == "" })
 }
