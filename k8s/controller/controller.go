@@ -51,9 +51,8 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 	if err := o.Limits.validate(); err != nil {
 		return err
 	}
-	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, v1.AddToScheme, metal3.AddToScheme)
-	if err := kinds.AddToScheme(scheme); err != nil {
+	scheme, err := newScheme()
+	if err != nil {
 		return err
 	}
 	mgr, err := manager.New(cluster, manager.Options{
@@ -82,4 +81,10 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 		return err
 	}
 	return mgr.Start(ctx)
+}
+
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, v1.AddToScheme, metal3.AddToScheme)
+	return scheme, kinds.AddToScheme(scheme)
 }

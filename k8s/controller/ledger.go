@@ -140,7 +140,7 @@ func (l *ledger) write(ctx context.Context, pool *v1.IPPool) error {
 // deletedInUse reports whether only [protect] keeps a pool from going. Such a
 // pool is replaced by a copy.
 func deletedInUse(pool *v1.IPPool) bool {
-	return pool.DeletionTimestamp != nil && slices.Equal(pool.Finalizers, []string{finalizer})
+	return pool.DeletionTimestamp != nil && slices.Equal(pool.Finalizers, []string{inUseFinalizer})
 }
 
 // refresh reads the pools again unless the cache agrees with current.
@@ -178,9 +178,9 @@ func protect(pool *v1.IPPool, all claims) bool {
 		return all.byName[holderOf(lease)] != nil || all.byFamily[familyOf(holderOf(lease))] != nil
 	})
 	if !inUse {
-		return controllerutil.RemoveFinalizer(pool, finalizer)
+		return controllerutil.RemoveFinalizer(pool, inUseFinalizer)
 	}
-	return pool.DeletionTimestamp == nil && controllerutil.AddFinalizer(pool, finalizer)
+	return pool.DeletionTimestamp == nil && controllerutil.AddFinalizer(pool, inUseFinalizer)
 }
 
 func byName(pools []v1.IPPool) map[string]v1.IPPool {

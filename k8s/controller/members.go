@@ -203,7 +203,7 @@ func (p *vinoPass) annotateClaim(host *v1.VinoHost) {
 	metav1.SetMetaDataAnnotation(&host.ObjectMeta, rolesAnnotation, strings.Join(sets.List(roles), ","))
 	mark(host, p.owner)
 	if host.DeletionTimestamp == nil {
-		controllerutil.AddFinalizer(host, finalizer)
+		controllerutil.AddFinalizer(host, inUseFinalizer)
 	}
 }
 
@@ -281,7 +281,7 @@ func (p *vinoPass) replaceHost(ctx context.Context, host *v1.VinoHost) error {
 }
 
 func (p *vinoPass) deleteHost(ctx context.Context, host *v1.VinoHost) error {
-	if err := p.change(ctx, host, func() { controllerutil.RemoveFinalizer(host, finalizer) }); err != nil {
+	if err := p.change(ctx, host, func() { controllerutil.RemoveFinalizer(host, inUseFinalizer) }); err != nil {
 		return err
 	}
 	return p.remove(ctx, host)

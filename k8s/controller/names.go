@@ -25,6 +25,8 @@ const (
 )
 
 const (
+	// inUseFinalizer keeps a VinoHost or an IPPool that machines depend on.
+	inUseFinalizer = "vino.airshipit.org/in-use"
 	// abandonAnnotation is how a user gives up a VinoHost whose agent is gone.
 	abandonAnnotation = "vino.airshipit.org/abandon"
 	// rolesAnnotation lists every role that a VinoHost's leases may be for. It

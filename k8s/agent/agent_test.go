@@ -1,0 +1,201 @@
+package agent_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/vino-bmc/vino-bmc/internal/provision"
+	"github.com/vino-bmc/vino-bmc/k8s/agent"
+	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/vm"
+	"github.com/vino-bmc/vino-bmc/vm/sim"
+)
+
+// node is a simulated host with a running agent.
+type node struct {
+	*testing.T
+	*apiServer
+	fleet *vm.Fleet
+	// failing is the name of a method of the hypervisor that fails.
+	failing atomic.Value
+}
+
+func startNode(t *testing.T) *node {
+	t.Parallel()
+	n := &node{T: t, apiServer: startAPIServer(t)}
+	quiet := slog.New(slog.DiscardHandler)
+	hypervisor := sim.New(sim.Options{BeforeCall: func(method string) error {
+		if n.failing.Load() == method {
+			return fmt.Errorf("%s is broken", method)
+		}
+		return nil
+	}})
+	var err error
+	if n.fleet, err = vm.Open(t.Context(), hypervisor, vm.Options{Logger: quiet}); err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	done := make(chan error)
+	go func() {
+		done <- agent.Run(ctx, n.config, agent.Options{
+			Namespace: "vino-system", NodeName: "a", Logger: quiet,
+			Fleet: n.fleet, Provisioner: provision.New(hypervisor, n.fleet, provision.Options{Simulated: true}),
+		})
+	}()
+	t.Cleanup(func() {
+		if stop(); <-done != nil {
+			t.Error("the agent failed")
+		}
+		n.fleet.Close()
+	})
+	return n
+}
+
+func workers(count int, memoryMiB int64) v1.VinoHostSpec {
+	spec := v1.VinoHostSpec{Action: v1.ActionProvision, HostSpec: v1.HostSpec{Vino: v1.NamespacedName{Namespace: "default", Name: "lab"}}}
+	for i := range count {
+		name := fmt.Sprint("worker-", i)
+		spec.Machines = append(spec.Machines, v1.Machine{
+			Name: name, Role: "worker", UUID: fmt.Sprintf("00000000-0000-4000-8000-%012d", i+1), VCPUs: 1, MemoryMiB: memoryMiB,
+			Disks: []v1.Disk{{Target: "vda", Volume: name, Format: "qcow2", SizeBytes: 1e9, Root: true}},
+		})
+	}
+	return spec
+}
+
+func (n *node) await(what string, ok func() bool) {
+	n.Helper()
+	for deadline := time.Now().Add(time.Minute); !ok(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			n.Fatalf("timed out waiting for %s; the status is %+v", what, n.latest().Status)
+		}
+	}
+}
+
+// awaitReport waits for a Ready condition about the latest spec.
+func (n *node) awaitReport(reason string) (status v1.VinoHostStatus) {
+	n.Helper()
+	n.await(reason, func() bool {
+		host := n.latest()
+		status = host.Status
+		ready := meta.FindStatusCondition(status.Conditions, v1.ConditionReady)
+		return ready != nil && ready.ObservedGeneration == host.Generation && ready.Reason == reason
+	})
+	return status
+}
+
+func (n *node) expectMachines(want string) {
+	n.Helper()
+	var reported, existing []string
+	for _, m := range n.awaitReport(v1.ReasonSucceeded).Machines {
+		if m.Ready {
+			reported = append(reported, m.Name)
+		}
+	}
+	machines, _ := n.fleet.Machines()
+	for _, m := range machines {
+		existing = append(existing, m.Name)
+	}
+	for _, got := range [][]string{reported, existing} {
+		if slices.Sort(got); strings.Join(got, " ") != want {
+			n.Fatalf("%q are reported and %q exist, want %s", reported, existing, want)
+		}
+	}
+}
+
+func (n *node) power(action vm.PowerAction) {
+	n.Helper()
+	if err := n.fleet.Power(n.Context(), "worker-0", action); err != nil {
+		n.Fatal(err)
+	}
+}
+
+func TestFollowsItsSpec(t *testing.T) {
+	n := startNode(t)
+	n.specify(workers(3, 512))
+	n.expectMachines("worker-0 worker-1 worker-2")
+	// The controller counts on this to free the leases of a host that never reported.
+	if first := n.history()[1].Status; len(first.Conditions) == 0 || len(first.Machines) > 0 {
+		t.Errorf("the first report is %+v, want one from before any work", first)
+	}
+
+	spec := workers(1, 512)
+	spec.Keep = []string{"worker-2"}
+	n.specify(spec)
+	n.expectMachines("worker-0 worker-2")
+
+	spec.Action = v1.ActionRemove
+	n.specify(spec)
+	n.expectMachines("")
+}
+
+func TestReportsTheBridge(t *testing.T) {
+	n := startNode(t)
+	spec := workers(0, 0)
+	spec.VMBridge = loopback(t)
+	n.specify(spec)
+	if bridges := n.awaitReport(v1.ReasonSucceeded).Bridges; len(bridges) != 1 || !slices.Contains(bridges[0].Addresses, "127.0.0.1") {
+		t.Errorf("the bridges are %v", bridges)
+	}
+}
+
+func TestRemakesADeletedDomain(t *testing.T) {
+	n := startNode(t)
+	n.specify(workers(1, 512))
+	n.expectMachines("worker-0")
+	if err := n.fleet.Remove(t.Context(), "worker-0"); err != nil {
+		t.Fatal(err)
+	}
+	n.await("the domain", func() bool {
+		_, err := n.fleet.Machine("worker-0")
+		return err == nil
+	})
+}
+
+func TestChangeWaitsForPowerOff(t *testing.T) {
+	n := startNode(t)
+	n.specify(workers(1, 512))
+	n.expectMachines("worker-0")
+	n.power(vm.ActionOn)
+	n.specify(workers(1, 1024))
+	if m := n.awaitReport(v1.ReasonSucceeded).Machines[0]; !m.Pending {
+		t.Fatalf("the running machine is %+v", m)
+	}
+	n.power(vm.ActionForceOff)
+	n.await("the change", func() bool { return !n.latest().Status.Machines[0].Pending })
+}
+
+// An empty list at the current generation would free the machines' leases.
+func TestHostThatCannotBeReadKeepsItsReport(t *testing.T) {
+	n := startNode(t)
+	n.specify(workers(2, 512))
+	n.expectMachines("worker-0 worker-1")
+	n.failing.Store("HostInfo")
+	n.specify(workers(1, 512))
+	status := n.awaitReport(v1.ReasonFailed)
+	if status.ObservedGeneration != 1 || len(status.Machines) != 2 || !strings.Contains(status.Conditions[0].Message, "HostInfo is broken") {
+		t.Errorf("the status is %+v", status)
+	}
+	n.failing.Store("")
+	n.expectMachines("worker-0")
+}
+
+func TestOutlastsTheAPIServer(t *testing.T) {
+	n := startNode(t)
+	n.specify(workers(1, 512))
+	n.expectMachines("worker-0")
+	n.down.Store(true)
+	n.specify(workers(2, 512))
+	n.await("two refused requests", func() bool { return n.refused.Load() >= 2 })
+	n.power(vm.ActionOn)
+	n.down.Store(false)
+	n.expectMachines("worker-0 worker-1")
+}
