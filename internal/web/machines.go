@@ -1,7 +1,6 @@
 package web
 
 import (
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -45,32 +44,22 @@ func summarize(m *vm.Machine) summary {
 	return s
 }
 
-// listMachines lists all that the caller sees or, with ?only=a,b, those of them
+// listMachines lists all that the caller sees or, with ?only=UUID,UUID, those of them
 // that still exist.
 func (d *Dashboard) listMachines(w http.ResponseWriter, r *http.Request, c caller.Caller) error {
 	machines, err := d.fleet.Machines()
-	if query := r.URL.Query(); err == nil && query.Has("only") {
-		machines, err = d.existing(strings.Split(query.Get("only"), ","))
-	}
 	if err != nil {
 		return err
 	}
+	query, named := r.URL.Query(), map[string]bool{}
+	for id := range strings.SplitSeq(query.Get("only"), ",") {
+		named[id] = true
+	}
 	list := []summary{}
 	for _, m := range machines {
-		if c.Sees(m.UUID) {
+		if (named[m.UUID] || !query.Has("only")) && c.Sees(m.UUID) {
 			list = append(list, summarize(m))
 		}
 	}
 	return writeJSON(w, list)
-}
-
-func (d *Dashboard) existing(ids []string) (machines []*vm.Machine, _ error) {
-	for _, id := range ids {
-		if m, err := d.fleet.Machine(id); err == nil {
-			machines = append(machines, m)
-		} else if !errors.Is(err, vm.ErrNotFound) {
-			return nil, err
-		}
-	}
-	return machines, nil
 }

@@ -12,22 +12,12 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
-	"github.com/vino-bmc/vino-bmc/internal/server"
 	"github.com/vino-bmc/vino-bmc/internal/web/console"
 )
 
-// A console's WebSocket speaks one of two subprotocols. In both, the client
-// sends what it types, and the server's text messages are a [console.Update].
-const (
-	// ScreenProtocol has the screen in the updates.
-	ScreenProtocol = "screen.v1.vino-bmc"
-	// RawProtocol has the guest's output in binary messages.
-	RawProtocol = "raw.v1.vino-bmc"
-
-	// tokenProtocol precedes a session's token, since a page cannot set a
-	// WebSocket's headers and a URL would be logged.
-	tokenProtocol = "token."
-)
+// tokenProtocol precedes a session's token among the subprotocols, since a page
+// cannot set a WebSocket's headers and a URL would be logged.
+const tokenProtocol = "token."
 
 const (
 	maxTypedBytes = 64 << 10
@@ -38,11 +28,7 @@ const (
 	sendTimeout = 30 * time.Second
 )
 
-// Why the server ends a console.
-var (
-	errRevoked  = errors.New("the login has ended or its rights have changed")
-	errStopping = errors.New("the service is stopping")
-)
+var errRevoked = errors.New("the login has ended or its rights have changed")
 
 func tokenFromProtocols(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -61,8 +47,10 @@ func (d *Dashboard) openConsole(w http.ResponseWriter, r *http.Request, c caller
 	if err != nil {
 		return err
 	}
+	d.sockets.Add(1)
+	defer d.sockets.Done()
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{
-		Subprotocols:       []string{ScreenProtocol, RawProtocol},
+		Subprotocols:       []string{console.ScreenProtocol, console.RawProtocol},
 		InsecureSkipVerify: true, // The origin was checked with the credentials.
 	})
 	if err != nil {
@@ -71,7 +59,7 @@ func (d *Dashboard) openConsole(w http.ResponseWriter, r *http.Request, c caller
 	defer conn.CloseNow()
 	conn.SetReadLimit(maxTypedBytes)
 
-	mode := console.Mode{Raw: conn.Subprotocol() != ScreenProtocol, Types: c.Can(auth.ConfigureComponents)}
+	mode := console.Mode{Raw: conn.Subprotocol() != console.ScreenProtocol, Types: c.Can(auth.ConfigureComponents)}
 	viewer, err := d.consoles.Join(m.UUID, mode)
 	if err != nil {
 		conn.Close(websocket.StatusTryAgainLater, err.Error())
@@ -86,7 +74,7 @@ func (d *Dashboard) openConsole(w http.ResponseWriter, r *http.Request, c caller
 		now, err := caller.Identify(d.accounts, r)
 		return err == nil && now.Can(auth.Login) && now.Sees(m.UUID) && now.Can(auth.ConfigureComponents) == mode.Types
 	}}
-	s.serve(r.Context())
+	s.serve(context.WithoutCancel(r.Context())) // At shutdown, the hub ends it with a reason.
 	return nil
 }
 
@@ -107,7 +95,7 @@ func (s socket) serve(ctx context.Context) {
 	switch err := s.send(ctx); {
 	case errors.Is(err, errRevoked):
 		s.conn.Close(websocket.StatusPolicyViolation, err.Error())
-	case errors.Is(err, errStopping), errors.Is(err, console.ErrEnded):
+	case errors.Is(err, console.ErrEnded):
 		s.conn.Close(websocket.StatusGoingAway, err.Error())
 	}
 }
@@ -138,8 +126,6 @@ func (s socket) send(ctx context.Context) error {
 			}
 		case <-ping.C:
 			err = s.ping(ctx)
-		case <-server.Draining(ctx):
-			err = errStopping
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
@@ -156,15 +142,25 @@ func (s socket) sendUpdate(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	if len(update.Output) > 0 {
-		if err := s.conn.Write(ctx, websocket.MessageBinary, update.Output); err != nil {
-			return err
-		}
+	// Output follows the news that its port has opened, and precedes any other.
+	if update.Status != nil && update.Status.State == console.Connected {
+		return errors.Join(s.sendNews(ctx, update), s.sendOutput(ctx, update))
 	}
+	return errors.Join(s.sendOutput(ctx, update), s.sendNews(ctx, update))
+}
+
+func (s socket) sendNews(ctx context.Context, update console.Update) error {
 	if update.Status == nil && update.Screen == nil {
 		return nil
 	}
 	return wsjson.Write(ctx, s.conn, update)
+}
+
+func (s socket) sendOutput(ctx context.Context, update console.Update) error {
+	if len(update.Output) == 0 {
+		return nil
+	}
+	return s.conn.Write(ctx, websocket.MessageBinary, update.Output)
 }
 
 func (s socket) ping(ctx context.Context) error {

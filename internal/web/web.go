@@ -5,9 +5,12 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"embed"
 	"log/slog"
 	"net/http"
+	"sync"
+	"time"
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/web/console"
@@ -42,6 +45,7 @@ type Dashboard struct {
 	mux       *http.ServeMux
 	screens   *screens
 	consoles  *console.Hub
+	sockets   sync.WaitGroup
 	timelines timelines
 	unwatch   func()
 }
@@ -78,8 +82,15 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.mux.ServeHTTP(w, r)
 }
 
-// Close ends all consoles.
+// Close ends all consoles. Their clients get a moment to learn why, since an
+// HTTP server's shutdown does not wait for WebSockets.
 func (d *Dashboard) Close() {
 	d.unwatch()
 	d.consoles.Close()
+	told, cancel := context.WithTimeout(context.Background(), time.Second)
+	go func() {
+		d.sockets.Wait()
+		cancel()
+	}()
+	<-told.Done()
 }

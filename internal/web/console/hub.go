@@ -26,7 +26,7 @@ var (
 	// ErrBusy means that there is no room for another console or viewer.
 	ErrBusy = errors.New("too many consoles are open")
 	// ErrEnded means that the machine was removed, or the hub closed.
-	ErrEnded = errors.New("the console has ended")
+	ErrEnded = errors.New("the machine was removed, or the service is stopping")
 )
 
 // Machines is what a hub needs of a [vm.Fleet].

@@ -2,6 +2,15 @@ package console
 
 import "context"
 
+// A console's WebSocket speaks one of two subprotocols. In both, the client
+// sends what it types, and the server's text messages are an [Update].
+const (
+	// ScreenProtocol has the screen in the updates.
+	ScreenProtocol = "screen.v1.vino-bmc"
+	// RawProtocol has the guest's output in binary messages.
+	RawProtocol = "raw.v1.vino-bmc"
+)
+
 // State tells whether a console has its machine's serial port.
 type State string
 
