@@ -20,7 +20,7 @@ const (
 	applyImmediately = "Immediate"
 
 	minVolumeBytes = 1 << 20
-	maxVolumeBytes = 64 << 40
+	maxVolumeBytes = 8 << 40
 )
 
 func (s *Service) volumeFamily() family {
@@ -213,7 +213,7 @@ func (s *Service) volumeSpec(r *request, st subsystem, body newVolume) (vm.Volum
 		spec.Bytes = smallest * int64(level.dataDrives(len(spec.Drives)))
 	}
 	if spec.Bytes < minVolumeBytes || spec.Bytes > maxVolumeBytes {
-		return spec, r.outOfRange("CapacityBytes", strconv.FormatInt(spec.Bytes, 10)).because("a volume holds 1 MiB to 64 TiB")
+		return spec, r.outOfRange("CapacityBytes", strconv.FormatInt(spec.Bytes, 10)).because("a volume holds 1 MiB to 8 TiB")
 	}
 	return spec, nil
 }
