@@ -38,18 +38,18 @@ type streamed struct{}
 type selfTagged interface{ etag(body []byte) string }
 
 // A document is an encoded body with its headers, ready to be sent any number
-// of times.
+// of times. The arrays become header values without an allocation.
 type document struct {
 	body                                   []byte
-	contentType, length, etag, describedBy []string
+	contentType, length, etag, describedBy [1]string
 }
 
 func newDocument(mediaType string, body []byte, etag string) *document {
 	return &document{
 		body:        body,
-		contentType: []string{mediaType},
-		length:      []string{strconv.Itoa(len(body))},
-		etag:        []string{etag},
+		contentType: [1]string{mediaType},
+		length:      [1]string{strconv.Itoa(len(body))},
+		etag:        [1]string{etag},
 	}
 }
 
@@ -80,7 +80,7 @@ func encode(v any) (*document, error) {
 	// An expanded resource has no headers, so the body repeats the tag.
 	body = slices.Concat(body[:len(body)-1], []byte(`,"@odata.etag":`), encodeString(etag), []byte("}"))
 	doc := newDocument(mediaJSON, body, etag)
-	doc.describedBy = []string{"<" + schemaBase + typed.odataType().namespace() + ".json>; rel=describedby"}
+	doc.describedBy[0] = "<" + schemaBase + typed.odataType().namespace() + ".json>; rel=describedby"
 	return doc, nil
 }
 
@@ -111,9 +111,9 @@ func respond(r *request, answer any) (int, error) {
 		return 0, msgHeaderInvalid.with("Accept: " + shorten(accept)).
 			because("this resource is " + doc.contentType[0]).withStatus(http.StatusNotAcceptable)
 	}
-	header["Etag"] = doc.etag
-	if doc.describedBy != nil {
-		header["Link"] = doc.describedBy
+	header["Etag"] = doc.etag[:]
+	if doc.describedBy[0] != "" {
+		header["Link"] = doc.describedBy[:]
 	}
 	if status == http.StatusOK && r.reads() && doc.unchangedFor(r) {
 		r.writer.WriteHeader(http.StatusNotModified)
@@ -125,7 +125,7 @@ func respond(r *request, answer any) (int, error) {
 
 func (doc *document) send(r *request, status int) {
 	header := r.writer.Header()
-	header["Content-Type"], header["Content-Length"] = doc.contentType, doc.length
+	header["Content-Type"], header["Content-Length"] = doc.contentType[:], doc.length[:]
 	if accept := headerValue(r, "Accept"); strings.Contains(strings.ToLower(accept), "charset=utf-8") {
 		header.Set("Content-Type", doc.contentType[0]+";charset=utf-8")
 	}

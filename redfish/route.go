@@ -84,11 +84,16 @@ func (t *router) serves(pattern string) bool { return t.endpoints[pattern] != ni
 
 // match sets r.endpoint, which stays nil for an unknown path, and r.params.
 func (t *router) match(r *request, path string) {
+	r.params = r.paramSpace[:0]
+	// Nearly every request is a poll of a system, which need not pay for chi.
+	if id, ok := strings.CutPrefix(path, systemsPath+"/"); ok && !strings.Contains(id, "/") {
+		r.endpoint, r.params = t.endpoints[systemPath], append(r.params, param{"system", id})
+		return
+	}
 	c := t.contexts.Get().(*chi.Context)
 	defer t.contexts.Put(c)
 	c.Reset()
 	r.endpoint = t.endpoints[t.mux.Find(c, http.MethodGet, path)]
-	r.params = r.paramSpace[:0]
 	for i, key := range c.URLParams.Keys {
 		r.params = append(r.params, param{key, c.URLParams.Values[i]})
 	}

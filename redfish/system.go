@@ -99,6 +99,10 @@ func (s *Service) getSystem(r *request) (any, error) {
 		return nil, err
 	}
 	s.systems.put(r.machine, doc)
+	// The event that releases the entry may have come before it.
+	if latest, _ := s.machines.Machine(r.machine.UUID); latest != r.machine {
+		s.systems.remove(r.machine)
+	}
 	return doc, nil
 }
 

@@ -9,47 +9,44 @@ import (
 // maxCachedSystems bounds the cache at about 50 MiB.
 const maxCachedSystems = 16384
 
-// systemCache keeps the encoded system of each machine's latest snapshot.
+// systemCache keeps the encoded system of each snapshot. Snapshots never
+// change, so an entry is never stale.
 type systemCache struct {
-	mu      sync.RWMutex
-	entries map[string]cachedSystem // by UUID
-}
-
-type cachedSystem struct {
-	snapshot *vm.Machine
-	doc      *document
+	mu   sync.RWMutex
+	docs map[*vm.Machine]*document
 }
 
 func (c *systemCache) get(m *vm.Machine) *document {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	if e := c.entries[m.UUID]; e.snapshot == m {
-		return e.doc
-	}
-	return nil
+	return c.docs[m]
 }
 
 func (c *systemCache) put(m *vm.Machine, doc *document) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.entries == nil {
-		c.entries = map[string]cachedSystem{}
+	if c.docs == nil {
+		c.docs = map[*vm.Machine]*document{}
 	}
 	// Evict at random: under round-robin polling, LRU would never hit.
-	for uuid := range c.entries {
-		if len(c.entries) < maxCachedSystems {
+	for other := range c.docs {
+		if len(c.docs) < maxCachedSystems {
 			break
 		}
-		delete(c.entries, uuid)
+		delete(c.docs, other)
 	}
-	c.entries[m.UUID] = cachedSystem{m, doc}
+	c.docs[m] = doc
+}
+
+func (c *systemCache) remove(m *vm.Machine) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.docs, m)
 }
 
 // forget releases the entry of a snapshot that has been replaced or removed.
 func (c *systemCache) forget(e vm.Event) {
-	if e.Before != nil && e.Before != e.After {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.entries, e.Before.UUID)
+	if e.Before != e.After {
+		c.remove(e.Before)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"runtime"
 	"strconv"
 
 	"github.com/vino-bmc/vino-bmc/auth"
@@ -81,6 +82,12 @@ func (b *bmc) listen() (err error) {
 	return nil
 }
 
+// gcHeadroom is allocated and never used, so that garbage is collected less
+// often. Each collection walks the tables of the Kubernetes libraries, which on
+// a small heap costs more than the requests in between. A higher GOGC would
+// also multiply a large heap.
+const gcHeadroom = 12 << 20
+
 // serve answers requests until ctx ends, and then drains them.
 func (b *bmc) serve(ctx context.Context) error {
 	handler, closeHandler, err := b.handler()
@@ -88,6 +95,7 @@ func (b *bmc) serve(ctx context.Context) error {
 		return err
 	}
 	defer closeHandler()
+	defer runtime.KeepAlive(make([]byte, gcHeadroom))
 	slog.Info("serving Redfish", "url", b.endpoint.localURL()+"/redfish/v1/", "listen", b.endpoint.listen)
 	return b.server.Serve(ctx, handler)
 }

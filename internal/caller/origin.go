@@ -12,7 +12,7 @@ import (
 // allowed. Unlike [http.CrossOriginProtection] it covers GET, which opens
 // consoles and event streams.
 func CrossOrigin(r *http.Request) bool {
-	switch r.Header.Get("Sec-Fetch-Site") {
+	switch header(r, "Sec-Fetch-Site") {
 	case "same-origin", "none":
 		// Trusted before Origin, since a proxy may have rewritten Host.
 		return false
@@ -21,7 +21,7 @@ func CrossOrigin(r *http.Request) bool {
 		return r.Method != http.MethodGet || r.Header.Get("Sec-Fetch-Dest") != "document"
 	}
 	// Browsers send Sec-Fetch-Site only to HTTPS and loopback.
-	origin := r.Header.Get("Origin")
+	origin := header(r, "Origin")
 	if origin == "" {
 		return false
 	}

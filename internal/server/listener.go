@@ -4,15 +4,13 @@ import (
 	"container/list"
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 )
-
-// writeTimeout is how long a client may leave one write of a response unread.
-const writeTimeout = time.Minute
 
 // defaultMaxConnections leaves descriptors for libvirt, downloads and files.
 func defaultMaxConnections() int {
@@ -30,6 +28,8 @@ func defaultMaxConnections() int {
 type listener struct {
 	net.Listener
 	limit int
+	// writeTimeout is how long a client may leave one write of a response unread.
+	writeTimeout time.Duration
 
 	mu        sync.Mutex
 	open      int
@@ -37,7 +37,7 @@ type listener struct {
 }
 
 func newListener(l net.Listener, limit int) *listener {
-	return &listener{Listener: l, limit: limit}
+	return &listener{Listener: l, limit: limit, writeTimeout: time.Minute}
 }
 
 func (l *listener) Accept() (net.Conn, error) {
@@ -65,22 +65,33 @@ type conn struct {
 	place    *list.Element
 	trusted  atomic.Bool
 	closed   atomic.Bool
-	ownLimit atomic.Bool // a handler has set a write deadline
+	ownLimit atomic.Bool  // a handler has set a write deadline
+	renewed  atomic.Int64 // the second in which Write last set one
 }
 
-// Write gives up on a client that has stopped reading.
+// Write gives up on a client that has stopped reading. It moves the deadline at
+// most once a second, since a timer for each answer would slow polls down.
 func (c *conn) Write(p []byte) (int, error) {
-	if !c.ownLimit.Load() {
-		if err := c.TCPConn.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
+	if now := time.Now(); !c.ownLimit.Load() && c.renewed.Swap(now.Unix()) != now.Unix() {
+		if err := c.TCPConn.SetWriteDeadline(now.Add(c.listener.writeTimeout)); err != nil {
 			return 0, err
 		}
 	}
 	return c.TCPConn.Write(p)
 }
 
+// SetWriteDeadline overrides that of Write until it is cleared, which net/http
+// does after every request.
 func (c *conn) SetWriteDeadline(t time.Time) error {
-	c.ownLimit.Store(!t.IsZero())
+	if wasOwn := c.ownLimit.Swap(!t.IsZero()); !wasOwn && t.IsZero() {
+		return nil
+	}
+	c.renewed.Store(0)
 	return c.TCPConn.SetWriteDeadline(t)
+}
+
+func (c *conn) SetDeadline(t time.Time) error {
+	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
 }
 
 func (c *conn) Close() error {

@@ -147,6 +147,28 @@ func TestSilentConnectionsLockNobodyOut(t *testing.T) {
 	}
 }
 
+func TestAClientThatStopsReadingIsDropped(t *testing.T) {
+	s := must(server.Listen(server.Options{Address: "127.0.0.1:0", Logger: quiet}))
+	s.SetWriteTimeout(1100 * time.Millisecond)
+	ctx, dropped := context.WithTimeout(t.Context(), time.Minute)
+	defer dropped()
+	conn := must(net.Dial("tcp", s.Addr().String()))
+	defer conn.Close()
+	// The first answer leaves a deadline behind, which net/http then clears.
+	fmt.Fprint(conn, "GET /healthz HTTP/1.1\r\nHost: bmc\r\n\r\nGET / HTTP/1.1\r\nHost: bmc\r\n\r\n")
+	err := s.Serve(ctx, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		defer dropped()
+		for block := make([]byte, 1<<20); ; {
+			if _, err := w.Write(block); err != nil {
+				return
+			}
+		}
+	}))
+	if err != nil || !errors.Is(ctx.Err(), context.Canceled) {
+		t.Errorf("Serve: %v; the writer: %v", err, ctx.Err())
+	}
+}
+
 func TestOldTLSIsRefused(t *testing.T) {
 	cert := must(server.LoadCertificate(server.CertificateOptions{}))
 	addr, _ := serve(t, server.Options{Certificate: cert}, http.NotFound)
