@@ -123,9 +123,9 @@ func (c *Client) patch(link string, body any) error {
 	if etag != "" {
 		headers["If-Match"] = etag
 	}
-	resp, err := c.api.PatchWithHeaders(local(link), body, headers)
+	resp, err := c.api.PatchWithHeaders(local(link), body, headers) //nolint:bodyclose // gofish returns no answer with an error.
 	if hasStatus(err, http.StatusPreconditionFailed) {
-		resp, err = c.api.Patch(local(link), body)
+		resp, err = c.api.Patch(local(link), body) //nolint:bodyclose // finish closes it.
 	}
 	if err != nil {
 		return explain(err)

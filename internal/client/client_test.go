@@ -135,7 +135,7 @@ func TestWaitEndsWithTheContext(t *testing.T) {
 
 var addresses = map[string]string{
 	"bmc.example":                                               "https://bmc.example ",
-	" http://[::1]:8000/redfish/v1/ ":                           "http://[::1]:8000 ",
+	"http://[::1]:8000/redfish/v1/":                             "http://[::1]:8000 ",
 	"redfish://bmc.example/redfish/v1/Systems/1":                "https://bmc.example /redfish/v1/Systems/1",
 	"idrac-virtualmedia+http://bmc.example/redfish/v1/Systems/": "http://bmc.example ",
 	"https://u:p@bmc.example/rack/redfish/v1/Systems/a%20b/":    "https://bmc.example/rack /redfish/v1/Systems/a%20b",

@@ -141,7 +141,7 @@ func TestDelay(t *testing.T) {
 
 	// The server closes at the end of the test only if a client that gives up ends the wait.
 	ctx, giveUp := context.WithCancel(t.Context())
-	req := must(http.NewRequestWithContext(ctx, "POST", b.URL+systems+"sim-1/Actions/ComputerSystem.Reset", strings.NewReader(`{"ResetType": "On"}`)))
+	req := must(http.NewRequestWithContext(ctx, http.MethodPost, b.URL+systems+"sim-1/Actions/ComputerSystem.Reset", strings.NewReader(`{"ResetType": "On"}`)))
 	req.SetBasicAuth("admin", password)
 	var client sync.WaitGroup
 	client.Go(func() {

@@ -55,6 +55,8 @@ func Parse(r io.Reader, source string) ([]Rule, error) {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return rules, nil
+		} else if err != nil && bareWildcard.MatchString(text) {
+			return nil, fmt.Errorf("%s: %w; a value that starts with * needs quotes", source, err)
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: neither YAML nor JSON: %w", source, err)
 		}
@@ -71,7 +73,10 @@ func Parse(r io.Reader, source string) ([]Rule, error) {
 	}
 }
 
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var (
+	jsonString   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	bareWildcard = regexp.MustCompile(`: +\*(\W|$)`) // YAML takes it for an alias.
+)
 
 // asYAML respells the strings of a JSON text, and leaves each on its line. The
 // YAML parser knows neither \/ nor surrogate pairs, which JSON encoders write.

@@ -53,7 +53,8 @@ var mistakes = map[string]string{
 	"{scenario: busy, count: 1}":                "goes only with system and user",
 	"{version: 2, rules: []}":                   "reads version 1",
 	"status: 500\nstatus: 503":                  "is given twice",
-	"path: */Reset":                             "neither YAML nor JSON",
+	"path: */Reset":                             "starts with * needs quotes",
+	"{status: 500":                              "neither YAML nor JSON",
 	"flaky":                                     "must be a mapping",
 	"&a [*a]":                                   "expands to more than",
 }
