@@ -1,0 +1,52 @@
+//go:build e2e
+
+package install_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/vino-bmc/vino-bmc/e2e/harness"
+	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
+)
+
+// TestImage needs no container engine: it runs the Dockerfile's build command
+// here, and then the programs that the image would hold.
+func TestImage(t *testing.T) {
+	dockerfile := strings.ReplaceAll(read(t, harness.Path("Dockerfile")), "\\\n", "")
+	if found := regexp.MustCompile(`(?m)^(ENTRYPOINT|USER)\b.*`).FindString(dockerfile); found != "" {
+		t.Errorf("sushy-tools' image has no %s", found)
+	}
+	contains(t, dockerfile, "COPY --from=build /out/ /usr/local/bin/\n", `CMD ["/usr/local/bin/redfish-emulator.sh"]`, "openssh-client")
+
+	bin := t.TempDir()
+	build := regexp.MustCompile(`(?m)^RUN (.*go build.*)`).FindStringSubmatch(dockerfile)[1]
+	harness.Run(t, "env", "-C", harness.Path(), "TARGETARCH="+runtime.GOARCH, "VERSION=v1.2.3", "sh", "-c", strings.ReplaceAll(build, "/out/", bin+"/"))
+	mustBeStatic(t, filepath.Join(bin, "vino-bmc"))
+	contains(t, harness.Run(t, filepath.Join(bin, "vino-bmc"), "version"), "vino-bmc v1.2.3 (")
+	for _, command := range []string{"controller", "agent"} { // deploy/ and the DaemonSet run these.
+		contains(t, harness.Run(t, filepath.Join(bin, "vino-bmc"), command, "--help"), "vino-bmc "+command)
+	}
+
+	script, config := filepath.Join(bin, "redfish-emulator.sh"), filepath.Join(t.TempDir(), "conf.py")
+	t.Setenv("SUSHY_TOOLS_CONFIG", config)
+	t.Setenv("TMPDIR", t.TempDir())
+	check(t, os.WriteFile(config, []byte("SUSHY_EMULATOR_LISTEN_IP = '127.0.0.1'\nSUSHY_EMULATOR_LISTEN_PORT = 0\nSUSHY_EMULATOR_FAKE_DRIVER = True\n"), 0o600))
+	server := harness.Start(t, exec.Command(script))
+	redfishtest.Client{T: t, URL: server.URL}.Get("/redfish/v1/Systems/fake").Has("Manufacturer", "Sushy Emulator")
+	contains(t, server.Output.String(), "listen=127.0.0.1:")
+
+	// Otherwise it listens on every address, so a stand-in shows its arguments.
+	emulator := filepath.Join(bin, "sushy-emulator")
+	check(t, os.Remove(emulator))
+	check(t, os.WriteFile(emulator, []byte("#!/bin/sh\necho \"$@\"\n"), 0o700))
+	check(t, os.WriteFile(config, []byte("# SUSHY_EMULATOR_LISTEN_IP = ''\n"), 0o600))
+	contains(t, harness.Run(t, script), "--debug --config "+config+" --interface ::\n")
+	check(t, os.Remove(config))
+	contains(t, harness.Run(t, script, "--fake"), "--debug --interface :: --fake\n")
+}
