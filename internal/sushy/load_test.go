@@ -123,6 +123,9 @@ func TestRefusedFiles(t *testing.T) {
 		"X['a'] = 1":                          code,
 		"X = [\n  1,\n  [y for y in []]]":     "line 4: only NAME = literal",
 		"X = secret":                          "line 2: a name is not a literal",
+		"X = true":                            "line 2: Python has no true; write True",
+		"X = \nY = 1":                         "line 2: this is not NAME = a Python literal; the value is missing",
+		"\x1b[0mX = 1":                        "line 2: there is a control character",
 		"X = f'{secret}'":                     "line 2: this is not NAME = a Python literal",
 		"X = 'secret\nY = 1":                  "line 2: this is not NAME",
 		"X = “secret”":                        "line 2: this is not NAME = a Python literal; check for typographic quotes",
@@ -168,6 +171,7 @@ func TestWarnings(t *testing.T) {
 		}
 		equal(t, "the certificate", config.CertFile, "")
 	}
+	equal(t, "a warning of an empty file", strings.HasSuffix(loadText(t, "").Warnings[0], "sets nothing"), true)
 }
 
 func TestStateDir(t *testing.T) {

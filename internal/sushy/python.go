@@ -77,8 +77,8 @@ func (f pythonFile) parse(text string) ([]assignment, error) {
 	return assignments, nil
 }
 
-// token matches comments, strings, words and brackets.
-var token = regexp.MustCompile(`(?s)#[^\n]*|"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'|\w+|[][(){}]`)
+// token matches comments, strings, words, brackets and control characters.
+var token = regexp.MustCompile(`(?s)#[^\n]*|"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'|\w+|[][(){}\x00-\x08\x0e-\x1f]`)
 
 // prepare makes up for the parser, which is older than numbers such as 1_000,
 // does not bound nesting, and blames an unclosed bracket on a later line.
@@ -95,6 +95,8 @@ func (f pythonFile) prepare(text string) (string, error) {
 			}
 		case word == ")" || word == "]" || word == "}":
 			open = open[:max(len(open)-1, 0)]
+		case word[0] < ' ':
+			return "", f.errorf(lineAt(span[0]), "there is a control character, %q", word)
 		case '0' <= word[0] && word[0] <= '9':
 			out.WriteString(text[copied:span[0]] + strings.ReplaceAll(word, "_", ""))
 			copied = span[1]
@@ -121,6 +123,8 @@ func (f pythonFile) syntaxError(err error, text string) error {
 		cause += "; check for typographic quotes"
 	case strings.Contains(line, "\u00a0"):
 		cause += "; check for no-break spaces"
+	case strings.HasSuffix(strings.TrimSpace(line), "="):
+		cause += "; the value is missing"
 	case strings.TrimLeft(line, " \t") != line && strings.Contains(line, "="):
 		cause += "; a setting must not be indented"
 	}
@@ -192,11 +196,21 @@ func (f pythonFile) literal(expr ast.Expr) (l literal, err error) {
 	case *ast.Dict:
 		l.data, err = f.dict(e)
 	case *ast.Name:
-		err = f.errorf(e.GetLineno(), "a name is not a literal; quote text, and capitalise True, False and None")
+		err = f.bareWord(e)
 	default:
 		err = f.notData(e)
 	}
 	return l, err
+}
+
+// bareWord refuses what would have stopped sushy-emulator too, or made it look up a variable.
+func (f pythonFile) bareWord(name *ast.Name) error {
+	for _, constant := range []string{"True", "False", "None"} {
+		if strings.EqualFold(string(name.Id), constant) {
+			return f.errorf(name.GetLineno(), "Python has no %s; write %s", name.Id, constant)
+		}
+	}
+	return f.errorf(name.GetLineno(), "a name is not a literal; put text in quotes")
 }
 
 // number only approximates huge and imaginary numbers, which no key takes.

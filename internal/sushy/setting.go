@@ -2,6 +2,7 @@ package sushy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -42,6 +43,9 @@ func (s *settings) readFile(path string) error {
 	for _, a := range assignments {
 		s.values[a.name] = a.value
 	}
+	if len(assignments) == 0 {
+		s.warnings = append(s.warnings, path+" sets nothing")
+	}
 	return err
 }
 
@@ -80,7 +84,7 @@ func (v setting) describe(format string, args ...any) string {
 
 func (v setting) fail(format string, args ...any) {
 	if v.all.err == nil {
-		v.all.err = fmt.Errorf("%s", v.describe(format, args...))
+		v.all.err = errors.New(v.describe(format, args...))
 	}
 }
 
