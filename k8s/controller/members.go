@@ -291,6 +291,11 @@ func (p *vinoPass) hostsDone() bool {
 	return !slices.ContainsFunc(p.members, func(m *member) bool { return m.report == nil || !m.report.done })
 }
 
+// needsAgents reports whether some host is known to have machines left.
+func (p *vinoPass) needsAgents() bool {
+	return slices.ContainsFunc(p.members, func(m *member) bool { return m.report != nil && !m.report.cleared })
+}
+
 func (p *vinoPass) isMember(uid types.UID) bool {
 	return slices.ContainsFunc(p.members, func(m *member) bool { return m.task.host == uid })
 }

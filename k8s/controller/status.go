@@ -123,6 +123,9 @@ func (p *vinoPass) daemonSetCause(status *v1.DaemonSetStatus) cause {
 	if c := failed(cmp.Or(p.problem, p.daemonSetErr)); !c.none() {
 		return c
 	}
+	if status == nil && p.deleting() {
+		return waiting("The Vino is being deleted")
+	}
 	if status == nil {
 		return waiting("Kubernetes has not looked at the DaemonSet's latest generation yet")
 	}

@@ -68,7 +68,7 @@ func (p *vinoPass) run(ctx context.Context) (err error) {
 	if p.deleting() && p.hostsErr == nil && p.hostsDone() {
 		return p.finalize(ctx)
 	}
-	if p.problem == nil {
+	if p.problem == nil && (!p.deleting() || p.needsAgents()) {
 		p.configMapErr = p.ensureConfigMap(ctx)
 		if p.daemonSetErr = p.ensureAuthSecret(ctx); p.daemonSetErr == nil {
 			p.running, p.daemonSetErr = p.ensureDaemonSet(ctx)
