@@ -67,7 +67,7 @@ func (l *lab) create() *lab {
 	must(l.t, api.Create(l.t.Context(), &l.Vino))
 	l.t.Cleanup(func() {
 		if l.t.Failed() {
-			out, _ := tryKubectl("", "describe", "vino", "-n", l.Namespace, l.Name)
+			out, _ := tryKubectl("describe", "vino", "-n", l.Namespace, l.Name)
 			_, status, _ := strings.Cut(out, "\nStatus:")
 			l.t.Logf("the status of %s:%s", l.Name, status)
 		}
@@ -220,6 +220,7 @@ func machinesOn(t testing.TB, node string) (names []string) {
 	for _, m := range get(t, vinoHost(node)).Status.Machines {
 		names = append(names, m.Name)
 	}
+	slices.Sort(names)
 	return names
 }
 

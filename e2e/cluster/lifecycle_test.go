@@ -63,7 +63,7 @@ func TestGrowShrinkRotateDelete(t *testing.T) {
 		return cmp.Or(gone(secret("default-life-a-worker-1-credentials")), gone(secret("default-life-b-worker-2-network-data")))
 	})
 	must(t, errors.Join(gone(l.bmh("a", "worker-1")), gone(l.bmh("b", "worker-2")), loginOf(t, consumed).works(), loginOf(t, imaged).works()))
-	if got := fmt.Sprint(machinesOn(t, "a"), machinesOn(t, "b"), len(leases(t))); got != "[worker-2 worker-0] [worker-1 worker-0] 6" {
+	if got := fmt.Sprint(machinesOn(t, "a"), machinesOn(t, "b"), len(leases(t))); got != "[worker-0 worker-2] [worker-0 worker-1] 6" {
 		t.Errorf("the machines and the number of leases are %s", got)
 	}
 
@@ -123,7 +123,9 @@ func TestObjectsDeletedByHandComeBack(t *testing.T) {
 	} {
 		uid := get(t, obj).GetUID()
 		must(t, api.Delete(t.Context(), obj))
-		await(t, func() error { return cmp.Or(read(obj), unless(obj.GetUID() != uid, "%s was not replaced", obj.GetName())) })
+		await(t, func() error {
+			return cmp.Or(read(obj), unless(obj.GetUID() != uid, "%s was not replaced", obj.GetName()))
+		})
 	}
 	await(t, func() error { return unless(len(machinesOn(t, "a")) == 2, "the agent has not reported again") })
 	system, err := loginOf(t, machine).system()

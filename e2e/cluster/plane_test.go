@@ -27,6 +27,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -46,6 +47,7 @@ var (
 
 func TestMain(m *testing.M) {
 	ctrllog.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
 	defer func() { stopPlane() }()
 	m.Run()
 }
@@ -82,7 +84,7 @@ var startPlane = sync.OnceValue(func() (err error) {
 		{"apply", "-k", harness.Path("deploy"), "--warnings-as-errors"},
 		{"wait", "--for=condition=Established", "--timeout", harness.Patience.String(), "crd", "--all"},
 	} {
-		if _, err := tryKubectl("", args...); err != nil {
+		if _, err := tryKubectl(args...); err != nil {
 			return err
 		}
 	}
@@ -95,11 +97,11 @@ func usePlane(t testing.TB) {
 	must(t, startPlane())
 }
 
-func tryKubectl(stdin string, args ...string) (string, error) {
+func tryKubectl(args ...string) (string, error) {
 	cmd := exec.Command(filepath.Join(os.Getenv("KUBE_BIN"), "kubectl"), args...)
 	var stderr bytes.Buffer
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(filepath.Dir(kubeconfig), "cache"))
-	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, &stderr)
@@ -109,15 +111,9 @@ func tryKubectl(stdin string, args ...string) (string, error) {
 
 func kubectl(t testing.TB, args ...string) string {
 	t.Helper()
-	out, err := tryKubectl("", args...)
+	out, err := tryKubectl(args...)
 	must(t, err)
 	return out
-}
-
-func apply(t testing.TB, manifests string) {
-	t.Helper()
-	_, err := tryKubectl(manifests, "apply", "-f", "-")
-	must(t, err)
 }
 
 func must(t testing.TB, err error) {
