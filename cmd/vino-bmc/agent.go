@@ -66,7 +66,7 @@ func runAgent(cmd *cobra.Command, flags *agentFlags) error {
 	group.Go(func() error {
 		return agent.Run(ctx, cluster, agent.Options{
 			Namespace: flags.cluster.namespace, NodeName: host.nodeName,
-			Fleet: b.machines, Provisioner: flags.provision.provisioner(host, hypervisor, b.machines),
+			Fleet: b.machines, Provisioner: flags.provision.provisioner(host, b.hypervisor, b.machines),
 		})
 	})
 	return group.Wait()

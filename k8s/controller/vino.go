@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -66,7 +67,10 @@ func (p *vinoPass) run(ctx context.Context) (err error) {
 	}
 	p.hostsErr = p.manageHosts(ctx)
 	if p.deleting() && p.hostsErr == nil && p.hostsDone() {
-		return p.finalize(ctx)
+		if err := p.removeLeftovers(ctx); err != nil {
+			return err
+		}
+		return client.IgnoreNotFound(p.change(ctx, p.vino, func() { controllerutil.RemoveFinalizer(p.vino, finalizer) }))
 	}
 	if p.problem == nil && (!p.deleting() || p.needsAgents()) {
 		p.configMapErr = p.ensureConfigMap(ctx)
@@ -82,9 +86,12 @@ func (p *vinoPass) run(ctx context.Context) (err error) {
 	return cmp.Or(p.writeStatus(ctx), errors.Join(p.hostsErr, p.configMapErr, p.daemonSetErr))
 }
 
-// finalize removes what is left once the hosts are done. The claims go after the
+// removeLeftovers runs once the hosts are done. The claims go after the
 // DaemonSet, so that no other Vino gets a node that this one's agent stays on.
-func (p *vinoPass) finalize(ctx context.Context) error {
+func (p *vinoPass) removeLeftovers(ctx context.Context) error {
+	if len(validation.IsValidLabelValue(p.owner.Name)) > 0 {
+		return nil // Nothing can have such a label, and the API server refuses to look.
+	}
 	ours := []client.ListOption{client.InNamespace(p.namespace), client.MatchingLabels(p.owner.labels())}
 	var hosts v1.VinoHostList
 	var secrets corev1.SecretList
@@ -119,7 +126,7 @@ func (p *vinoPass) finalize(ctx context.Context) error {
 			return err
 		}
 	}
-	return client.IgnoreNotFound(p.change(ctx, p.vino, func() { controllerutil.RemoveFinalizer(p.vino, finalizer) }))
+	return nil
 }
 
 func (p *vinoPass) removeWorkload(ctx context.Context) error {

@@ -125,7 +125,7 @@ func (p *vinoPass) ensureDaemonSet(ctx context.Context) (*appsv1.DaemonSet, erro
 		return nil, err
 	}
 	if have.DeletionTimestamp != nil {
-		return nil, errOutdated
+		return nil, fmt.Errorf("the DaemonSet %s was deleted, and is made again once it is gone", have.Name)
 	}
 	if have.Annotations[revisionAnnotation] == revision(have.Generation) && ownerOf(have) == p.owner {
 		return have, nil

@@ -43,7 +43,8 @@ func completeAgent(pod *corev1.PodSpec, spec *v1.VinoSpec, o Options) {
 	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_NAMESPACE", Value: o.Namespace})
 	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_LISTEN", Value: ":" + strconv.Itoa(int(o.Port))})
 	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_AUTH_FILE", Value: path.Join(authDir, AuthKey)})
-	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_STATE_DIR", Value: stateDir})
+	// Accounts made through one Vino's BMC must not work for the node's next Vino.
+	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_STATE_DIR", Value: path.Join(stateDir, o.Name)})
 	scheme := corev1.URISchemeHTTP
 	if spec.BMC.TLS {
 		addEnv(c, corev1.EnvVar{Name: "VINO_BMC_TLS", Value: "true"})
