@@ -3,6 +3,7 @@ package lab
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -57,7 +58,7 @@ func readDocuments(paths []string, stdin io.Reader) (*documents, error) {
 		d.parse(name, text)
 	}
 	if d.vino == nil && len(d.problems) == 0 {
-		return nil, errors.New(strings.Join(paths, ", ") + ": there is no document of kind Vino")
+		return nil, append(d.warnings, strictyaml.Problem{File: strings.Join(paths, ", "), Text: "there is no document of kind Vino"})
 	}
 	return d, nil
 }
@@ -68,13 +69,29 @@ func (d *documents) parse(file, text string) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return
 		} else if err != nil {
-			d.problems = append(d.problems, strictyaml.Problem{File: file, Text: err.Error()})
+			d.problems = append(d.problems, strictyaml.Problem{File: file, Text: err.Error() + likelyCause(text)})
 			return
 		}
 		for _, node := range document.Content {
 			d.add(file, node)
 		}
 	}
+}
+
+// likelyCause points out what editors and web pages leave in a file, which is
+// hard to see and which the parser's messages do not name.
+func likelyCause(text string) string {
+	for i, line := range strings.Split(text, "\n") {
+		switch line = strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(line, "\t") && !strings.HasPrefix(text, "{"):
+			return fmt.Sprintf(" (line %d is indented with a tab, and YAML needs spaces)", i+1)
+		case strings.ContainsRune(line, '\u00a0'):
+			return fmt.Sprintf(" (line %d has a non-breaking space)", i+1)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Sprintf(" (line %d is a Markdown fence)", i+1)
+		}
+	}
+	return ""
 }
 
 // member returns the value of a mapping's key, in any letter case. The decoder

@@ -40,7 +40,10 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	for _, test := range [][2]string{
 		{"", "there is no document of kind Vino"},
 		{"\x00\x01", "standard input: yaml: control characters"},
-		{edit(basic, "  name: lab", "\tname: lab"), "standard input: yaml: line 4"},
+		{edit(basic, "  name: lab", "\tname: lab"), "line 4 is indented with a tab"},
+		{edit(basic, "kind: ", "kind:\u00a0"), "line 2 has a non-breaking space"},
+		{"```yaml\n" + basic + "```\n", "line 1 is a Markdown fence"},
+		{edit(basic, "kind: Vino", "kind: Vin0"), `:1: kind: "Vin0": is ignored`},
 		{"just text", "kind: is required"},
 		{basic + "---\n" + basic, "is a second Vino"},
 		{basic + strings.Repeat("# padding\n", 500_000), "larger than the limit of 4194304 bytes"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net"
 	"net/netip"
 	"slices"
 
@@ -36,6 +37,22 @@ func (h *Host) realLinks() bool {
 func (p *Plan) foreignLink(name string) bool {
 	return p.host.realLinks() && p.host.link(name).exists &&
 		!slices.ContainsFunc(p.host.networks, func(n *network) bool { return n.liveBridge == name })
+}
+
+// foreignAddress finds such an interface with an address in a subnet. A bridge
+// in that subnet could take the host's own traffic.
+func (p *Plan) foreignAddress(subnet netip.Prefix) (name string, addr netip.Addr) {
+	if !p.host.realLinks() {
+		return "", netip.Addr{}
+	}
+	interfaces, _ := net.Interfaces() // Without them, libvirt's own check remains.
+	for _, i := range interfaces {
+		addresses := p.host.link(i.Name).addresses
+		if at := slices.IndexFunc(addresses, subnet.Contains); at >= 0 && p.foreignLink(i.Name) {
+			return i.Name, addresses[at]
+		}
+	}
+	return "", netip.Addr{}
 }
 
 // DefaultAddress returns the IPv4 address of the host's default route, or "" if it is unknown.

@@ -216,6 +216,10 @@ func (p *Plan) choose(w wantedNetwork, existing []*network, all []wantedNetwork)
 		return nil, fmt.Errorf("the network %s already has the subnet %s, and a host cannot route %s as well; "+
 			"choose another subnet, or attach to its bridge with vmBridge", existing[i].Name, existing[i].address.Masked(), w.address.Masked())
 	}
+	if name, addr := p.foreignAddress(w.address); name != "" && name != w.PhysicalInterface && !w.sharesSubnet(n) {
+		return nil, fmt.Errorf("the interface %s already has the address %s in the subnet %s; "+
+			"choose another subnet, or attach to an existing bridge with vmBridge", name, addr, w.address.Masked())
+	}
 	n.bridge, n.address = bridge, w.address
 	return n, nil
 }
