@@ -47,11 +47,29 @@ func describeNetwork(l *golibvirt.Libvirt, ref golibvirt.Network) (vm.Network, e
 func (c *Client) DefineNetwork(ctx context.Context, xml string) error {
 	return c.do(ctx, quickCall, func(l *golibvirt.Libvirt) error {
 		network, err := l.NetworkDefineXML(xml)
+		if err == nil && c.endpoint.driver == "test" {
+			err = redefineStopped(l, network, xml)
+		}
 		if err != nil {
 			return err
 		}
 		return l.NetworkSetAutostart(network, 1)
 	})
+}
+
+// redefineStopped is for the test driver, which neither shows nor ever uses a
+// definition that was given to an active network.
+func redefineStopped(l *golibvirt.Libvirt, network golibvirt.Network, xml string) error {
+	if active, err := l.NetworkIsActive(network); active == 0 || err != nil {
+		return err
+	}
+	if err := l.NetworkDestroy(network); err != nil {
+		return err
+	}
+	if _, err := l.NetworkDefineXML(xml); err != nil {
+		return err
+	}
+	return l.NetworkCreate(network)
 }
 
 // StartNetwork implements [vm.Networks].

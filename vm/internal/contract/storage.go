@@ -88,6 +88,8 @@ func (s Subject) networks(t *testing.T) {
 	if s.RunsNetworks {
 		must(t, s.StartNetwork(ctx, name))
 		wantText(t, find().LiveXML, "contract0", true)
+		must(t, s.DefineNetwork(ctx, strings.Replace(find().XML, "contract0", "contract1", 1)))
+		wantText(t, find().XML, "contract1", true)
 		must(t, s.StopNetwork(ctx, name))
 	}
 	if network := find(); network.Active || network.LiveXML != "" {
