@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -64,6 +65,18 @@ func TestDisksAreRealFiles(t *testing.T) {
 	left, _ := filepath.Glob(filepath.Join(h.pools, "*", "*"))
 	equal(t, "the files left", left, nil)
 	equal(t, "the pools left", h.list("pool-list", "--all", "--name"), "vino-default")
+}
+
+// Linux calls the disk in the lowest slot vda, which is what the root device hint names.
+func TestANewDiskComesAfterTheRootDisk(t *testing.T) {
+	t.Parallel()
+	h := qemu(t)
+	h.apply(edit(rootless, "network: oam}]", "network: oam}, {type: user}]"))
+	h.apply(rootless + "      diskDrives: [{}, {name: data}]\n")
+	slots := regexp.MustCompile(`(?s)<target dev='vd.'.*?bus='(0x..)'`).FindAllStringSubmatch(h.virsh("dumpxml", "worker-0"), -1)
+	if len(slots) != 2 || slots[0][1] >= slots[1][1] {
+		t.Errorf("the disks are at %q", slots)
+	}
 }
 
 // Each machine's root disk is a file that exists already, and prints a marker.

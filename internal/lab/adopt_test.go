@@ -1,9 +1,11 @@
 package lab_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -75,4 +77,31 @@ spec:
 `
 	equal(t, "the leases", addresses(newSite(t).apply(withSpec(basic, "vmBridge: br0")+pool)),
 		[]string{"worker-0 192.168.2.17 02:00:00:00:00:00", "worker-1 192.168.2.11 02:00:00:00:00:01"})
+}
+
+// TestAdoptionChangesOnlyWhatTheVinoSays adopts domains as other tools make them.
+func TestAdoptionChangesOnlyWhatTheVinoSays(t *testing.T) {
+	files := must(filepath.Glob("../../testdata/domains/*.xml"))
+	equal(t, "the number of samples", len(files), 8)
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			root := must(xmldoc.Parse(readFile(file), "domain"))
+			xmldoc.Child(root, "name").SetText("worker-0")
+			xmldoc.Ensure(root, "devices", "interface", "mac").CreateAttr("address", "02:00:00:00:00:00")
+			s := newSite(t)
+			check(t, s.DefineDomain(t.Context(), xmldoc.String(root)))
+			untouchable := func() string {
+				root := must(xmldoc.Parse(s.domains()["worker-0"], "domain"))
+				xmldoc.Remove(root, "memory", "currentMemory", "vcpu", "memoryBacking")
+				xmldoc.Remove(xmldoc.Child(root, "cpu"), "topology")
+				xmldoc.Ensure(root, "metadata")
+				xmldoc.Child(root, "devices").RemoveChild(xmldoc.Child(root, "devices", "interface"))
+				return pretty(xmldoc.String(root))
+			}
+			before, text := untouchable(), withSpec(edit(basic, "count: 2", "count: 1"), "vmBridge: br0")
+			equal(t, "the changes", changes(s.apply(text)), []string{"adopt machine worker-0"})
+			s.delete(text)
+			equal(t, "the rest of the domain", untouchable(), before)
+		})
+	}
 }

@@ -220,3 +220,10 @@ func TestAPathStaysText(t *testing.T) {
 	s.apply(withRole(basic, fmt.Sprintf("diskDrives: {path: %q}", dir)))
 	s.has("worker-0", "devices/disk/source @file", dir+"/worker-0")
 }
+
+func TestAPoolOfDevicesIsRefused(t *testing.T) {
+	s := newSite(t)
+	s.options.Pool = "lvm"
+	check(t, s.DefinePool(t.Context(), "lvm", "/dev/vg0"))
+	s.refused(basic, "/dev/vg0/worker-0 would be a device")
+}

@@ -259,7 +259,7 @@ func (c *compiler) checkHostFields() {
 // checkNames checks the names that depend on the host's.
 func (l *Lab) checkNames(host string) (problems Problems) {
 	if len(validation.IsDNS1123Subdomain(host)) > 0 {
-		problems.Add("", host, "the host's name is not valid in Kubernetes: use lower-case letters, digits, '-' and '.'")
+		problems.Add("", host, "the host's name is not valid in Kubernetes: give a --node-name of lower-case letters, digits, '-' and '.'")
 	}
 	for _, r := range l.roles {
 		longest := l.BMHName(host, r.machine(max(r.Count-1, 0))) + networkDataSuffix

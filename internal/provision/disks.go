@@ -84,6 +84,9 @@ func (p *Plan) checkDisks(m *machine, disks []disk) error {
 		if other := p.claimed[file]; other != "" && other != m.Name {
 			return fmt.Errorf("its disk %s is also a disk of %s", file, other)
 		}
+		if strings.HasPrefix(file, "/dev/") && !strings.HasPrefix(file, "/dev/shm/") && !d.mark.Inherited {
+			return fmt.Errorf("its disk %s would be a device; choose a storage pool of files", file)
+		}
 		p.claimed[file] = m.Name
 		switch {
 		case d.mark.Inherited:
@@ -158,11 +161,17 @@ func (s *storage) writeDisks(root *etree.Element, old *machineMark, disks []disk
 			e.Parent().RemoveChild(e)
 		}
 	}
+	adding := slices.ContainsFunc(disks, func(d disk) bool { return elements[d.mark.Path] == nil })
 	for _, d := range disks {
 		if d.mark.Inherited {
 			continue
 		}
 		e := elements[d.mark.Path]
+		// A guest names its disks in order of slot, and a new disk gets the
+		// lowest that is free. So libvirt must place them all again.
+		if adding && attrOf(e, "address", "type") == "pci" {
+			xmldoc.Remove(e, "address")
+		}
 		if e == nil {
 			e = addDevice(root, "disk", "type", "file", "device", "disk")
 			xmldoc.Add(e, "driver", "name", "qemu", "type", d.mark.Format, "discard", "unmap")
