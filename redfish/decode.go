@@ -41,7 +41,7 @@ func (s *Service) decode(r *request, into any) error {
 	if err != nil {
 		return err
 	}
-	d := decoder{request: r}
+	d := decoder{request: r, lenient: s.opts.IgnoreExtraProperties && r.machine != nil}
 	var current object
 	if r.Method == http.MethodPatch {
 		if !slices.ContainsFunc(body, func(m member) bool { return !isAnnotation(m.name) }) {
@@ -108,17 +108,20 @@ func isAnnotation(name string) bool {
 // mistake, does not say where it was, and ignores case and duplicates.
 type decoder struct {
 	*request
+	lenient  bool
 	problems problems
 }
 
 func (d *decoder) object(prefix string, body object, into reflect.Value, current object) {
 	fields := fieldsOf(into.Type())
+	// A write that is all extras would do nothing, so it is still refused.
+	lenient := d.lenient && (d.action() != "" || slices.ContainsFunc(body, func(m member) bool { return fields[m.name].Type != nil }))
 	seen := map[string]bool{}
 	for _, m := range body {
 		name := prefix + shorten(m.name)
 		field, known := fields[m.name]
 		switch {
-		case !known && isAnnotation(m.name):
+		case !known && (lenient || isAnnotation(m.name)):
 		case !known:
 			d.problems.add(d.unknown(name, current.get(m.name) != nil))
 		case seen[m.name]:

@@ -29,6 +29,9 @@ type Options struct {
 	AllowLinkLocal bool
 	// SkipFirmwareDownload lets an update succeed without fetching its image.
 	SkipFirmwareDownload bool
+	// IgnoreExtraProperties lets a write to a machine's resources carry unknown
+	// or read-only properties beside those that it sets.
+	IgnoreExtraProperties bool
 
 	// Features limits what the service offers. The default is everything.
 	Features FeatureSet

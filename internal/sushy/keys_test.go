@@ -73,6 +73,16 @@ func TestHabits(t *testing.T) {
 	l.Get(node).Has("Boot/BootSourceOverrideEnabled", "Once")
 }
 
+func TestExtraProperties(t *testing.T) {
+	l := serve(t, load(t, nil))
+	l.Post(cd+"/Actions/VirtualMedia.EjectMedia", `{"Image": "boot.iso"}`)
+	l.Patch(node, `{"Oem": {}, "Boot": {"BootSourceOverrideTarget": "Pxe", "UefiTargetBootSourceOverride": "None"}}`)
+	l.Get(node).Has("Boot/BootSourceOverrideTarget", "Pxe")
+
+	l.Do(http.MethodPatch, node, `{"Boot": {"Target": "Cd"}}`).Refused(http.StatusBadRequest, "PropertyUnknown")
+	l.Do(http.MethodPatch, root+"/SessionService", `{"SessionTimeout": 600, "Extra": 1}`).Refused(http.StatusBadRequest, "PropertyUnknown")
+}
+
 func TestFeatureSet(t *testing.T) {
 	for set, want := range map[string][2]int{"full": {200, 200}, "vmedia": {200, 404}, "minimum": {404, 404}} {
 		l := serve(t, loadText(t, fmt.Sprintf("S_FEATURE_SET = %q", set)))

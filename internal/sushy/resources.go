@@ -16,13 +16,14 @@ const (
 
 func (c *Config) readResources(s *settings) {
 	c.Redfish = redfish.Options{
-		Manufacturer:         "Sushy Emulator",
-		SkipFirmwareDownload: true,
-		Features:             features(s),
-		Media:                mediaDevices(s.key("VMEDIA_DEVICES")),
-		VerifyImageTLS:       s.key("VMEDIA_VERIFY_SSL").truth(),
-		DefaultIndicator:     "Lit",
-		Indicators:           map[string]string{},
+		Manufacturer:          "Sushy Emulator",
+		SkipFirmwareDownload:  true,
+		IgnoreExtraProperties: true,
+		Features:              features(s),
+		Media:                 mediaDevices(s.key("VMEDIA_DEVICES")),
+		VerifyImageTLS:        s.key("VMEDIA_VERIFY_SSL").truth(),
+		DefaultIndicator:      "Lit",
+		Indicators:            map[string]string{},
 		Aliases: map[string]string{
 			rootPath + "/Registries/Messages":          rootPath + "/Registries/Base",
 			rootPath + "/Registries/Messages/Registry": rootPath + "/Registries/Base/Registry",
