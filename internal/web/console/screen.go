@@ -5,6 +5,7 @@ import (
 	"image/color"
 	"slices"
 	"strconv"
+	"unicode"
 
 	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/ansi"
@@ -42,7 +43,11 @@ type style struct {
 	Cursor     bool   `json:"cursor,omitempty"`
 }
 
-const noCursor = -1
+const (
+	noCursor = -1
+	// maxCellBytes holds any real character. A guest can pile up accents without end.
+	maxCellBytes = 64
+)
 
 // screen draws the terminal for a viewer that has seen so many rows scroll off.
 func (t *terminal) screen(seen int) *Screen {
@@ -73,6 +78,9 @@ func newRow(cells uv.Line, cursorAt int) Row {
 	for x, cell := range cells {
 		st := newStyle(cell.Style)
 		st.Cursor = x == cursorAt
+		if len(cell.Content) > maxCellBytes {
+			cell.Content = string(unicode.ReplacementChar)
+		}
 		switch last := len(row) - 1; {
 		case cell.Content == "": // the second half of a wide character
 		case last >= 0 && row[last].style == st:

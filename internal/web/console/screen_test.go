@@ -96,3 +96,13 @@ func FuzzOutput(f *testing.F) {
 		})
 	})
 }
+
+func TestAPileOfAccentsIsNotKept(t *testing.T) {
+	withGuests(t, func(t *testing.T, g *guests) {
+		v := g.join("a", console.Mode{})
+		g.print("é" + strings.Repeat("\u0301", 5000) + "\r\n")
+		if got := text(g.next(v).Screen.Rows[0]); len(got) > 100 {
+			t.Errorf("the row has %d bytes", len(got))
+		}
+	})
+}

@@ -40,6 +40,9 @@ func newTerminal() *terminal {
 	t.limit("rLMST", rows)
 	t.limit("s@PXIZ", columns)
 	t.limit("b", rows*columns)
+	// Links are not shown, and each cell could hold one of megabytes.
+	const hyperlink = 8
+	t.emulator.RegisterOscHandler(hyperlink, func([]byte) (handled bool) { return true })
 	go t.collectReplies()
 	return t
 }

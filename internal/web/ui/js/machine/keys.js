@@ -14,6 +14,7 @@ export function keySequence({ key, ctrlKey, altKey, shiftKey, metaKey, isComposi
   const pastes = (ctrlKey && key.toLowerCase() === "v") || (shiftKey && key === "Insert");
   // Windows reports AltGr as Ctrl and Alt.
   if (metaKey || isComposing || pastes || (ctrlKey && altKey) || (shiftKey && key === "Tab")) return;
+  if (key === "Backspace" && (ctrlKey || shiftKey)) return "\b"; // UEFI takes the plain one for Delete.
   if (key in plain) return plain[key];
   if (key in cursor) return escape + (applicationKeys ? "O" : "[") + cursor[key];
   if (key in lettered) return `${escape}O${lettered[key]}`;

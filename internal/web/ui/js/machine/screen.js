@@ -1,9 +1,11 @@
 import { request } from "../api.js";
-import { poll, serially } from "../async.js";
+import { poll, serially, sleep } from "../async.js";
 import { h, redraw } from "../dom.js";
 import { card, empty, iconButton } from "../widgets.js";
 
 const refreshGap = 1000;
+// libvirt logs each failure, and a machine without a display always fails.
+const failureGap = 5000;
 
 export function screenCard({ id, signal }) {
   const picture = h("img", { alt: "The machine's screen", hidden: true });
@@ -12,6 +14,7 @@ export function screenCard({ id, signal }) {
   const enlarger = iconButton("expand", "Full screen", enlarge);
   const release = () => URL.revokeObjectURL(picture.src);
   let off, etag;
+  let failures = 0;
 
   function enlarge() {
     if (document.fullscreenElement) document.exitFullscreen();
@@ -34,9 +37,12 @@ export function screenCard({ id, signal }) {
         picture.src = URL.createObjectURL(file);
         etag = response.headers.get("ETag");
       }
+      failures = 0;
       if (!off) explain();
     } catch (error) {
-      if (!off) explain("No picture", error.message);
+      if (off) return;
+      explain("No picture", error.message);
+      if (++failures > 2) await sleep(failureGap, signal);
     }
   });
 
