@@ -68,7 +68,12 @@ func (s *imageStore) store(ctx context.Context, image *storedImage, body *downlo
 		return err
 	}
 	defer guard.finish()
-	volume, err := hv.CreateVolume(ctx, guard.pool.Name, NewVolume{Name: name, Format: "raw", Bytes: max(body.Length, 0)})
+	// A file begins empty, so that its size tells how much of it was written.
+	spec := NewVolume{Name: name, Format: "raw"}
+	if guard.pool.Block {
+		spec.Bytes = max(body.Length, 0)
+	}
+	volume, err := hv.CreateVolume(ctx, guard.pool.Name, spec)
 	if err != nil {
 		return err
 	}

@@ -138,6 +138,7 @@ type Storage interface {
 	// GrowVolume raises the capacity of a volume that no running guest uses.
 	GrowVolume(ctx context.Context, pool, name string, bytes int64) error
 	// UploadVolume fills a volume from r. A failure leaves part of it written.
+	// A disk that fills at the very end is noticed only if the volume began empty.
 	UploadVolume(ctx context.Context, pool, name string, r io.Reader) error
 	DeleteVolume(ctx context.Context, pool, name string) error
 }
@@ -147,6 +148,8 @@ type Pool struct {
 	Name, Path string
 	Active     bool
 	FreeBytes  int64
+	// Block tells that its volumes are devices, which cannot grow as they are written.
+	Block bool
 }
 
 // Volume is a file or block device in a pool.

@@ -2,6 +2,7 @@ package libvirt
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 
 	golibvirt "github.com/digitalocean/go-libvirt"
@@ -56,6 +57,12 @@ var errorTexts = []struct {
 	{"Failed to connect socket", vm.ErrUnavailable}, // A modular daemon's peer is down.
 }
 
+// qemuKilled matches what a call reports when someone destroys the guest under
+// it. A QEMU that fails by itself gives a reason, which then ends the message.
+var qemuKilled = regexp.MustCompile(`terminating on signal|Unable to (read from|write to) monitor|` +
+	`(connect to monitor socket|monitor socket did not show up): No such process|` +
+	`(exited while connecting to monitor|unexpectedly closed the monitor( \(vm='.*'\))?)$`)
+
 func translate(err error) error {
 	if errors.Is(err, golibvirt.ErrUnsupported) {
 		return &daemonError{vm.ErrUnsupported, "libvirt is too old for this operation"}
@@ -69,6 +76,9 @@ func translate(err error) error {
 		if kind == nil && strings.Contains(reply.Message, known.text) {
 			kind = known.kind
 		}
+	}
+	if kind == nil && qemuKilled.MatchString(reply.Message) {
+		kind = vm.ErrConflict
 	}
 	return &daemonError{kind, "libvirt: " + reply.Message}
 }

@@ -65,6 +65,7 @@ func describePool(l *golibvirt.Libvirt, p golibvirt.StoragePool) (vm.Pool, error
 	if err = def.Unmarshal(xml); def.Target != nil {
 		pool.Path = def.Target.Path
 	}
+	pool.Block = def.Type != "dir" && def.Type != "fs" && def.Type != "netfs"
 	return pool, err
 }
 

@@ -3,11 +3,14 @@ package libvirt
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"sync/atomic"
 	"time"
 
 	golibvirt "github.com/digitalocean/go-libvirt"
+
+	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 // uploadPacket is the size that libvirtd copies best, and the one virsh sends.
@@ -27,7 +30,11 @@ func (c *Client) UploadVolume(ctx context.Context, pool, name string, r io.Reade
 	source := &uploadSource{r: r, stalled: time.AfterFunc(slowCall, func() { cancel(errNoAnswer) })}
 	defer source.stalled.Stop()
 	err = conn.stream(ctx, func(l *golibvirt.Libvirt) error {
-		return l.StorageVolUpload(golibvirt.StorageVol{Pool: pool, Name: name}, source, 0, 0, 0)
+		volume := golibvirt.StorageVol{Pool: pool, Name: name}
+		if err := l.StorageVolUpload(volume, source, 0, 0, 0); err != nil {
+			return err
+		}
+		return checkStored(l, volume, source.sent)
 	})
 	if failure := source.failure.Load(); failure != nil {
 		return *failure
@@ -35,9 +42,19 @@ func (c *Client) UploadVolume(ctx context.Context, pool, name string, r io.Reade
 	return err
 }
 
+// checkStored is needed because libvirtd confirms an upload even if it could not write the last packets.
+func checkStored(l *golibvirt.Libvirt, volume golibvirt.StorageVol, sent uint64) error {
+	_, _, size, err := l.StorageVolGetInfoFlags(volume, uint32(golibvirt.StorageVolGetPhysical))
+	if err == nil && size < sent {
+		return fmt.Errorf("%w: pool %s took only %d of %d bytes", vm.ErrNoSpace, volume.Pool, size, sent)
+	}
+	return err
+}
+
 // uploadSource feeds libvirt whole packets, and times the daemon but not the source.
 type uploadSource struct {
 	r       io.Reader
+	sent    uint64
 	stalled *time.Timer
 	failure atomic.Pointer[error]
 }
@@ -56,5 +73,6 @@ func (s *uploadSource) Read(p []byte) (n int, err error) {
 		s.failure.Store(new(err))
 		return 0, io.EOF
 	}
+	s.sent += uint64(n)
 	return n, err
 }
