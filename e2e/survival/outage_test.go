@@ -1,0 +1,135 @@
+//go:build e2e
+
+package survival_test
+
+import (
+	"fmt"
+	"net/http"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/vino-bmc/vino-bmc/e2e/harness"
+)
+
+// wantOutage waits for /readyz to fail, and wants all that needs libvirt to fail with it.
+func (l *lab) wantOutage() {
+	l.t.Helper()
+	l.awaitPage("/readyz", http.StatusServiceUnavailable)
+	for _, r := range []request{getSystem, getCD, reset("ForceOff"), boot("Pxe", "Once"), eject} {
+		if resp := l.send(r).Want(http.StatusServiceUnavailable); resp.Header.Get("Retry-After") == "" {
+			l.t.Errorf("%v: no Retry-After", r)
+		}
+	}
+	l.client().Do(http.MethodGet, "/redfish/v1/Systems", "").Want(http.StatusServiceUnavailable)
+	l.client().Get("/redfish/v1/")
+	l.awaitPage("/healthz", http.StatusOK)
+}
+
+func (l *lab) awaitRecovery() {
+	l.t.Helper()
+	l.awaitPage("/readyz", http.StatusOK)
+}
+
+func TestLibvirtdIsRestarted(t *testing.T) {
+	l := newLab(t)
+	url := harness.Image{Marker: "BOOT-CD"}.Serve(t, "cd.iso")
+	l.do(insert(url), boot("Cd", "Once"), reset("On"))
+	l.awaitLastBoot("BOOT-CD")
+
+	l.libvirtd.Signal(t, syscall.SIGTERM)
+	l.wantOutage()
+	l.libvirtd.Revive(t)
+	l.awaitRecovery()
+	l.get(getSystem).Has("PowerState", "On")
+	l.get(getCD).Has("Image", url)
+	l.virsh("reset", l.Name) // Only a BMC that hears events again can end the one-time boot.
+	l.awaitLastBoot("BOOT-DISK")
+
+	l.do(boot("Cd", "Once"))
+	l.libvirtd.Signal(t, syscall.SIGKILL)
+	l.wantOutage()
+	if err := syscall.Kill(l.pid("qemu/run/node.pid"), syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	l.libvirtd.Revive(t)
+	l.awaitRecovery()
+	l.await(getSystem, "PowerState", "Off")
+	l.virsh("start", l.Name)
+	l.awaitLastBoot("BOOT-CD")
+	l.do(eject)
+	l.awaitTidy()
+}
+
+// writeWhileHung sends many writes that queue behind one another.
+func (l *lab) writeWhileHung() {
+	var clients sync.WaitGroup
+	url := newImageServer(l.t, 1<<20, 0).url
+	for i := range 20 {
+		clients.Go(func() {
+			r := []request{reset("On"), tag("hung"), insert(fmt.Sprint(url, "?", i))}[i%3]
+			if status := l.send(r).Status; status != http.StatusServiceUnavailable {
+				l.t.Errorf("%v: status %d", r, status)
+			}
+		})
+	}
+	clients.Wait()
+}
+
+func TestLibvirtdHangs(t *testing.T) {
+	l := newLab(t)
+	l.libvirtd.Signal(t, syscall.SIGSTOP)
+	l.writeWhileHung()
+	l.wantOutage()
+	l.libvirtd.Signal(t, syscall.SIGCONT)
+	l.awaitRecovery()
+	l.get(getSystem).Has("PowerState", "Off", "AssetTag", "")
+	l.do(tag("back"))
+	l.awaitTidy()
+}
+
+func TestTheConnectionFails(t *testing.T) {
+	for name, fail := range map[string]func(*proxy){"cut": (*proxy).cut, "silent": (*proxy).silence} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t)
+			doomed := l.libvirtd.DefineGuest(t, "doomed", false)
+			l.awaitPage("/redfish/v1/Systems/doomed", http.StatusOK)
+			image := newImageServer(t, 8<<20, 1<<20)
+			inserted := l.start(t.Context(), insert(image.url))
+			harness.Eventually(t, "the upload", func() bool { return len(l.stored()) > 0 })
+
+			fail(l.proxy)
+			l.wantOutage()
+			if status := <-inserted; status != http.StatusServiceUnavailable {
+				t.Errorf("the insert that was running got %d", status)
+			}
+			l.virsh("domrename", l.Name, "renamed")
+			l.virsh("start", "renamed")
+			l.virsh("undefine", doomed.Name)
+			l.libvirtd.DefineGuest(t, "new", false)
+
+			l.proxy.restore()
+			l.awaitRecovery()
+			l.get(getSystem).Has("PowerState", "On", "Name", "renamed")
+			l.client().Get("/redfish/v1/Systems").Has("Members@odata.count", "2")
+			l.client().Get("/redfish/v1/Systems/new")
+			l.awaitTidy()
+			image.release()
+			l.do(reset("ForceOff"), insert(image.url))
+			l.wantDisc(image.content)
+		})
+	}
+}
+
+func TestTheAnswerToAPowerOnIsLost(t *testing.T) {
+	l := newLab(t)
+	l.do(insert(harness.Image{Marker: "BOOT-CD"}.Serve(t, "cd.iso")), boot("Cd", "Once"))
+	l.proxy.intercept(func(proc uint32) bool { return proc != procCreateXML })
+	l.send(reset("On")).Want(http.StatusServiceUnavailable)
+	l.await(getSystem, "PowerState", "On")
+	l.do(reset("On"))
+	l.get(getSystem).Has("Boot/BootSourceOverrideEnabled", "Disabled")
+	l.AwaitBoots(t, "BOOT-CD")
+	l.do(reset("ForceRestart"))
+	l.AwaitBoots(t, "BOOT-CD", "BOOT-DISK")
+}

@@ -1,0 +1,126 @@
+//go:build e2e
+
+package survival_test
+
+import (
+	"encoding/binary"
+	"io"
+	"net"
+	"path/filepath"
+	"sync"
+	"testing"
+)
+
+// The procedures of libvirt's protocol that change something.
+const (
+	procCreateXML    = 10
+	procDefine       = 11
+	procDestroy      = 12
+	procCreateVolume = 93
+	procDeleteVolume = 94
+	procUpdateDevice = 174
+	procCreate       = 196
+	procUpload       = 208
+)
+
+var writeProcs = []uint32{procCreateXML, procDefine, procDestroy, procCreateVolume, procDeleteVolume, procUpdateDevice, procCreate, procUpload}
+
+// proxy is the way to libvirtd, which a test can cut, or leave open but dead.
+type proxy struct {
+	socket, target string
+
+	mu      sync.Mutex
+	down    bool
+	silent  bool
+	conns   map[net.Conn]struct{}
+	onReply func(proc uint32) (pass bool)
+}
+
+func newProxy(t *testing.T, target string) *proxy {
+	p := &proxy{socket: filepath.Join(filepath.Dir(target), "proxy"), target: target, conns: map[net.Conn]struct{}{}}
+	listener, err := net.Listen("unix", p.socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close(); p.cut() })
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go p.carry(client)
+		}
+	}()
+	return p
+}
+
+func (p *proxy) uri() string { return "qemu+unix:///session?socket=" + p.socket }
+
+func (p *proxy) change(fn func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fn()
+}
+
+// cut closes every connection, and refuses new ones.
+func (p *proxy) cut() {
+	p.change(func() {
+		p.down = true
+		for conn := range p.conns {
+			conn.Close()
+		}
+	})
+}
+
+// silence swallows all that libvirtd sends.
+func (p *proxy) silence() { p.change(func() { p.silent = true }) }
+
+func (p *proxy) restore() { p.change(func() { p.down, p.silent, p.onReply = false, false, nil }) }
+
+// intercept shows fn each answer first. If fn does not pass it, that one connection is closed.
+func (p *proxy) intercept(fn func(proc uint32) (pass bool)) { p.change(func() { p.onReply = fn }) }
+
+func (p *proxy) carry(client net.Conn) {
+	defer client.Close()
+	daemon, err := net.Dial("unix", p.target)
+	if err != nil {
+		return
+	}
+	defer daemon.Close()
+	var down bool
+	p.change(func() { down, p.conns[client] = p.down, struct{}{} })
+	defer p.change(func() { delete(p.conns, client) })
+	if down {
+		return
+	}
+	go func() {
+		_, _ = io.Copy(daemon, client) // Either end may go first.
+		daemon.Close()
+	}()
+	for p.relay(daemon, client) {
+	}
+}
+
+// relay passes on one packet: its length, program, version, procedure and the rest.
+func (p *proxy) relay(daemon, client net.Conn) bool {
+	packet := make([]byte, 4)
+	if _, err := io.ReadFull(daemon, packet); err != nil {
+		return false
+	}
+	packet = append(packet, make([]byte, binary.BigEndian.Uint32(packet)-4)...)
+	if _, err := io.ReadFull(daemon, packet[4:]); err != nil {
+		return false
+	}
+	p.mu.Lock()
+	silent, onReply := p.silent, p.onReply
+	p.mu.Unlock()
+	if silent {
+		return true
+	}
+	if onReply != nil && !onReply(binary.BigEndian.Uint32(packet[12:])) {
+		return false
+	}
+	_, err := client.Write(packet)
+	return err == nil
+}
