@@ -129,14 +129,14 @@ func newSite(t testing.TB) *site { return hostWith(t, "x86_64", "kvm") }
 
 // hostWith has two NUMA nodes, each with four CPUs and two pages of 1 GiB.
 func hostWith(t testing.TB, arch, domainType string) *site {
-	cells := ""
+	var cells strings.Builder
 	for id := range 2 {
-		cells += fmt.Sprintf(`<cell id="%d"><memory unit="KiB">8388608</memory><pages unit="KiB" size="1048576">2</pages>`+
+		fmt.Fprintf(&cells, `<cell id="%d"><memory unit="KiB">8388608</memory><pages unit="KiB" size="1048576">2</pages>`+
 			`<cpus><cpu id="%d"/><cpu id="%d"/><cpu id="%d"/><cpu id="%d"/></cpus></cell>`, id, 4*id, 4*id+1, 4*id+2, 4*id+3)
 	}
 	return newSiteWith(t, sim.Options{Capabilities: fmt.Sprintf(
 		`<capabilities><host><cpu><arch>%s</arch></cpu><topology><cells>%s</cells></topology></host>`+
-			`<guest><os_type>hvm</os_type><arch name="%[1]s"><domain type="%[3]s"/></arch></guest></capabilities>`, arch, cells, domainType)})
+			`<guest><os_type>hvm</os_type><arch name="%[1]s"><domain type="%[3]s"/></arch></guest></capabilities>`, arch, &cells, domainType)})
 }
 
 func newSiteWith(t testing.TB, opts sim.Options) *site {

@@ -19,7 +19,7 @@ import (
 // Vino must always give the same Secrets.
 func templateFuncs() template.FuncMap {
 	funcs := sprig.HermeticTxtFuncMap()
-	for _, name := range strings.Fields(`ago durationRound shuffle randInt bcrypt htpasswd derivePassword
+	for name := range strings.FieldsSeq(`ago durationRound shuffle randInt bcrypt htpasswd derivePassword
 		encryptAES buildCustomCert genPrivateKey genCA genCAWithKey genSelfSignedCert
 		genSelfSignedCertWithKey genSignedCert genSignedCertWithKey`) {
 		delete(funcs, name)

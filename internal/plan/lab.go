@@ -177,11 +177,12 @@ func (c *compiler) checkCredentials() {
 	} else if strings.ContainsAny(c.Username, ":\r\n") {
 		c.Add(field+".username", "", "must not contain a colon or a line break")
 	}
-	if c.Password == "" {
+	switch {
+	case c.Password == "":
 		c.Add(field+".password", "", "is required")
-	} else if len(c.Password) > maxPassword {
+	case len(c.Password) > maxPassword:
 		c.Add(field+".password", "", "is longer than %d bytes", maxPassword)
-	} else if c.Password != strings.TrimSpace(c.Password) {
+	case c.Password != strings.TrimSpace(c.Password):
 		c.Add(field+".password", "", "must not start or end with a space or a line break, which Metal3 would strip")
 	}
 }

@@ -130,13 +130,13 @@ func TestAChangedPoolKeepsTheVersionThatWasRead(t *testing.T) {
 	stored := leaseAll(t, l, "a").Pools()
 	stored[0].ResourceVersion = "7"
 	ls := must(plan.NewLeases(stored))
-	for _, step := range []struct{ host, want string }{{"a", ""}, {"b", "7"}} {
-		got := ""
+	for _, step := range []struct{ host, want string }{{"a", "[]"}, {"b", "[7]"}} {
+		var got []string
 		err := l.Lease(ls, plan.Host{Name: step.host})
 		for _, pool := range ls.Changed() {
-			got += pool.ResourceVersion
+			got = append(got, pool.ResourceVersion)
 		}
-		if err != nil || got != step.want {
+		if err != nil || fmt.Sprint(got) != step.want {
 			t.Errorf("host %s: %v, and the changed versions are %q", step.host, err, got)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/vino-bmc/vino-bmc/internal/plan"
 )
@@ -63,7 +64,10 @@ func TestTemplatesCannotReachOutside(t *testing.T) {
 	}
 }
 
-func TestTemplatesAreBounded(t *testing.T) {
+// The clock stands still, so that a slow machine does not reach the time limit first.
+func TestTemplatesAreBounded(t *testing.T) { synctest.Test(t, checkBounds) }
+
+func checkBounds(t *testing.T) {
 	const steps, value = "exceeds its limit of 2s, 100000 steps", "a value exceeds the limit"
 	for template, want := range map[string]string{
 		`{{ range 9000000000000 }}{{ end }}`: steps,

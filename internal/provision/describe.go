@@ -20,12 +20,12 @@ import (
 type description map[string]string
 
 // changesTo lists the parts that differ.
-func (before description) changesTo(after description) (lines []string) {
-	parts := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+func (d description) changesTo(after description) (lines []string) {
+	parts := slices.AppendSeq(slices.Collect(maps.Keys(d)), maps.Keys(after))
 	slices.Sort(parts)
 	for _, part := range slices.Compact(parts) {
-		if before[part] != after[part] {
-			lines = append(lines, fmt.Sprintf("%s: %s -> %s", part, cmp.Or(before[part], "none"), cmp.Or(after[part], "none")))
+		if d[part] != after[part] {
+			lines = append(lines, fmt.Sprintf("%s: %s -> %s", part, cmp.Or(d[part], "none"), cmp.Or(after[part], "none")))
 		}
 	}
 	return lines
@@ -63,7 +63,7 @@ func (s *storage) describeDomain(root *etree.Element) description {
 		"vCPUs":     strconv.FormatInt(number(xmldoc.Child(root, "vcpu")), 10),
 		"memory":    memoryText(memoryKiB(xmldoc.Child(root, "memory"))),
 		"host CPUs": phrase("shared", attrOf(root, "vcpu", "cpuset")),
-		"VNC":       xmldoc.Attr(findDevice(root, "graphics", "type", "vnc"), "listen"),
+		"VNC":       xmldoc.Attr(findDevice(root, "graphics", "vnc"), "listen"),
 	}
 	if pins := pinsOf(root); len(pins) > 0 {
 		d["host CPUs"] = cpuset.New(pins...).String()

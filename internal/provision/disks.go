@@ -210,7 +210,7 @@ func freeTarget(root *etree.Element, target string) string {
 }
 
 func ensureSCSI(root *etree.Element) {
-	if findDevice(root, "controller", "type", "scsi") == nil {
+	if findDevice(root, "controller", "scsi") == nil {
 		addDevice(root, "controller", "type", "scsi", "index", "0", "model", "virtio-scsi")
 	}
 }

@@ -19,9 +19,9 @@ func addDevice(root *etree.Element, tag string, attrs ...string) *etree.Element 
 	return xmldoc.Add(xmldoc.Ensure(root, "devices"), tag, attrs...)
 }
 
-func findDevice(root *etree.Element, tag, attr, value string) *etree.Element {
+func findDevice(root *etree.Element, tag, kind string) *etree.Element {
 	for _, e := range devices(root, tag) {
-		if xmldoc.Attr(e, attr) == value {
+		if xmldoc.Attr(e, "type") == kind {
 			return e
 		}
 	}
@@ -143,7 +143,7 @@ const sparePorts = 8
 
 // finish adds what a domain gets only once, as it is the BMC's from then on.
 func (p *Plan) finish(root *etree.Element, m *machine, kind vm.DomainKind, disks []disk) {
-	if hasPCIe(kind.Machine) && findDevice(root, "controller", "type", "pci") == nil {
+	if hasPCIe(kind.Machine) && findDevice(root, "controller", "pci") == nil {
 		addDevice(root, "controller", "type", "pci", "index", "0", "model", "pcie-root")
 		for i := range len(disks) + len(m.NICs) + sparePorts {
 			addDevice(root, "controller", "type", "pci", "index", strconv.Itoa(i+1), "model", "pcie-root-port")
@@ -256,7 +256,7 @@ func memoryKiB(e *etree.Element) int64 {
 const vncPasswordLength = 8
 
 func (p *Plan) writeVNC(root *etree.Element, m *machine) {
-	e := findDevice(root, "graphics", "type", "vnc")
+	e := findDevice(root, "graphics", "vnc")
 	if !m.VNC {
 		if e != nil && m.old.VNC {
 			e.Parent().RemoveChild(e)

@@ -167,11 +167,12 @@ func (p *Plan) planUpdate(m *machine, root *etree.Element, disks []disk) {
 		m.status.Pending = waitsForPowerOff(s.describeDomain(live), after) || slices.ContainsFunc(disks, disk.tooSmall)
 	}
 	for _, d := range disks {
-		if d.missing() {
+		switch {
+		case d.missing():
 			change.Details = append(change.Details, fmt.Sprintf("create %s, %s", d.mark.Path, sizeText(d.SizeBytes)))
-		} else if d.tooSmall() && m.running() {
+		case d.tooSmall() && m.running():
 			p.warn("%s grows at the first apply that finds %s powered off", d.mark.Path, m.Name)
-		} else if d.tooSmall() {
+		case d.tooSmall():
 			change.Details = append(change.Details, fmt.Sprintf("grow %s: %s -> %s", d.mark.Path, sizeText(d.volume.Bytes), sizeText(d.SizeBytes)))
 		}
 	}

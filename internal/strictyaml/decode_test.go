@@ -88,11 +88,12 @@ colour: red
 }
 
 func TestAliasesCannotExpandWithoutEnd(t *testing.T) {
-	doubling := "items:\n- &a0 {}\n"
+	var doubling strings.Builder
+	doubling.WriteString("items:\n- &a0 {}\n")
 	for i := range 25 {
-		doubling += fmt.Sprintf("- &a%d {items: [*a%d, *a%[2]d]}\n", i+1, i)
+		fmt.Fprintf(&doubling, "- &a%d {items: [*a%d, *a%[2]d]}\n", i+1, i)
 	}
-	for _, text := range []string{doubling, "&a {items: [*a]}", "&a {<<: *a}"} {
+	for _, text := range []string{doubling.String(), "&a {items: [*a]}", "&a {<<: *a}"} {
 		if err := strictyaml.Unmarshal([]byte(text), "", new(document)).Err(); err == nil || !strings.Contains(err.Error(), "expands to more than") {
 			t.Errorf("%.30q: %v", text, err)
 		}
