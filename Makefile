@@ -6,7 +6,7 @@ TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/bin:$(PATH)
 export KUBE_BIN ?= $(TOOLS)/bin
 
-.PHONY: build test lint tools e2e bench fuzz generate dist
+.PHONY: build test lint tools controller-gen e2e bench fuzz generate dist
 
 build:
 	go build -o bin/vino-bmc ./cmd/vino-bmc
@@ -21,6 +21,10 @@ lint:
 
 tools:
 	e2e/rig/install $(TOOLS)
+	$(MAKE) controller-gen
+
+controller-gen:
+	GOBIN=$(TOOLS)/bin go install sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 
 e2e: build
 	go test -tags e2e -count 1 -timeout 20m ./e2e/... ./vm/libvirt
@@ -38,8 +42,7 @@ fuzz:
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit; \
 	done
 
-generate:
-	GOBIN=$(TOOLS)/bin go install sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
+generate: controller-gen
 	go generate ./...
 
 dist:
