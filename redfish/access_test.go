@@ -95,6 +95,7 @@ func probe(c redfishtest.Client, method, uri string) int {
 }
 
 func TestEveryRouteForEveryCaller(t *testing.T) {
+	t.Parallel()
 	f := furnish(t)
 	held := map[string][]string{
 		"":         {"NoAuth"},
@@ -164,6 +165,7 @@ type privilegeMapping struct {
 }
 
 func TestAccessRulesFollowThePrivilegeRegistry(t *testing.T) {
+	t.Parallel()
 	data, err := os.ReadFile(redfishtest.DataFile(t, "registries/Redfish_1.8.0_PrivilegeRegistry.json"))
 	succeed(t, err)
 	var registry struct{ Mappings []privilegeMapping }
@@ -200,6 +202,7 @@ func TestAccessRulesFollowThePrivilegeRegistry(t *testing.T) {
 }
 
 func TestLimitedAccountSeesNoTraceOfOtherSystems(t *testing.T) {
+	t.Parallel()
 	f := furnish(t)
 	f.addAccount("limited", "Administrator", onlySim0)
 	c := f.as("limited")

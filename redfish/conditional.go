@@ -50,7 +50,7 @@ func (s *Service) modify(r *request, rt *route) (any, error) {
 	if err := r.readBody(); err != nil {
 		return nil, err
 	}
-	defer s.writers.lock(r.resourceKey())()
+	defer s.writers.lock(strings.ToLower(r.uri()))()
 	if err := s.resolveMachine(r); err != nil {
 		return nil, err
 	}
@@ -65,18 +65,6 @@ func (s *Service) modify(r *request, rt *route) (any, error) {
 		}
 	}
 	return rt.handle(r)
-}
-
-// resourceKey is the same for each spelling of a resource's URI.
-func (r *request) resourceKey() string {
-	key := r.endpoint.path
-	for _, p := range r.params {
-		if p.name == "system" {
-			p.value = r.machine.UUID
-		}
-		key += " " + p.value
-	}
-	return key
 }
 
 // keyedMutex is a mutex for each key, kept only while it is wanted.

@@ -15,6 +15,7 @@ import (
 )
 
 func TestGofish(t *testing.T) {
+	t.Parallel()
 	accounts, err := auth.New(auth.Options{
 		Credentials: []auth.Credential{{Name: "admin", Password: "password"}},
 		Cost:        bcrypt.MinCost,
@@ -28,6 +29,7 @@ func TestGofish(t *testing.T) {
 }
 
 func TestCrawl(t *testing.T) {
+	t.Parallel()
 	b := startBMC(t, redfish.Options{}, "*.xml")
 	b.insert(cd0, serveDiscs(t)+"/a.iso")
 	b.Do(http.MethodPost, sys0+"/Storage/1/Volumes", `{"RAIDType":"RAID0","CapacityBytes":1073741824}`).Want(http.StatusCreated)

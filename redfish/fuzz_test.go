@@ -30,6 +30,8 @@ func FuzzBody(f *testing.F) {
 		{http.MethodPatch, biosSettings, `{"Attributes":{"NumCores":4,"QuietBoot":true,"SerialNumber":"x"}}`},
 		{http.MethodPost, sys0 + "/Actions/ComputerSystem.Reset", `{"ResetType":"On"}`},
 		{http.MethodPost, sys0 + "/Storage/1/Volumes", `{"RAIDType":"RAID1","Links":{"Drives":[{"@odata.id":"x"}]}}`},
+		{http.MethodPost, cd0 + "/Certificates", certificateBody("-----BEGIN CERTIFICATE-----\nMAA=\n-----END CERTIFICATE-----\n", "")},
+		{http.MethodPost, eventServiceURI + "/Actions/EventService.SubmitTestEvent", `{"MessageId":"A.1.0.B","OriginOfCondition":"` + sys0 + `"}`},
 	}
 	for i, target := range targets {
 		f.Add(uint8(i), target[2])

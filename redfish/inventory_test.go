@@ -50,6 +50,7 @@ func TestSensorsFollowThePower(t *testing.T) {
 }
 
 func TestManagerClock(t *testing.T) {
+	t.Parallel()
 	b := startBMC(t, redfish.Options{})
 	expect := func(want, offset string) {
 		t.Helper()

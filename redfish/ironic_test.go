@@ -32,6 +32,7 @@ var ironicReads = map[string]string{
 }
 
 func TestIronicFindsWhatItReads(t *testing.T) {
+	t.Parallel()
 	site := furnish(t).site
 	for kind, properties := range ironicReads {
 		found := false

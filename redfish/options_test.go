@@ -39,6 +39,7 @@ func TestIdentityAndMediaOptions(t *testing.T) {
 }
 
 func TestSharedChassis(t *testing.T) {
+	t.Parallel()
 	const rackUUID, rack = "15693887-7984-9484-3272-842188918912", "/redfish/v1/Chassis/Rack"
 	b := startBMC(t, redfish.Options{
 		Chassis:          []redfish.Chassis{{ID: "Rack", Name: "Rack 1", UUID: rackUUID}, {ID: "Spare", Name: "Spare"}},
@@ -55,6 +56,7 @@ func TestSharedChassis(t *testing.T) {
 }
 
 func TestStaticStorage(t *testing.T) {
+	t.Parallel()
 	b := startBMC(t, redfish.Options{})
 	b = serveHost(t, b.host, redfish.Options{Storage: map[string][]redfish.Storage{b.uuid("sim-0"): {
 		{ID: "A", Volumes: []redfish.Volume{{ID: "1", Name: "Fixed", CapacityBytes: 1 << 30, Type: "Mirrored"}}},

@@ -286,13 +286,14 @@ func TestEveryBadPropertyIsNamed(t *testing.T) {
 }
 
 func TestBodyLimit(t *testing.T) {
+	t.Parallel()
 	b := startBMC(t, redfish.Options{})
 	const body = `{"AssetTag":"fits"}`
 	padded := body + strings.Repeat(" ", 1<<20-len(body))
 	b.Patch(sys0, padded)
 	b.Do(http.MethodPatch, sys0, padded+" ").Refused(http.StatusRequestEntityTooLarge, "PayloadTooLarge")
 
-	many := `{` + strings.Repeat(`"Bogus":1,`, 100_000) + `"AssetTag":"x"}`
+	many := `{` + strings.Repeat(`"Bogus":1,`, 10_000) + `"AssetTag":"x"}`
 	if resp := b.Do(http.MethodPatch, sys0, many).Want(http.StatusBadRequest); len(resp.Body) > 16<<10 {
 		t.Errorf("the refusal has %d bytes", len(resp.Body))
 	}

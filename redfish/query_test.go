@@ -44,6 +44,7 @@ func TestExpand(t *testing.T) {
 }
 
 func TestExpandIsBounded(t *testing.T) {
+	t.Parallel()
 	b := serveHost(t, sim.New(sim.Options{Machines: 1001}), redfish.Options{})
 	first := b.Get("/redfish/v1/Systems?$expand=.&$select=Name").Has("Members@odata.count", "1001", "Members/1000", redfishtest.Absent)
 	if rest := b.Get(first.Text("Members@odata.nextLink")); len(rest.Members()) != 1 || rest.Text("Members/0/Name") == redfishtest.Absent {

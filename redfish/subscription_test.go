@@ -104,6 +104,7 @@ func TestSubscriptionFilters(t *testing.T) {
 }
 
 func TestRetries(t *testing.T) {
+	t.Parallel()
 	g := startGuarded(t, redfish.Options{})
 	g.Do(http.MethodPatch, eventServiceURI, `{"DeliveryRetryIntervalSeconds":0}`).Refused(http.StatusBadRequest, "PropertyValueOutOfRange")
 	g.Patch(eventServiceURI, `{"DeliveryRetryAttempts":1,"DeliveryRetryIntervalSeconds":1}`)
@@ -127,18 +128,17 @@ func TestRetries(t *testing.T) {
 	g.testEvent("a")
 	g.testEvent("b")
 	for posted, want := range attempts {
-		got := ""
-		for range want {
-			got += posted.want("TestMessage", "").Events[0].Message
-		}
-		if got != want {
-			t.Errorf("got attempts %q, want %q", got, want)
+		for i, text := range want {
+			if got := posted.want("TestMessage", "").Events[0].Message; got != string(text) {
+				t.Errorf("attempt %d of %q carried %q", i, want, got)
+			}
 		}
 	}
 	g.poll("one subscription to be terminated", func() bool { return len(g.Get(subscriptionsURI).Members()) == 3 })
 }
 
 func TestStuckSubscriberDelaysNobodyAndLosesTheOldest(t *testing.T) {
+	t.Parallel()
 	g := startGuarded(t, redfish.Options{})
 	release := make(chan struct{})
 	destination, stuck := startDestination(t, func() int {

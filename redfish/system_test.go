@@ -138,6 +138,7 @@ func TestSecureBootWithoutItsFirmwareIsRefused(t *testing.T) {
 }
 
 func TestSimultaneousWritesAllHold(t *testing.T) {
+	t.Parallel()
 	b := startBMC(t, redfish.Options{})
 	image := serveDiscs(t) + "/a"
 	for range 25 {
