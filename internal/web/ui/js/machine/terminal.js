@@ -7,7 +7,9 @@ const color = (name, otherwise) => (name?.startsWith("#") ? name : `var(--termin
 
 function span(run) {
   const element = h("span", { class: flags.filter((flag) => run[flag]).join(" ") || null }, run.text);
-  const colors = [color(run.fg, "text"), color(run.bg, "back")];
+  // Firmware asks for a bright color by asking for bold.
+  const foreground = run.bold && run.fg < 8 ? String(Number(run.fg) + 8) : run.fg;
+  const colors = [color(foreground, "text"), color(run.bg, "back")];
   if (run.fg || run.bg || run.reverse) {
     [element.style.color, element.style.backgroundColor] = run.reverse ? colors.reverse() : colors;
   }
