@@ -24,7 +24,7 @@ func BenchmarkApplyScale(b *testing.B) {
 		runtime.GC()
 		start := time.Now()
 		host := lab.Host{Provisioner: provision.New(hv, fleet, provision.Options{}), StateDir: dir, BMCHost: "192.0.2.1"}
-		result := must(must(lab.Load(source(text))).Apply(ctx, host))
+		result := must(load(text).Apply(ctx, host))
 		took := time.Since(start)
 		equal(b, "the machines", len(result.Machines), machines)
 		return took

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/vino-bmc/vino-bmc/internal/lab"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -44,31 +46,45 @@ func TestAnyFailureIsFinishedByTheNextRun(t *testing.T) {
 			wantState := reference.state()
 			t.Logf("%d calls", len(calls))
 
+			// The cases spend most of their time waiting for the lease file to be synced.
+			var cases errgroup.Group
+			cases.SetLimit(8)
 			for at, method := range calls {
 				modes := []bool{false}
 				if !reads.MatchString(method) || at > 0 && !reads.MatchString(calls[at-1]) {
 					modes = append(modes, true)
 				}
 				for _, dies := range modes {
-					s, n := newSite(t), -1
-					test.prepare(s)
-					s.during(func(string) error {
-						if n++; n == at || dies && n > at {
-							return errors.New("injected")
+					s := newSite(t)
+					cases.Go(func() error {
+						what := fmt.Sprintf("after call %d (%s) failed, dying: %t", at, method, dies)
+						test.prepare(s)
+						var err error
+						s.during(failAt(at, dies), func() { _, err = test.run(s, test.vino) })
+						if err == nil && !reads.MatchString(method) {
+							t.Error(what, "the run reported success")
 						}
+						got, err := test.run(s, test.vino)
+						if err != nil {
+							return fmt.Errorf("%s: %w", what, err)
+						}
+						equal(t, what, s.state()+string(got.Manifests), wantState+string(want.Manifests))
 						return nil
-					}, func() {
-						if _, err := test.run(s, test.vino); err == nil && !reads.MatchString(method) {
-							t.Errorf("call %d (%s) failed, and the run reported success", at, method)
-						}
 					})
-					got, err := test.run(s, test.vino)
-					check(t, err)
-					what := fmt.Sprintf("after call %d (%s) failed, dying: %t", at, method, dies)
-					equal(t, what, s.state()+string(got.Manifests), wantState+string(want.Manifests))
 				}
 			}
+			check(t, cases.Wait())
 		})
+	}
+}
+
+func failAt(at int, andLater bool) func(string) error {
+	n := -1
+	return func(string) error {
+		if n++; n == at || andLater && n > at {
+			return errors.New("injected")
+		}
+		return nil
 	}
 }
 
@@ -84,13 +100,13 @@ func TestRunsTakeTurns(t *testing.T) {
 			second.Go(func() {
 				result = must(s.run(func(ctx context.Context, host lab.Host) (*lab.Result, error) {
 					host.Waiting = func() { close(waiting) }
-					return must(lab.Load(source(other))).Apply(ctx, host)
+					return load(other).Apply(ctx, host)
 				}))
 			})
 			<-waiting
 			return nil
 		}
-		return must(lab.Load(source(basic))).Apply(ctx, host)
+		return load(basic).Apply(ctx, host)
 	}))
 	second.Wait()
 	equal(t, "the second run's first machine", addresses(result)[0], "edge-0 192.168.2.13 02:00:00:00:00:03")

@@ -253,7 +253,7 @@ func TestARefusedPlanChangesNothing(t *testing.T) {
 	s.untouched("the refused apply", func() {
 		_, err := s.run(func(ctx context.Context, host lab.Host) (*lab.Result, error) {
 			host.Approve = func(*lab.Result) error { return no }
-			return must(lab.Load(source(basic))).Apply(ctx, host)
+			return load(basic).Apply(ctx, host)
 		})
 		if !errors.Is(err, no) {
 			t.Error(err)

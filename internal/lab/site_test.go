@@ -81,6 +81,8 @@ func source(text string) lab.Source {
 	return lab.Source{Paths: []string{"-"}, Stdin: strings.NewReader(text), Node: "node1"}
 }
 
+func load(text string) *lab.Lab { return must(lab.Load(source(text))) }
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -207,6 +209,7 @@ func (s *site) untouched(what string, run func()) {
 	s.t.Helper()
 	var writes []string
 	before, _ := os.Stat(s.leaseFile())
+	text, _ := os.ReadFile(s.leaseFile())
 	s.during(func(method string) error {
 		if !reads.MatchString(method) {
 			writes = append(writes, method)
@@ -214,7 +217,7 @@ func (s *site) untouched(what string, run func()) {
 		return nil
 	}, run)
 	if after, _ := os.Stat(s.leaseFile()); after != nil && !os.SameFile(before, after) {
-		writes = append(writes, "the lease file")
+		writes = append(writes, "the lease file\n"+cmp.Diff(string(text), readFile(s.leaseFile())))
 	}
 	if len(writes) > 0 {
 		s.t.Errorf("%s wrote: %v", what, writes)

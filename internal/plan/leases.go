@@ -35,10 +35,11 @@ type pool struct {
 	read *v1.IPPoolSpec
 }
 
+func byName(a, b v1.IPPool) int { return cmp.Compare(a.Name, b.Name) }
+
 // NewLeases reads pools of either generation of ViNO.
 func NewLeases(pools []v1.IPPool) (*Leases, error) {
 	ls := &Leases{alloc: ipam.New()}
-	byName := func(a, b v1.IPPool) int { return cmp.Compare(a.Name, b.Name) }
 	for _, stored := range slices.SortedFunc(slices.Values(pools), byName) {
 		if err := ls.restore(stored); err != nil {
 			return nil, fmt.Errorf("IPPool %s: %w", stored.Name, err)
@@ -128,9 +129,9 @@ func rangeText(r ipam.Range) v1.Range {
 	return v1.Range{Start: r.Start.String(), Stop: r.Stop.String()}
 }
 
-// Pools returns the pools that hold a lease or a block.
+// Pools returns the pools that hold a lease or a block, in order of name.
 func (ls *Leases) Pools() []v1.IPPool {
-	return slices.DeleteFunc(ls.export(), func(p v1.IPPool) bool {
+	return slices.DeleteFunc(slices.SortedFunc(slices.Values(ls.export()), byName), func(p v1.IPPool) bool {
 		return len(p.Spec.AllocatedIPs)+len(p.Spec.AllocatedRanges) == 0
 	})
 }

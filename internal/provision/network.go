@@ -212,7 +212,7 @@ func (p *Plan) choose(w wantedNetwork, existing []*network, all []wantedNetwork)
 	if p.foreignLink(bridge) {
 		return nil, fmt.Errorf("the host already has an interface %s; choose another bridgeName, or attach to it with vmBridge", bridge)
 	}
-	if i := slices.IndexFunc(existing, func(o *network) bool { return o != n && p.routes(o, w.address) }); i >= 0 {
+	if i := slices.IndexFunc(existing, func(o *network) bool { return o != n && p.routes(o, w.address, all) }); i >= 0 {
 		return nil, fmt.Errorf("the network %s already has the subnet %s, and a host cannot route %s as well; "+
 			"choose another subnet, or attach to its bridge with vmBridge", existing[i].Name, existing[i].address.Masked(), w.address.Masked())
 	}
@@ -224,9 +224,11 @@ func (p *Plan) choose(w wantedNetwork, existing []*network, all []wantedNetwork)
 	return n, nil
 }
 
-// routes tells whether a network that is not the lab's takes the route to any of subnet.
-func (p *Plan) routes(n *network, subnet netip.Prefix) bool {
-	return !n.of(p.lab) && (n.Active || n.mark != nil) && n.address.Overlaps(subnet)
+// routes tells whether a network takes the route to any of subnet, and is not
+// about to get another from the spec.
+func (p *Plan) routes(n *network, subnet netip.Prefix, wanted []wantedNetwork) bool {
+	redefined := n.of(p.lab) && slices.ContainsFunc(wanted, func(w wantedNetwork) bool { return w.Name == n.Name })
+	return !redefined && (n.Active || n.mark != nil) && n.address.Overlaps(subnet)
 }
 
 // defines tells whether the lab decides how a network is set up.

@@ -180,14 +180,18 @@ func (p *Plan) planPools(leaving map[*domain]bool) {
 		}
 	}
 	for _, d := range p.host.domains {
-		if d.mark == nil || leaving[d] || p.redefined[d] && !d.running() {
+		if d.mark == nil || leaving[d] {
 			continue
 		}
+		files := slices.Clone(d.mark.Retired)
 		for _, disk := range d.mark.Disks {
-			used[path.Dir(disk.Path)] = true
+			files = append(files, disk.Path)
 		}
-		for _, file := range d.mark.Retired {
-			used[path.Dir(file)] = true
+		for _, file := range files {
+			// Of a machine that the spec describes anew, only what its guest holds stays.
+			if !p.redefined[d] || slices.Contains(d.liveFiles, file) {
+				used[path.Dir(file)] = true
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.pools)) {
