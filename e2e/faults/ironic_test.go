@@ -6,6 +6,7 @@ package faults_test
 import (
 	"encoding/json"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -23,10 +24,10 @@ type lab struct {
 	ironic []string
 }
 
-func newLab(t *testing.T, scenario string) *lab {
+func newLab(t *testing.T, faults string) *lab {
 	l := &lab{libvirtd: harness.StartLibvirtd(t)}
 	l.Guest = l.libvirtd.DefineGuest(t, "node", false)
-	l.server = harness.Serve(t, append(l.libvirtd.Flags(), "--no-auth", "--faults="+scenario)...)
+	l.server = harness.Serve(t, append(l.libvirtd.Flags(), "--no-auth", "--faults="+faults)...)
 	iso := harness.Image{Marker: "BOOT-CD"}.Write(t, filepath.Join(t.TempDir(), "boot.iso"))
 	// Without a session to fall back from, an expired one must be replaced.
 	l.ironic = []string{l.server.URL, "/redfish/v1/Systems/" + l.UUID, "admin", "any", iso, "--auth=session"}
@@ -55,7 +56,11 @@ func (l *lab) wantAllFired(t *testing.T) {
 
 func TestIronicRidesOutPassingFaults(t *testing.T) {
 	t.Parallel()
-	l := newLab(t, "flaky")
+	rules := filepath.Join(t.TempDir(), "rules.yaml")
+	if err := os.WriteFile(rules, []byte("- scenario: picky-media\n- scenario: flaky\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	l := newLab(t, rules)
 	harness.DriveIronic(t, append(l.ironic, "--serial", l.SerialLog, "BOOT-CD",
 		"--step=provide", "--step=deploy ISO", "--step=undeploy")...)
 	l.AwaitBoots(t, "BOOT-CD")

@@ -1,8 +1,9 @@
 - name: flaky
-  description: Passing faults that every maintained Ironic retries.
+  description: Passing faults that Ironic retries.
   rules:
     - {method: GET, path: "/redfish/v1/Systems/{system}", status: 503, every: 7, count: 3}
-    - {method: GET, path: "/redfish/v1/Systems/{system}", drop: before, every: 11, count: 2}
+    # Older Ironic does not repeat every dropped read of a system, but does this one.
+    - {method: GET, path: /redfish/v1/, drop: before, count: 1}
     - {method: GET, path: "/redfish/v1/Systems/{system}", expireSessions: true, every: 13, count: 2}
     - {method: POST, path: "*/VirtualMedia.InsertMedia", status: 500, count: 2}
     - {delay: 300ms, probability: 0.1, seed: 1}
@@ -41,7 +42,7 @@
     - method: POST
       path: "*/VirtualMedia.InsertMedia"
       status: 400
-      messageId: ActionParameterMissing
+      messageId: Base.1.5.ActionParameterMissing # Older Ironic knows no other version.
       message: VirtualMedia.InsertMedia needs the parameter TransferProtocolType.
       property: TransferProtocolType
       count: 1
