@@ -28,7 +28,7 @@ func TestAReadOnlyUserChangesNothing(t *testing.T) {
 	s := startBMC(t, "--simulate")
 	s.addAccount("viewer", "ReadOnly")
 	s.admin.Post(system0+"/VirtualMedia/Cd/Actions/VirtualMedia.InsertMedia", fmt.Sprintf(`{"Image":%q}`, serveImages(t)+"/a.iso"))
-	s.reset("sim-0", "On")
+	s.powerOn("sim-0")
 	before := s.admin.Get(system0 + "?$expand=.($levels=2)").Body
 
 	b := s.visit(t, "viewer", "#/machines/sim-0")
@@ -107,7 +107,7 @@ func TestTextStaysText(t *testing.T) {
 	s.admin.Do(http.MethodPatch, system0, fmt.Sprintf(`{"AssetTag":%q}`, markup), "User-Agent", markup).Want(http.StatusNoContent)
 	s.admin.Post(system0+"/VirtualMedia/Cd/Actions/VirtualMedia.InsertMedia",
 		fmt.Sprintf(`{"Image":%q}`, serveImages(t)+"/"+strings.ReplaceAll(markup, " ", "%20")))
-	s.reset("sim-0", "On")
+	s.powerOn("sim-0")
 
 	b := s.visit(t, "admin", "#/machines/"+markup)
 	b.see("main", markup)

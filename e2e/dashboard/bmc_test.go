@@ -41,13 +41,13 @@ func startBMC(t *testing.T, args ...string) bmc {
 // addAccount takes any further properties as JSON members.
 func (s bmc) addAccount(name, role string, more ...string) {
 	s.admin.T.Helper()
-	members := append(more, fmt.Sprintf(`"UserName":%q,"Password":%q,"RoleId":%q`, name, password, role))
+	members := append([]string{fmt.Sprintf(`"UserName":%q,"Password":%q,"RoleId":%q`, name, password, role)}, more...)
 	s.admin.Do(http.MethodPost, "/redfish/v1/AccountService/Accounts", "{"+strings.Join(members, ",")+"}").Want(http.StatusCreated)
 }
 
-func (s bmc) reset(name, resetType string) {
+func (s bmc) powerOn(name string) {
 	s.admin.T.Helper()
-	s.admin.Post("/redfish/v1/Systems/"+name+"/Actions/ComputerSystem.Reset", fmt.Sprintf(`{"ResetType":%q}`, resetType))
+	s.admin.Post("/redfish/v1/Systems/"+name+"/Actions/ComputerSystem.Reset", `{"ResetType":"On"}`)
 }
 
 // visit opens a browser, and signs in.

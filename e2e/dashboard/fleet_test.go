@@ -28,7 +28,7 @@ func TestTenThousandMachines(t *testing.T) {
 	}
 
 	// A change arrives unasked, and leaves the focus where it is.
-	s.reset("sim-9998", "On")
+	s.powerOn("sim-9998")
 	b.see(".row:has(:focus) .power", "On")
 	b.press(kb.Enter)
 	b.see("h1", "sim-9998")
@@ -36,7 +36,7 @@ func TestTenThousandMachines(t *testing.T) {
 	b.see("#fleet", "sim-9998")
 
 	for i := range 300 {
-		s.reset(fmt.Sprint("sim-", i), "On")
+		s.powerOn(fmt.Sprint("sim-", i))
 	}
 	b.see(".segments", "301")
 
@@ -49,7 +49,7 @@ func TestTenThousandMachines(t *testing.T) {
 
 func TestTheKeyboardEntersAndLeavesTheConsole(t *testing.T) {
 	s := startBMC(t, "--simulate")
-	s.reset("sim-0", "On")
+	s.powerOn("sim-0")
 	b := s.visit(t, "admin", "#/machines/sim-0")
 	b.see(".terminal", "Booted from")
 	b.typeInto("summary", kb.Tab+"one"+kb.Tab+"two")
@@ -63,7 +63,7 @@ func TestANarrowWindowNeverScrollsSideways(t *testing.T) {
 	s := startBMC(t, "--simulate")
 	s.admin.Post(system0+"/VirtualMedia/Cd/Actions/VirtualMedia.InsertMedia",
 		fmt.Sprintf(`{"Image":%q}`, serveImages(t)+"/"+strings.Repeat("long", 50)+".iso"))
-	s.reset("sim-0", "On")
+	s.powerOn("sim-0")
 	b := s.visit(t, "admin", "")
 	fits := func() {
 		t.Helper()

@@ -14,7 +14,7 @@ import (
 
 func TestTheConsoleCommandOnATerminal(t *testing.T) {
 	s := startBMC(t, "--simulate")
-	s.reset("sim-0", "On")
+	s.powerOn("sim-0")
 
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()

@@ -56,7 +56,7 @@ func (d *Dashboard) openConsole(w http.ResponseWriter, r *http.Request, c caller
 	if err != nil {
 		return nil // Accept has answered.
 	}
-	defer conn.CloseNow()
+	defer conn.CloseNow() //nolint:errcheck // It may be closed already.
 	conn.SetReadLimit(maxTypedBytes)
 
 	mode := console.Mode{Raw: conn.Subprotocol() != console.ScreenProtocol, Types: c.Can(auth.ConfigureComponents)}
