@@ -13,7 +13,7 @@ import (
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-var histories = flag.Int("histories", 4, "number of seeds for TestAnyHistoryEndsClean")
+var histories = flag.Int("histories", 2, "number of further seeds for TestAnyHistoryEndsClean")
 
 func randomVino(r *rand.Rand, name string) string {
 	pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
@@ -34,7 +34,12 @@ var leasedAddress = regexp.MustCompile(`"address":"([\d.]+)/`)
 
 // TestAnyHistoryEndsClean changes two labs at random, while guests start and stop.
 func TestAnyHistoryEndsClean(t *testing.T) {
+	// These seeds have guests that run on a network which their lab has dropped.
+	seeds := []uint64{126, 162, 173}
 	for seed := range uint64(*histories) {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			r, s, labs := rand.New(rand.NewPCG(seed, 0)), newSite(t), []string{"red", "blue"}

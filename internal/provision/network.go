@@ -122,17 +122,20 @@ func (w wantedNetwork) sharesSubnet(n *network) bool {
 	return w.address.IsValid() && w.address.Masked() == n.address.Masked()
 }
 
-// userOf names a domain that will still be on a network after this plan, or one that runs on it.
-func (p *Plan) userOf(n *network, leaving map[*domain]bool, runningOnly bool) string {
-	on := func(plugs []string) bool {
-		return slices.Contains(plugs, "network "+n.Name) || slices.Contains(plugs, "bridge "+cmp.Or(n.liveBridge, n.bridge))
-	}
+func (n *network) among(plugs []string) bool {
+	return slices.Contains(plugs, "network "+n.Name) || slices.Contains(plugs, "bridge "+cmp.Or(n.liveBridge, n.bridge))
+}
+
+// runsOn tells whether a domain's guest is on a network. A guest hides which
+// network a virtual function came from, so that may be any without a bridge.
+func (p *Plan) runsOn(d *domain, n *network) bool {
+	return n.among(d.livePlugs) || n.bridge == "" && slices.Contains(d.livePlugs, virtualFunction) && (d.of(p.lab) || n.among(d.plugs))
+}
+
+// survivor names a domain that matches, and that this plan does not destroy.
+func (p *Plan) survivor(leaving map[*domain]bool, matches func(*domain) bool) string {
 	for _, d := range p.host.domains {
-		if leaving[d] && !d.mark.Adopted {
-			continue
-		}
-		// A guest on a virtual function shows its network only in the saved definition.
-		if on(d.livePlugs) || on(d.plugs) && (d.running() && n.bridge == "" || !runningOnly && !p.redefined[d]) {
+		if (!leaving[d] || d.mark.Adopted) && matches(d) {
 			return d.Name
 		}
 	}
@@ -142,9 +145,15 @@ func (p *Plan) userOf(n *network, leaving map[*domain]bool, runningOnly bool) st
 // planLeaving handles a network of the lab that the spec does not name, and
 // tells whether it stays. One that stays serves the spec's network of its subnet.
 func (p *Plan) planLeaving(n *network, sameSubnet bool, leaving map[*domain]bool) (stays bool) {
-	shared, user := len(n.mark.Labs) > 1, p.userOf(n, leaving, false)
+	shared := len(n.mark.Labs) > 1
+	// Only its own machines tie a lab to a network that another lab will keep.
+	user := p.survivor(leaving, func(d *domain) bool {
+		return (!shared || d.of(p.lab) && !leaving[d]) && (p.runsOn(d, n) || n.among(d.plugs) && !p.redefined[d])
+	})
 	switch {
 	case sameSubnet && (shared || user != ""):
+	case user != "":
+		p.warn("the network %s stays, because the domain %s uses it", n.Name, user)
 	case shared:
 		change := Change{Action: Release, Kind: "network", Name: n.Name, Details: []string{"another lab still uses it"}}
 		p.add(change, nil, p.unlessFailed(func(ctx context.Context) error {
@@ -153,8 +162,6 @@ func (p *Plan) planLeaving(n *network, sameSubnet bool, leaving map[*domain]bool
 			writeMark(n.root, mark)
 			return p.forget(n, p.host.hv.DefineNetwork(ctx, xmldoc.String(n.root)))
 		}))
-	case user != "":
-		p.warn("the network %s stays, because the domain %s uses it", n.Name, user)
 	default:
 		p.add(Change{Action: Remove, Kind: "network", Name: n.Name}, nil, p.unlessFailed(func(ctx context.Context) error {
 			if n.Active {
@@ -249,7 +256,7 @@ func (p *Plan) planNetwork(w wantedNetwork, n *network, leaving map[*domain]bool
 	change, define := p.redefine(w, n)
 	start, stop := !n.Active && p.canStart(w), false
 	if n.live != nil && len(describeNetwork(n.live).changesTo(describeNetwork(n.root))) > 0 {
-		if user := p.userOf(n, leaving, true); user != "" {
+		if user := p.survivor(leaving, func(d *domain) bool { return p.runsOn(d, n) }); user != "" {
 			p.warn("changes to the network %s are pending: %s is running on it", n.Name, user)
 		} else {
 			start, stop = true, true

@@ -140,12 +140,17 @@ func attrOf(e *etree.Element, tag, name string) string {
 
 func macOf(nic *etree.Element) string { return strings.ToLower(attrOf(nic, "mac", "address")) }
 
+// virtualFunction is the plug of a NIC that is a device of the host.
+const virtualFunction = "hostdev"
+
 func plugsOf(root *etree.Element) (plugs []string) {
 	for _, nic := range devices(root, "interface") {
 		if name := attrOf(nic, "source", "network"); name != "" {
 			plugs = append(plugs, "network "+name)
 		} else if name := attrOf(nic, "source", "bridge"); name != "" {
 			plugs = append(plugs, "bridge "+name)
+		} else if xmldoc.Attr(nic, "type") == "hostdev" {
+			plugs = append(plugs, virtualFunction)
 		}
 	}
 	return plugs
