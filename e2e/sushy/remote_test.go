@@ -139,6 +139,15 @@ func TestSSH(t *testing.T) {
 		}
 		calls.Wait()
 	})
+
+	t.Run("the daemon restarts", func(t *testing.T) {
+		c := serve(t, "--libvirt-uri", byNetcat)
+		d.Signal(t, syscall.SIGKILL)
+		harness.Eventually(t, "the outage", func() bool { return c.Do(http.MethodGet, node, "").Status == http.StatusServiceUnavailable })
+		d.Revive(t)
+		harness.Eventually(t, "a new tunnel", func() bool { return c.Do(http.MethodGet, node, "").Status == http.StatusOK })
+		c.Patch(node, `{"IndicatorLED": "Blinking"}`)
+	})
 }
 
 func TestTCPAndTLS(t *testing.T) {
