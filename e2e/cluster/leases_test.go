@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -69,9 +70,11 @@ func TestNoAddressIsGivenTwice(t *testing.T) {
 // machine has its address from when its agent is told of it until the agent
 // reports it gone, and in that time the address neither changes nor is shared.
 func auditHosts(t *testing.T) {
-	w, err := api.Watch(context.Background(), &v1.VinoHostList{}, client.InNamespace(system))
+	// A watch from the very latest version fails while the API server's cache is behind.
+	fromCache := &client.ListOptions{Namespace: system, Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+	w, err := api.Watch(context.Background(), &v1.VinoHostList{}, fromCache)
 	must(t, err)
-	done := make(chan struct{})
+	done, seen := make(chan struct{}), 0
 	t.Cleanup(func() {
 		select {
 		case <-done:
@@ -79,13 +82,16 @@ func auditHosts(t *testing.T) {
 		default:
 		}
 		w.Stop()
-		<-done
+		if <-done; seen == 0 {
+			t.Error("the watch saw nothing")
+		}
 	})
 	go func() {
 		defer close(done)
 		audit := audit{}
 		for event := range w.ResultChan() {
 			if host, ok := event.Object.(*v1.VinoHost); ok && event.Type != watch.Deleted {
+				seen++
 				if err := audit.see(host); err != nil {
 					t.Error(err)
 				}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -159,4 +160,14 @@ func assertQuiet(t testing.TB, c *controller, hosts int) {
 	if writes := next.written(); len(writes) > 0 {
 		t.Errorf("an unchanged reconcile made %d writes: %v", len(writes), writes[:min(len(writes), 10)])
 	}
+}
+
+func TestVinoWithTooLongANameCanBeDeleted(t *testing.T) {
+	k := startKubelet(t)
+	startController(t)
+	l := k.newLab("long", 1)
+	l.Name = strings.Repeat("n", 64)
+	l.create().awaitMessage("metadata.name", "63")
+	l.delete()
+	l.awaitGone()
 }

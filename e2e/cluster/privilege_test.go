@@ -72,7 +72,7 @@ func TestOperatorLimits(t *testing.T) {
 	}
 	ask := func(image, path, base string) func(*v1.VinoSpec) {
 		return func(spec *v1.VinoSpec) {
-			spec.DaemonSetOptions.SushyImage, spec.Nodes[0].LibvirtTemplate = image, v1.NamespacedName{Namespace: "default", Name: base}
+			spec.DaemonSetOptions.SushyImage, spec.Nodes[0].LibvirtTemplate = image, v1.NamespacedName{Name: base}
 			spec.Nodes[0].DiskDrives = &v1.DiskDrives{Raw: []byte(`{"path": "` + path + `"}`)}
 		}
 	}
@@ -100,5 +100,6 @@ func TestOperatorLimits(t *testing.T) {
 	trusted := k.newLab("limits", 1)
 	trusted.Namespace = system
 	tooMuch(&trusted.Spec)
+	must(t, api.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: named("mine"), Data: map[string]string{"template": domain}}))
 	trusted.create().awaitReady(1)
 }

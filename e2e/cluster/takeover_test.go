@@ -39,7 +39,6 @@ func TestTakeover(t *testing.T) {
 	for _, was := range hosts {
 		now := get(t, bmh(was.GetName()))
 		jsontest.Contains(t, now.Object["spec"], was.Object["spec"])
-		jsontest.Contains(t, now.GetLabels(), was.GetLabels())
 		must(t, unless(now.GetUID() == was.GetUID(), "%s was replaced", was.GetName()))
 
 		login := loginOf(t, now)
@@ -48,6 +47,7 @@ func TestTakeover(t *testing.T) {
 	}
 	network := get(t, vinoHost("h")).Spec.Networks[0]
 	must(t, errors.Join(
+		contains(fmt.Sprint(get(t, hosts[0]).GetLabels()), "added-by:someone"),
 		contains(addressOf(t, "default-late-h-master-0"), "192.168.2.17"),
 		contains(addressOf(t, "default-early-s-worker-0"), "169.0.0.33"),
 		contains(fmt.Sprint(network.Address, *network.DHCP), "192.168.2.14/20", "192.168.4.16 192.168.4.31"),

@@ -93,7 +93,7 @@ spec:
           volumeDevices: [{name: {{ $disk }}, devicePath: /dev/{{ word }} }]
           livenessProbe: {httpGet: {path: /{{ word }}, port: {{ port }} }, periodSeconds: {{ number }} }
           readinessProbe: {exec: {command: [{{ word }}]}, successThreshold: {{ number }} }
-          startupProbe: {grpc: {port: {{ port }} }, failureThreshold: {{ number }} }
+          startupProbe: {grpc: {port: {{ port }}, service: {{ word }} }, failureThreshold: {{ number }} }
           lifecycle: {postStart: {exec: {command: [{{ word }}]}}, preStop: {httpGet: {port: {{ port }} }}}
           terminationMessagePath: /{{ word }}
           terminationMessagePolicy: File
