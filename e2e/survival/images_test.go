@@ -5,7 +5,6 @@ package survival_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -35,10 +34,10 @@ func newImageServer(t *testing.T, size, pauseAt int) *imageServer {
 	s.url = serve(t, func(w http.ResponseWriter, r *http.Request) {
 		s.downloads.Add(1)
 		w.Header().Set("Content-Length", fmt.Sprint(size))
-		io.WriteString(w, s.content[:pauseAt])
+		fmt.Fprint(w, s.content[:pauseAt])
 		select {
 		case <-released:
-			io.WriteString(w, s.content[pauseAt:])
+			fmt.Fprint(w, s.content[pauseAt:])
 		case <-r.Context().Done():
 		}
 	})
@@ -56,7 +55,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 func serveRaw(t *testing.T, response string) string {
 	return serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
-			io.WriteString(conn, response)
+			fmt.Fprint(conn, response)
 			conn.Close()
 		}
 	})

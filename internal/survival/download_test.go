@@ -3,7 +3,6 @@ package survival_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
@@ -108,7 +107,7 @@ func TestOverlappingDownloadsShareThePoolsRoom(t *testing.T) {
 		if r.URL.Path != "/unstated" {
 			w.Header().Set("Content-Length", fmt.Sprint(size))
 		}
-		io.WriteString(w, string(make([]byte, size)))
+		fmt.Fprint(w, string(make([]byte, size)))
 	}))
 	defer server.Close()
 	for name, c := range map[string]struct {

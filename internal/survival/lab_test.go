@@ -5,6 +5,7 @@ package survival_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -31,7 +32,7 @@ func serveImages(t *testing.T) string {
 		w.Header().Set("ETag", `"1"`)
 		if r.URL.Path == "/cut" {
 			w.Header().Set("Content-Length", "1000")
-			io.WriteString(w, "cut")
+			fmt.Fprint(w, "cut")
 			return
 		}
 		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(path.Base(r.URL.Path)))
