@@ -10,7 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/vino-bmc/vino-bmc/ipam"
+	"github.com/vino-bmc/vino-bmc/internal/ipam"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 
