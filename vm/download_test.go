@@ -26,7 +26,7 @@ func TestAFailedDownloadLeavesNothing(t *testing.T) {
 			if length != "" {
 				w.Header().Set("Content-Length", length)
 			}
-			w.Write(make([]byte, bytes))
+			_, _ = w.Write(make([]byte, bytes))
 			w.(http.Flusher).Flush()
 			then(r)
 		}
@@ -86,7 +86,7 @@ func TestOnlyHTTPURLs(t *testing.T) {
 }
 
 func TestPrivateCA(t *testing.T) {
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte("disc")) }))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("disc")) }))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()

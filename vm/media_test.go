@@ -109,7 +109,7 @@ func TestSecretsStayOutOfTheDomain(t *testing.T) {
 		if _, password, _ := r.BasicAuth(); password != "hunter2" {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
-		w.Write([]byte("disc"))
+		_, _ = w.Write([]byte("disc"))
 	}) + "?sig=hush"
 	err := l.Insert(t.Context(), l.id, vm.SlotCD, vm.Image{URL: url})
 	if l.refused(err, vm.ErrInvalid, "401"); strings.Contains(err.Error(), "hush") {

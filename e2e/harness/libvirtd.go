@@ -30,10 +30,15 @@ type Libvirtd struct {
 // A wrapper, such as the rig's with-network, must exec its arguments.
 func StartLibvirtd(t testing.TB, wrapper ...string) *Libvirtd {
 	t.Helper()
-	args := slices.Concat(wrapper, []string{Rig("with-libvirtd"), "sh", "-c",
+	// The script goes as text, since a wrapper may change to a user who cannot read it.
+	script, err := os.ReadFile(Rig("with-libvirtd"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	args := slices.Concat(wrapper, []string{"bash", "-c", string(script), "with-libvirtd", "sh", "-c",
 		`echo "$LIBVIRT_SOCKET $LIBVIRT_TEST_URI $LIBVIRT_QEMU_URI $LIBVIRT_WORKDIR"; exec cat`})
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Stderr = os.Stderr
+	cmd.Dir, cmd.Stderr = "/", os.Stderr
 	stdin, _ := cmd.StdinPipe() // Only fails on a command that has started.
 	stdout, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {

@@ -5,6 +5,7 @@ package contract
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -88,12 +89,9 @@ func (s Subject) lookup(t *testing.T, d domain) vm.Domain {
 	must(t, err)
 	list, err := s.ListDomains(t.Context())
 	must(t, err)
-	for _, listed := range list {
-		if listed == found {
-			return found
-		}
+	if !slices.Contains(list, found) {
+		t.Fatalf("%+v is not in the list %+v", found, list)
 	}
-	t.Fatalf("%+v is not in the list %+v", found, list)
 	return found
 }
 
