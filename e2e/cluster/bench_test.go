@@ -61,7 +61,7 @@ func BenchmarkConvergence(b *testing.B) {
 	converged := time.Since(start)
 	writes := c.written()
 	b.Log("the controller's writes:", tally(writes))
-	assertQuiet(b, c, hosts)
+	assertQuiet(b, c, l, hosts)
 
 	bare, least := timeBareWrites(b)
 	ratio := converged.Seconds() / bare.Seconds()
@@ -97,7 +97,7 @@ func tally(writes []write) string {
 	}
 	var text strings.Builder
 	for _, kind := range slices.Sorted(maps.Keys(counts)) {
-		fmt.Fprintf(&text, " %s: %d,", kind, counts[kind])
+		fmt.Fprintf(&text, "\n%s: %d", kind, counts[kind])
 	}
 	return text.String()
 }

@@ -157,17 +157,21 @@ func total(metrics, name string, labels ...string) (sum int) {
 	return sum
 }
 
-// awaitIdle waits until the controller has been over that many hosts, and has
-// then summed up their Vino with nothing else to do.
-func (c *controller) awaitIdle(t testing.TB, hosts int) {
-	t.Helper()
+// awaitIdle waits until the controller has been over that many hosts and then
+// once more over their Vino, with nothing else to do.
+func (c *controller) awaitIdle(l *lab, hosts int) {
+	l.t.Helper()
 	const passes = "controller_runtime_reconcile_total"
-	await(t, func() error {
-		metrics, err := fetch("http://" + c.metrics + "/metrics")
-		return cmp.Or(err,
-			unless(total(metrics, passes, `controller="host"`) >= hosts, "not every host was reconciled"),
-			unless(total(metrics, passes, `controller="vino"`) >= 2, "the Vino was not summed up"),
-			unless(total(metrics, "workqueue_depth")+total(metrics, "controller_runtime_active_workers") == 0, "the controller is busy"),
-		)
-	})
+	var metrics string
+	idleAfter := func(loop string, n int) {
+		await(l.t, func() (err error) {
+			metrics, err = fetch("http://" + c.metrics + "/metrics")
+			return cmp.Or(err,
+				unless(total(metrics, passes, loop) >= n, "%s has not made %d passes", loop, n),
+				unless(total(metrics, "workqueue_depth")+total(metrics, "controller_runtime_active_workers") == 0, "the controller is busy"))
+		})
+	}
+	idleAfter(`controller="host"`, hosts)
+	edit(l.t, &l.Vino, func() { l.Annotations = map[string]string{"nudge": l.ResourceVersion} })
+	idleAfter(`controller="vino"`, total(metrics, passes, `controller="vino"`)+1)
 }

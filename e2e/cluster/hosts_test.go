@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -151,4 +152,25 @@ func TestOneLeaderAtATime(t *testing.T) {
 	}
 	l.edit(func(spec *v1.VinoSpec) { spec.Nodes[0].Count = 3 })
 	l.awaitReady(3)
+}
+
+func TestMetal3ComesLater(t *testing.T) {
+	k := startKubelet(t)
+	k.add("later", node{name: "only"})
+	kubectl(t, "delete", "-f", metal3CRD)
+	install := sync.OnceFunc(func() {
+		kubectl(t, "create", "-f", metal3CRD)
+		kubectl(t, "wait", "--for=condition=Established", "-f", metal3CRD)
+	})
+	defer install()
+	await(t, func() error {
+		_, err := tryKubectl("get", "--raw", "/apis/metal3.io/v1alpha1")
+		return unless(err != nil, "the API server still lists Metal3's kinds")
+	})
+
+	startController(t)
+	l := k.newLab("later", 1).create()
+	l.awaitMessage("install Metal3")
+	install()
+	l.awaitReady(1)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -186,13 +187,18 @@ func list(t testing.TB, kinds ...metav1.TypeMeta) (objects []metav1.PartialObjec
 // sweep removes by force all that a test has left, once its controller has stopped.
 func sweep(t testing.TB) {
 	ctx := context.Background()
+	var group errgroup.Group
+	group.SetLimit(16)
 	release := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))
 	for _, obj := range list(t, append(created, metav1.TypeMeta{APIVersion: v1.GroupVersion.String(), Kind: "Vino"})...) {
-		if len(obj.Finalizers) > 0 {
-			must(t, client.IgnoreNotFound(api.Patch(ctx, obj.DeepCopy(), release)))
-		}
-		must(t, client.IgnoreNotFound(api.Delete(ctx, &obj)))
+		group.Go(func() (err error) {
+			if len(obj.Finalizers) > 0 {
+				err = client.IgnoreNotFound(api.Patch(ctx, obj.DeepCopy(), release))
+			}
+			return cmp.Or(err, client.IgnoreNotFound(api.Delete(ctx, &obj)))
+		})
 	}
+	must(t, group.Wait())
 }
 
 // leases returns those of all pools, by owner.

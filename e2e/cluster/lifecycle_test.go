@@ -146,16 +146,16 @@ func TestObjectsDeletedByHandComeBack(t *testing.T) {
 	})
 
 	t.Log("A controller that finds nothing to do writes nothing.")
-	assertQuiet(t, c, 2)
+	assertQuiet(t, c, l, 2)
 }
 
 // assertQuiet replaces a controller whose lab is up with one that has to look at everything.
-func assertQuiet(t testing.TB, c *controller, hosts int) {
+func assertQuiet(t testing.TB, c *controller, l *lab, hosts int) {
 	t.Helper()
-	c.awaitIdle(t, hosts)
+	c.awaitIdle(l, hosts)
 	c.stop(syscall.SIGTERM)
 	next := startController(t)
-	next.awaitIdle(t, hosts)
+	next.awaitIdle(l, hosts)
 	next.stop(syscall.SIGTERM)
 	if writes := next.written(); len(writes) > 0 {
 		t.Errorf("an unchanged reconcile made %d writes: %v", len(writes), writes[:min(len(writes), 10)])

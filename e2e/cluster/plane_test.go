@@ -38,6 +38,8 @@ import (
 // system is the runtime namespace.
 const system = "vino-system"
 
+var metal3CRD = filepath.Join(os.Getenv("VINO_BMC_TEST_DATA"), "metal3", "metal3.io_baremetalhosts.yaml")
+
 var (
 	kubeconfig string
 	admin      *rest.Config
@@ -54,8 +56,7 @@ func TestMain(m *testing.M) {
 
 // startPlane runs the control plane, and installs Metal3's CRD and vino-bmc.
 var startPlane = sync.OnceValue(func() (err error) {
-	data := os.Getenv("VINO_BMC_TEST_DATA")
-	if data == "" {
+	if os.Getenv("VINO_BMC_TEST_DATA") == "" {
 		return errors.New("VINO_BMC_TEST_DATA must name the folder that has metal3/metal3.io_baremetalhosts.yaml")
 	}
 	rig := exec.Command(harness.Rig("with-kube"), "sh", "-c", `echo "$KUBECONFIG"; exec cat`)
@@ -80,7 +81,7 @@ var startPlane = sync.OnceValue(func() (err error) {
 		return err
 	}
 	for _, args := range [][]string{
-		{"create", "-f", filepath.Join(data, "metal3", "metal3.io_baremetalhosts.yaml")},
+		{"create", "-f", metal3CRD},
 		{"apply", "-k", harness.Path("deploy"), "--warnings-as-errors"},
 		{"wait", "--for=condition=Established", "--timeout", harness.Patience.String(), "crd", "--all"},
 	} {

@@ -151,3 +151,16 @@ func TestEveryFieldSurvives(t *testing.T) {
 		})
 	}
 }
+
+func TestSuperseded(t *testing.T) {
+	for image, want := range map[string][]string{"": {"vino-builder"}, "chosen": nil} {
+		spec := v1.VinoSpec{DaemonSetOptions: v1.DaemonSetOptions{VinoBuilderImage: image}}
+		ds, _, err := daemonset.Build(vinoTemplate, &spec, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := daemonset.Superseded(ds, spec.DaemonSetOptions); !slices.Equal(got, want) {
+			t.Errorf("with the image %q, %q are superseded, want %q", image, got, want)
+		}
+	}
+}
