@@ -34,7 +34,8 @@ var (
 // BenchmarkConvergence times a lab from the creation of its Vino until it is
 // ready. It then times the least that the API server must do for that lab: to
 // write each of its final objects once, with no one watching, as many at a time
-// as the controller does. Run it with -benchtime 1x.
+// as the controller does. Run it with -benchtime 1x. With only a few hosts, a
+// second or two of fixed delays outweighs the writes.
 func BenchmarkConvergence(b *testing.B) {
 	if b.N != 1 {
 		b.Fatal("run it with -benchtime 1x")
