@@ -115,6 +115,8 @@ func (s *simulateFlag) Type() string { return "N" }
 func (s *simulateFlag) String() string {
 	if s.machines != nil {
 		return strconv.Itoa(*s.machines)
+	} else if s.on {
+		return "true"
 	}
 	return ""
 }

@@ -20,6 +20,7 @@ treat them as bare metal, and provisions them from a Vino resource.
 
 Each flag has a variable: --state-dir is VINO_BMC_STATE_DIR. The flag wins.`,
 		Example:       "  vino-bmc serve --simulate -f examples/lab.yaml",
+		Version:       describeBuild(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -29,6 +30,7 @@ Each flag has a variable: --state-dir is VINO_BMC_STATE_DIR. The flag wins.`,
 			return logging.install(cmd)
 		},
 	}
+	root.SetVersionTemplate("vino-bmc {{.Version}}\n")
 	logging.register(root.PersistentFlags())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return usageError("%w; see '%s --help'", err, cmd.CommandPath())
@@ -51,11 +53,22 @@ Each flag has a variable: --state-dir is VINO_BMC_STATE_DIR. The flag wins.`,
 	return root
 }
 
+// rivalFlags settle the same thing, so either wins over the other's variable.
+var rivalFlags = [][2]string{{"simulate", "libvirt-uri"}, {"no-auth", "auth-file"}, {"password", "password-file"}}
+
 // flagsFromEnvironment sets the flags that the command line left alone.
 func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
+	inUse := map[string]bool{}
+	flags.Visit(func(flag *pflag.Flag) {
+		inUse[flag.Name] = flag.Value.String() != "" && flag.Value.String() != "false"
+	})
+	overruled := map[string]bool{}
+	for _, pair := range rivalFlags {
+		overruled[pair[0]], overruled[pair[1]] = inUse[pair[1]], inUse[pair[0]]
+	}
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "VINO_BMC_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !flag.Changed {
+		if value := os.Getenv(name); value != "" && !flag.Changed && !overruled[flag.Name] {
 			if setErr := flags.Set(flag.Name, value); setErr != nil {
 				err = cmp.Or(err, usageError("%s: %w", name, setErr))
 			}

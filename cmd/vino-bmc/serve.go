@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -76,6 +78,9 @@ func newServeCommand() *cobra.Command {
 		Example: `  vino-bmc serve --simulate
   vino-bmc serve -f lab.yaml --listen [::]:8000 --tls`,
 		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && flags.host.simulate.String() == "true" && strings.Trim(args[0], "0123456789") == "" {
+				return usageError("unexpected argument %q; for that many machines, write --simulate=%s", args[0], args[0])
+			}
 			if len(args) > 0 && len(labs.files) == 0 && flags.faults == "true" {
 				return usageError("unexpected argument %q; if it holds fault rules, write --faults=%s", args[0], args[0])
 			}
