@@ -92,6 +92,15 @@ func TestThePoolHoldsOnlyWhatIsInUse(t *testing.T) {
 	wantEqual(t, l.volumes(), []string{"users.iso"})
 }
 
+func TestAPoolThatCannotStartIsNotKept(t *testing.T) {
+	l, denied := newLab(t, metal3), errors.New("permission denied")
+	l.onCall(failing("StartPool", denied))
+	_, err := l.Pool(t.Context(), "new")
+	l.refused(err, denied, "another pool path")
+	_, err = l.host.LookupPool(t.Context(), "new")
+	l.refused(err, vm.ErrNotFound, "")
+}
+
 func TestAFailedTrayChangeChangesNothing(t *testing.T) {
 	l, locked := newLab(t, metal3), errors.New("the tray is stuck")
 	l.power(vm.ActionOn)

@@ -18,9 +18,8 @@ func (f *Fleet) Pool(ctx context.Context, name string) (Pool, error) {
 	}
 	pool, err := f.hv.LookupPool(ctx, name)
 	if errors.Is(err, ErrNotFound) {
-		err = f.definePool(ctx, name)
-	}
-	if err == nil && !pool.Active {
+		err = f.createPool(ctx, name)
+	} else if err == nil && !pool.Active {
 		err = f.hv.StartPool(ctx, name)
 	}
 	if err == nil {
@@ -32,7 +31,9 @@ func (f *Fleet) Pool(ctx context.Context, name string) (Pool, error) {
 	return f.hv.LookupPool(ctx, name)
 }
 
-func (f *Fleet) definePool(ctx context.Context, name string) error {
+// createPool leaves no pool that cannot start, as that would hold later runs to
+// its path.
+func (f *Fleet) createPool(ctx context.Context, name string) error {
 	dir := f.opts.PoolPath
 	if dir == "" {
 		host, err := f.hv.HostInfo(ctx)
@@ -43,5 +44,19 @@ func (f *Fleet) definePool(ctx context.Context, name string) error {
 			return refuse(ErrUnsupported, "it does not exist, and this daemon's images folder is unknown: create the pool, or give a pool path")
 		}
 	}
-	return f.hv.DefinePool(ctx, name, path.Join(dir, name))
+	if err := f.hv.DefinePool(ctx, name, path.Join(dir, name)); err != nil {
+		return err
+	}
+	err := f.hv.StartPool(ctx, name)
+	if err == nil {
+		return nil
+	}
+	// Another process may have started it meanwhile.
+	pool, undoErr := f.hv.LookupPool(ctx, name)
+	if undoErr != nil {
+		return err
+	} else if pool.Active {
+		return nil
+	}
+	return errors.Join(fmt.Errorf("%w; give another pool path", err), f.hv.RemovePool(ctx, name))
 }
