@@ -42,6 +42,7 @@ type object struct {
 	kind string
 	name v1.NamespacedName
 	data map[string]string
+	used bool
 }
 
 func readDocuments(paths []string, stdin io.Reader) (*documents, error) {
@@ -69,7 +70,7 @@ func (d *documents) parse(file, text string) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return
 		} else if err != nil {
-			d.problems = append(d.problems, strictyaml.Problem{File: file, Text: err.Error() + likelyCause(text)})
+			d.problems = append(d.problems, strictyaml.Problem{File: file, Text: err.Error() + likelyCause(text, err)})
 			return
 		}
 		for _, node := range document.Content {
@@ -80,7 +81,7 @@ func (d *documents) parse(file, text string) {
 
 // likelyCause points out what editors and web pages leave in a file, which is
 // hard to see and which the parser's messages do not name.
-func likelyCause(text string) string {
+func likelyCause(text string, err error) string {
 	for i, line := range strings.Split(text, "\n") {
 		switch line = strings.TrimLeft(line, " "); {
 		case strings.HasPrefix(line, "\t") && !strings.HasPrefix(text, "{"):
@@ -91,7 +92,22 @@ func likelyCause(text string) string {
 			return fmt.Sprintf(" (line %d is a Markdown fence)", i+1)
 		}
 	}
+	// The parser names the line where the block starts, not the one that breaks it.
+	if strings.HasSuffix(err.Error(), "expected key") || strings.HasSuffix(err.Error(), "expected '-' indicator") {
+		return " (check the indentation and the quotes from there on)"
+	}
 	return ""
+}
+
+// secondKind returns the line of a mapping's second kind, or zero.
+func secondKind(node *yaml.Node) int {
+	first := member(node, "kind")
+	for i := 0; node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {
+		if node.Content[i].Value == "kind" && node.Content[i+1] != first {
+			return node.Content[i].Line
+		}
+	}
+	return 0
 }
 
 // member returns the value of a mapping's key, in any letter case. The decoder
@@ -112,6 +128,10 @@ func (d *documents) add(file string, node *yaml.Node) {
 	case kind == "":
 		here.Text = "is required: each document must be a Kubernetes object"
 		d.problems = append(d.problems, here)
+	case secondKind(node) != 0:
+		d.problems = append(d.problems, strictyaml.Problem{
+			File: file, Line: secondKind(node), Field: "kind", Text: "is given twice; put a line with --- between two objects",
+		})
 	case strings.HasSuffix(kind, "list"):
 		for _, item := range member(node, "items").Content {
 			d.add(file, item)
@@ -188,7 +208,7 @@ func joinOptionLists(vino *yaml.Node) {
 }
 
 func (d *documents) addObject(at origin, kind string, meta metav1.ObjectMeta, binary map[string][]byte, text map[string]string) {
-	o := object{at, kind, v1.NamespacedName{Name: meta.Name, Namespace: meta.Namespace}, map[string]string{}}
+	o := object{at, kind, v1.NamespacedName{Name: meta.Name, Namespace: meta.Namespace}, map[string]string{}, false}
 	for key, value := range binary {
 		o.data[key] = string(value)
 	}
@@ -212,9 +232,25 @@ func (d *documents) exactly(kind string, name v1.NamespacedName) *object {
 // read lets an object without a namespace stand in any, as kubectl's -n would.
 func (d *documents) read(kind string, ref v1.NamespacedName) (map[string]string, error) {
 	if o := cmp.Or(d.exactly(kind, ref), d.exactly(kind, v1.NamespacedName{Name: ref.Name})); o != nil {
+		o.used = true
 		return o.data, nil
 	}
 	return nil, plan.ErrNotFound
+}
+
+// warnOfStrayFlavors follows the compiling. Nothing refers to the flavors, so
+// in a wrong namespace they would give way to the default sizes unnoticed.
+func (d *documents) warnOfStrayFlavors(namespace string) {
+	isFlavors := func(o object) bool { return o.kind == plan.KindConfigMap && o.name.Name == plan.FlavorsName }
+	i := slices.IndexFunc(d.objects, isFlavors)
+	if i < 0 || slices.ContainsFunc(d.objects, func(o object) bool { return isFlavors(o) && o.used }) {
+		return
+	}
+	o := d.objects[i]
+	d.warnings = append(d.warnings, strictyaml.Problem{
+		File: o.file, Line: o.lines.Find("metadata.namespace"), Field: "metadata.namespace", Value: o.name.Namespace,
+		Text: fmt.Sprintf("this %s is ignored: it is read only from the Vino's namespace and from %s", plan.FlavorsName, namespace),
+	})
 }
 
 // locate gives a file and line to problems that have only a field. The field is

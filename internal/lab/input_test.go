@@ -44,6 +44,9 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		{edit(basic, "kind: ", "kind:\u00a0"), "line 2 has a non-breaking space"},
 		{"```yaml\n" + basic + "```\n", "line 1 is a Markdown fence"},
 		{edit(basic, "kind: Vino", "kind: Vin0"), `:1: kind: "Vin0": is ignored`},
+		{edit(basic, "      count:", "     count:"), "check the indentation"},
+		{edit(basic, "  networks:", " networks:"), "check the indentation"},
+		{basic + "kind: Secret\nmetadata: {name: data}\n", ":17: kind: is given twice; put a line with ---"},
 		{"just text", "kind: is required"},
 		{basic + "---\n" + basic, "is a second Vino"},
 		{basic + strings.Repeat("# padding\n", 500_000), "larger than the limit of 4194304 bytes"},
@@ -153,6 +156,16 @@ func TestADirectoryHoldsALab(t *testing.T) {
 	result := must(newSite(t).run(must(lab.Load(lab.Source{Paths: []string{dir, dir + "/vino.YAML"}, Node: "node1"})).Plan))
 	equal(t, "the network data", secretData(result, "networkData"), []string{"a: b", "a: b"})
 	contains(t, result.Warnings, `data.yml:7: kind: "Namespace": is ignored`)
+}
+
+func TestFlavorsInAnotherNamespaceGetAWarning(t *testing.T) {
+	flavorsIn := func(namespace string) string {
+		return basic + "---\nkind: ConfigMap\nmetadata: {name: vino-flavors, namespace: " + namespace + "}\ndata: {flavors.yaml: 'flavors: {}'}\n"
+	}
+	contains(t, newSite(t).apply(flavorsIn("metal3")).Warnings, `:19: metadata.namespace: "metal3": this vino-flavors is ignored`)
+	for _, namespace := range []string{"default", "vino-system", "''"} {
+		equal(t, "the warnings in "+namespace, newSite(t).apply(flavorsIn(namespace)).Warnings, newSite(t).apply(basic).Warnings)
+	}
 }
 
 // FuzzLoad checks that a file is either refused with problems or can be

@@ -50,6 +50,7 @@ func Load(src Source) (*Lab, error) {
 	if err := d.allProblems(compiled).Err(); err != nil {
 		return nil, err
 	}
+	d.warnOfStrayFlavors(l.namespace)
 	return l, nil
 }
 
