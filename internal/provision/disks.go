@@ -151,7 +151,13 @@ func fixedDisks(root *etree.Element) []*etree.Element {
 func (s *storage) writeDisks(root *etree.Element, old *machineMark, disks []disk) {
 	elements := map[string]*etree.Element{}
 	for _, e := range fixedDisks(root) {
-		elements[s.fileOf(e)] = e
+		// A file under a snapshot is still attached. A second element for it
+		// would let the guest write to the snapshot's base.
+		for depth, file := range s.chainOf(e) {
+			if depth == 0 || elements[file] == nil {
+				elements[file] = e
+			}
+		}
 	}
 	// A replacement takes over the place in the boot order.
 	ranks := map[string]*etree.Element{}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/beevik/etree"
 
+	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -161,11 +162,19 @@ func (s *storage) fileOf(disk *etree.Element) string {
 	return cmp.Or(source("file"), source("dev"), source("name"))
 }
 
-func (s *storage) filesOf(root *etree.Element) (files []string) {
-	for _, disk := range devices(root, "disk") {
-		if file := s.fileOf(disk); file != "" {
+// chainOf returns a disk's file, and those that back it under a snapshot or a linked clone.
+func (s *storage) chainOf(disk *etree.Element) (files []string) {
+	for layer := disk; layer != nil; layer = xmldoc.Child(layer, "backingStore") {
+		if file := s.fileOf(layer); file != "" {
 			files = append(files, file)
 		}
+	}
+	return files
+}
+
+func (s *storage) filesOf(root *etree.Element) (files []string) {
+	for _, disk := range devices(root, "disk") {
+		files = append(files, s.chainOf(disk)...)
 	}
 	return files
 }
