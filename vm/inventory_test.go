@@ -2,6 +2,7 @@ package vm_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -88,4 +89,16 @@ func TestOnly(t *testing.T) {
 		t.Error(machines)
 	}
 	l.refused(l.Power(t.Context(), "sim-0", vm.ActionOn), vm.ErrNotFound, "sim-0")
+}
+
+func TestACopyOfADomainCannotDeleteTheOriginalsVolume(t *testing.T) {
+	l, ctx := newLab(t, keepAll), t.Context()
+	disk, err := l.CreateVolume(ctx, l.id, vm.VolumeSpec{Bytes: 1 << 20})
+	l.must(err)
+	const copyID = "7c1d2e90-55aa-4b10-9c3e-0000000000ff"
+	l.must(l.Define(ctx, strings.NewReplacer("<uuid>"+l.id, "<uuid>"+copyID, "<name>keep-all", "<name>copy").Replace(l.xml(vm.XMLSaved))))
+
+	l.refused(l.DeleteVolume(ctx, copyID, disk.ID), vm.ErrInvalid, "never deleted")
+	l.must(l.Remove(ctx, copyID))
+	l.wantVolumes(1)
 }

@@ -42,7 +42,7 @@ func (v *view) dropOutdatedState() {
 	}
 	s.Volumes = slices.DeleteFunc(s.Volumes, func(volume domxml.Volume) bool {
 		drive, _ := v.saved.Drive(volume.Drive)
-		return drive.Source != volume.Path
+		return drive.Source != volume.Path || volume.Owner != "" && volume.Owner != v.domain.UUID
 	})
 }
 

@@ -59,7 +59,7 @@ func (e *edit) createVolume(spec VolumeSpec, serial string) (Disk, error) {
 		return Disk{}, err
 	}
 	volume := domxml.Volume{
-		Drive: e.saved.AddDisk(), Pool: pool.Name, Path: file.Path,
+		Owner: e.domain.UUID, Drive: e.saved.AddDisk(), Pool: pool.Name, Path: file.Path,
 		Name: spec.Name, Bytes: spec.Bytes, RAID: spec.RAID, Controller: spec.Controller, Members: spec.Drives,
 	}
 	e.saved.SetSource(volume.Drive, domxml.Source{Path: file.Path, Block: file.Block, Writable: true})
@@ -87,7 +87,7 @@ func (f *Fleet) DeleteVolume(ctx context.Context, id, diskID string) error {
 		if _, exists := e.saved.Drive(diskID); !exists {
 			return refuse(ErrNotFound, "%s has no disk %q", e.domain.Name, diskID)
 		} else if found == nil {
-			return refuse(ErrInvalid, "disk %s was not created by vino-bmc, so it is never deleted", diskID)
+			return refuse(ErrInvalid, "disk %s was not created by vino-bmc for this machine, so it is never deleted", diskID)
 		}
 		volume := *found
 		e.saved.RemoveDrive(diskID)

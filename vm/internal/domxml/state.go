@@ -65,6 +65,10 @@ func (m Medium) Source() Source { return Source{m.Path, m.Block, m.Writable} }
 
 // Volume is a disk that the BMC created.
 type Volume struct {
+	// Owner is the UUID of the domain that it was made for. A copy of that
+	// domain has the same metadata.
+	Owner string `xml:"owner,attr,omitempty"`
+
 	Drive      string   `xml:"drive,attr"`
 	Pool       string   `xml:"pool,attr"`
 	Path       string   `xml:"path,attr"`
