@@ -164,7 +164,7 @@ func (e *edit) followStart() error {
 
 func (e *edit) followReboot() error {
 	if e.editable() == nil && (e.liveState.OneTime || !e.current() || e.armedOnce() || e.state.ResetNVRAM) {
-		e.fleet.opts.Logger.Info("restarting a rebooted guest with its new settings", "system", e.domain.Name)
+		e.fleet.opts.Logger.Info("restarting a rebooted guest with its new settings", "machine", e.domain.Name)
 		return e.restart()
 	}
 	err := e.finishBoot()

@@ -135,6 +135,6 @@ func (e *edit) hotplug(op DiskOp, xml string) error {
 	if err == nil || errors.Is(err, ErrUnavailable) {
 		return err
 	}
-	e.fleet.opts.Logger.Info("a disk change waits for the next reboot", "system", e.domain.Name, "reason", err)
+	e.fleet.opts.Logger.Info("a disk change waits for the next reboot", "machine", e.domain.Name, "error", err)
 	return nil
 }

@@ -41,7 +41,7 @@ func New(opts Options) (*Injector, error) {
 	in := &Injector{opts: opts, late: latePower{pending: map[powerLine]*lateChange{}}}
 	if err := in.checkSystems(opts.Rules); err != nil {
 		// At the start, the machine may be yet to come.
-		opts.Logger.Warn("a fault rule matches nothing yet", "reason", err)
+		opts.Logger.Warn("a fault rule matches nothing yet", "error", err)
 	}
 	_, err := in.table.add(opts.Rules, false)
 	return in, err

@@ -66,7 +66,7 @@ func (d *Dashboard) openConsole(w http.ResponseWriter, r *http.Request, c caller
 		return nil
 	}
 	defer viewer.Leave()
-	log := d.log.With("user", c.Name, "system", m.Name, "remote", r.RemoteAddr)
+	log := d.log.With("user", c.Name, "machine", m.Name, "remote", r.RemoteAddr)
 	log.Info("console opened", "types", mode.Types)
 	defer log.Info("console closed")
 
