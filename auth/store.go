@@ -60,7 +60,7 @@ type Options struct {
 	// MaxSessions bounds the sessions of one account; all accounts together
 	// may have four times as many. The default is 4096.
 	MaxSessions int
-	// Logger defaults to [slog.Default].
+	// Logger hears of changes to File. The default discards them.
 	Logger *slog.Logger
 }
 
@@ -104,7 +104,7 @@ func New(o Options) (*Store, error) {
 	s := &Store{
 		open:     o.Open,
 		cost:     cmp.Or(o.Cost, bcrypt.DefaultCost),
-		log:      cmp.Or(o.Logger, slog.Default()),
+		log:      cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		checker:  newChecker(),
 		sessions: newSessionTable(cmp.Or(o.MaxSessions, defaultMaxSessions)),
 	}

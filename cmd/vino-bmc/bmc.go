@@ -43,7 +43,7 @@ type bmc struct {
 func openBMC(ctx context.Context, hypervisor vm.Hypervisor, config bmcConfig) (_ *bmc, err error) {
 	metrics := telemetry.NewMetrics()
 	b := &bmc{bmcConfig: config, hypervisor: metrics.Measure(hypervisor), metrics: metrics}
-	b.auth.StateDir = b.stateDir
+	b.auth.StateDir, b.auth.Logger = b.stateDir, slog.Default()
 	if b.accounts, err = auth.New(b.auth); err != nil {
 		return nil, err
 	}
