@@ -28,12 +28,13 @@ type Exchange struct {
 	Client string
 	// User is the account's name, or "" for an anonymous caller.
 	User string
-	// System and SystemName are the UUID and name of the machine addressed, if any.
+	// System and SystemName are the UUID and name of the machine addressed, if
+	// any, also when the request was denied.
 	System, SystemName string
 	// Summary says in a few words what a write asked for, such as "ForceOff".
 	Summary string
 	Status  int
-	// MessageID and Message describe a refusal.
+	// MessageID and Message describe a refusal. Message may quote a value of the body.
 	MessageID, Message string
 
 	// Context is the request's, by which a middleware knows its own.
@@ -48,10 +49,16 @@ type Exchange struct {
 func (s *Service) Describe(hr *http.Request) Exchange {
 	r := &request{Request: hr}
 	s.findRoute(r)
-	if id := r.param("system"); id != "" {
+	s.noteMachine(r)
+	return r.exchange(time.Now(), 0, nil)
+}
+
+// noteMachine finds the machine of the path whether or not the caller may see
+// it. It is for observers, so no answer may be made after it.
+func (s *Service) noteMachine(r *request) {
+	if id := r.param("system"); id != "" && r.machine == nil {
 		r.machine, _ = s.machines.Machine(id) // an unknown one leaves System empty
 	}
-	return r.exchange(time.Now(), 0, nil)
 }
 
 var (
@@ -79,9 +86,13 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 		refusal = s.refuse(r, err)
 		status = refusal.status
 	}
-	if s.opts.Observe != nil {
-		s.opts.Observe(r.exchange(start, status, refusal))
+	if s.opts.Observe == nil {
+		return
 	}
+	if status == http.StatusUnauthorized || status == http.StatusForbidden {
+		s.noteMachine(r)
+	}
+	s.opts.Observe(r.exchange(start, status, refusal))
 }
 
 // dispatch takes a request through its checks to its handler. Credentials come

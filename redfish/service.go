@@ -14,7 +14,8 @@ import (
 )
 
 // Machines is what the service needs of a [vm.Fleet], whose methods say what
-// each must do. To change a behaviour, embed a fleet and override a method.
+// each must do. Later releases may add methods, so to change a behaviour, embed
+// a fleet and override one.
 type Machines interface {
 	Machines() ([]*vm.Machine, error)
 	Machine(uuidOrName string) (*vm.Machine, error)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/redfish"
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -57,7 +58,9 @@ type timelines struct{ sync.Map }
 // Observe adds a request to the timeline of the machine that it addressed.
 func (d *Dashboard) Observe(e redfish.Exchange) {
 	reads := e.Method == http.MethodGet || e.Method == http.MethodHead
-	if e.System == "" || reads && e.Client == pageClient {
+	// Whoever is turned away must not be able to push out the history.
+	denied := e.Fault == "" && (e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden)
+	if e.System == "" || denied || reads && e.Client == pageClient {
 		return
 	}
 	host, _, _ := net.SplitHostPort(e.Remote)
@@ -125,5 +128,13 @@ func (d *Dashboard) listRequests(w http.ResponseWriter, r *http.Request, c calle
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, d.timelines.of(m.UUID).list())
+	list := d.timelines.of(m.UUID).list()
+	for i, entry := range list {
+		// A refusal may quote the body, and so a secret in the wrong place.
+		quotes := entry.Status < http.StatusInternalServerError && entry.Fault == ""
+		if quotes && entry.User != c.Name && !c.Can(auth.ConfigureManager) {
+			list[i].Message = ""
+		}
+	}
+	return writeJSON(w, list)
 }

@@ -41,6 +41,8 @@ func TestATimelineTellsWhoAskedWhat(t *testing.T) {
 	operator := b.as("Operator")
 	operator.Do(http.MethodGet, system0, "", "User-Agent", ironic)
 	operator.Do(http.MethodGet, system0, "", "X-Requested-With", "dashboard")
+	b.as("ReadOnly").Do(http.MethodPost, reset0, `{"ResetType":"On"}`)
+	b.as("stranger").Do(http.MethodPost, reset0, `{"ResetType":"On"}`)
 	operator.Do(http.MethodPost, reset0, `{"ResetType":"Nmi"}`, "User-Agent", ironic)
 	operator.Do(http.MethodPost, reset0, `{"ResetType":"On"}`, "X-Requested-With", "dashboard")
 	operator.Do(http.MethodGet, system0, "", "User-Agent", ironic)
@@ -76,5 +78,17 @@ func TestATimelineIsBoundedAndReadsNeverPushOutAWrite(t *testing.T) {
 	}
 	if methods["POST"] != 50 || methods["GET"] != 16 {
 		t.Errorf("it keeps %v", methods)
+	}
+}
+
+func TestOnlyItsSenderAndAdministratorsSeeWhatARefusalQuotes(t *testing.T) {
+	b := startBMC(t, options{})
+	b.as("Operator").Do(http.MethodPatch, system0, `{"Boot":{"BootSourceOverrideTarget":"http://images.example/a?signature=s3cret"}}`)
+	b.timeline("sim-0", total(1))
+	for user, want := range map[string]bool{"Administrator": true, "Operator": true, "ReadOnly": false} {
+		list := decode[[]struct{ Message string }](b.as(user).Get(machines + "/sim-0/requests"))
+		if strings.Contains(list[0].Message, "s3cret") != want {
+			t.Errorf("%s sees %q", user, list[0].Message)
+		}
 	}
 }
