@@ -71,6 +71,9 @@ func explain(err error) error {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return failure(ErrUnreachable, "%v; give --ca-cert, or -k to skip the check", broken.Err)
 	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return failure(ErrUnreachable, "it does not speak HTTPS; start the URL with http://")
+	}
 	text := "no answer: " + Printable(broken.Err.Error())
 	if broken.Op != "Get" {
 		text += "; the change may have been made"
