@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/vino-bmc/vino-bmc/internal/statefile"
 )
 
 // The bounds of a new password, in bytes. The upper one is bcrypt's.
@@ -112,7 +114,7 @@ func (s *Store) edit(keepSession string, change func(*state) error) error {
 	if s.administered(s.state) && !s.administered(next) {
 		return ErrLastAdministrator
 	}
-	if err := next.save(s.statePath); err != nil {
+	if err := statefile.Save(s.statePath, next); err != nil {
 		return fmt.Errorf("save accounts: %w", err)
 	}
 	s.state = next

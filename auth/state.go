@@ -1,16 +1,11 @@
 package auth
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/google/renameio/v2"
+	"github.com/vino-bmc/vino-bmc/internal/statefile"
 )
 
 const (
@@ -63,21 +58,9 @@ func (st *state) sessionTimeout() time.Duration {
 }
 
 func loadState(path string) (state, error) {
-	if path == "" {
-		return state{Version: stateVersion}, nil
-	}
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return state{Version: stateVersion}, nil
-	} else if err != nil {
-		return state{}, fmt.Errorf("read accounts: %w", err)
-	}
-	var st state
-	if err := json.Unmarshal(data, &st); err != nil {
-		return state{}, fmt.Errorf("read accounts from %s: %w", path, err)
-	}
-	if st.Version != stateVersion {
-		return state{}, fmt.Errorf("%s has format version %d; this build reads version %d", path, st.Version, stateVersion)
+	st := state{Version: stateVersion}
+	if err := statefile.Load(path, stateVersion, &st); err != nil {
+		return state{}, err
 	}
 	for i, a := range st.Accounts {
 		if !bcryptHash.MatchString(a.Hash) {
@@ -86,18 +69,4 @@ func loadState(path string) (state, error) {
 		st.Accounts[i].secret = hashedSecret(a.Hash)
 	}
 	return st, nil
-}
-
-func (st *state) save(path string) error {
-	if path == "" {
-		return nil
-	}
-	data, err := json.MarshalIndent(st, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(path, append(data, '\n'), 0o600)
 }

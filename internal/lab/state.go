@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
+	"github.com/vino-bmc/vino-bmc/internal/statefile"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 
@@ -53,13 +54,11 @@ func readState(dir string) (*state, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(s.stored, s); err != nil || slices.Contains(s.Labs, nil) {
+	err = statefile.Decode(s.path, s.stored, stateVersion, s)
+	if errors.Is(err, statefile.ErrDamaged) || slices.Contains(s.Labs, nil) {
 		return nil, fmt.Errorf("%s is damaged; restore it, or remove it to have the leases read from the host's domains", s.path)
 	}
-	if s.Version != stateVersion {
-		return nil, fmt.Errorf("%s has version %d, and this vino-bmc reads version %d", s.path, s.Version, stateVersion)
-	}
-	return s, nil
+	return s, err
 }
 
 // record returns the record of a lab, which is blank for a new one.

@@ -36,7 +36,7 @@ func TestFormatsOfALaterVersionAreLeftAlone(t *testing.T) {
 	s.delete(text)
 	equal(t, "the domains left", s.names(), []string{"worker-0"})
 
-	check(t, os.WriteFile(s.leaseFile(), []byte(`{"version": 2}`), 0o600))
+	check(t, os.WriteFile(s.leaseFile(), []byte(`{"version": 2, "labs": {}}`), 0o600))
 	s.refused(text, "has version 2, and this vino-bmc reads version 1")
 }
 

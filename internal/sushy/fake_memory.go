@@ -1,16 +1,13 @@
 package sushy
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
-	"os"
+	"maps"
 	"path/filepath"
 	"sync"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/vino-bmc/vino-bmc/internal/statefile"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -23,15 +20,21 @@ type fakeMemory struct {
 	byUUID map[string]fakeState
 }
 
+const fakeFileVersion = 1
+
+// fakeFile is the stored form of a [fakeMemory].
+type fakeFile struct {
+	Version int                  `json:"version"`
+	Systems map[string]fakeState `json:"systems"`
+}
+
 func loadFakeMemory(dir string) (*fakeMemory, error) {
-	m := &fakeMemory{path: filepath.Join(dir, "fake-systems.json")}
-	data, err := os.ReadFile(m.path)
-	if err == nil {
-		err = json.Unmarshal(data, &m.byUUID)
+	path := filepath.Join(dir, "fake-systems.json")
+	var file fakeFile
+	if err := statefile.Load(path, fakeFileVersion, &file); err != nil {
+		return nil, fmt.Errorf("%w; remove it to start from the configuration", err)
 	}
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("%s: %w; remove it to start from the configuration", m.path, err)
-	}
+	m := &fakeMemory{path: path, byUUID: file.Systems}
 	if m.byUUID == nil {
 		m.byUUID = map[string]fakeState{}
 	}
@@ -80,10 +83,7 @@ func (m *fakeMemory) follow(fleet *vm.Fleet) (stop func()) {
 
 func (m *fakeMemory) save() error {
 	m.mu.Lock()
-	data, err := json.Marshal(m.byUUID)
+	file := fakeFile{fakeFileVersion, maps.Clone(m.byUUID)}
 	m.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	return renameio.WriteFile(m.path, data, 0o600)
+	return statefile.Save(m.path, file)
 }
