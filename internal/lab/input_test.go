@@ -168,6 +168,13 @@ func TestFlavorsInAnotherNamespaceGetAWarning(t *testing.T) {
 	}
 }
 
+func TestDeletingALabThatIsNotThereSaysSo(t *testing.T) {
+	s := newSite(t)
+	s.apply(basic)
+	contains(t, s.delete(edit(basic, "name: lab", "name: lba")).Warnings, "no machine of the lab default/lba")
+	equal(t, "the warnings", s.delete(basic).Warnings, nil)
+}
+
 // FuzzLoad checks that a file is either refused with problems or can be
 // planned, and that what was applied needs no second apply.
 func FuzzLoad(f *testing.F) {

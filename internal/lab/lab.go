@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/vino-bmc/vino-bmc/internal/plan"
@@ -126,6 +127,9 @@ func Delete(ctx context.Context, vino v1.NamespacedName, node string, host Host)
 		}
 		if err := r.readLeases(cmp.Or(r.knownNode(), node), DefaultNamespace, nil); err != nil {
 			return nil, err
+		}
+		if len(r.existing) == 0 {
+			r.result.Warnings = append(r.result.Warnings, fmt.Sprintf("this host has no machine of the lab %s", vino))
 		}
 		return r, r.planHost(ctx, v1.HostSpec{Vino: vino})
 	})
