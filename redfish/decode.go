@@ -140,7 +140,7 @@ func (d *decoder) object(prefix string, body object, into reflect.Value, current
 }
 
 func (d *decoder) value(name string, data json.RawMessage, into reflect.Value, current json.RawMessage) {
-	_, custom := into.Addr().Interface().(json.Unmarshaler)
+	_, custom := reflect.TypeAssert[json.Unmarshaler](into.Addr())
 	ok := true
 	switch kind := into.Kind(); {
 	case custom:
