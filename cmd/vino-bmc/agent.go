@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vino-bmc/vino-bmc/internal/k8s/agent"
+	"github.com/vino-bmc/vino-bmc/k8s/agent"
 )
 
 type agentFlags struct {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/vino-bmc/vino-bmc/internal/k8s/controller"
+	"github.com/vino-bmc/vino-bmc/k8s/controller"
 )
 
 func newControllerCommand() *cobra.Command {

@@ -21,14 +21,14 @@ func TestLayers(t *testing.T) {
 		imports[fields[0]], deps[fields[0]] = strings.Fields(fields[1]), strings.Fields(fields[2])
 	}
 
-	kubernetes := []string{"k8s", "internal/k8s", "k8s.io", "sigs.k8s.io"}
+	kubernetes := []string{"k8s", "k8s.io", "sigs.k8s.io"}
 	for layer, banned := range map[string][]string{
-		"vm":                      append([]string{"redfish", "auth"}, kubernetes...),
-		"redfish":                 append([]string{"internal/sushy", "internal/fault", "internal/web"}, kubernetes...),
-		"auth":                    {"redfish", "vm", "net/http"},
-		"internal/ipam":           {"vm", "redfish", "k8s.io/client-go"},
-		"internal/plan":           {"vm", "redfish", "k8s.io/client-go"},
-		"internal/k8s/controller": {"vm", "redfish"},
+		"vm":             append([]string{"redfish", "auth"}, kubernetes...),
+		"redfish":        append([]string{"internal/sushy", "internal/fault", "internal/web"}, kubernetes...),
+		"auth":           {"redfish", "vm", "net/http"},
+		"ipam":           {"vm", "redfish", "k8s.io/client-go"},
+		"internal/plan":  {"vm", "redfish", "k8s.io/client-go"},
+		"k8s/controller": {"vm", "redfish"},
 	} {
 		if deps[layer] == nil {
 			t.Errorf("there is no package %s", layer)

@@ -56,7 +56,7 @@ func TestOneImageForControllerAndAgents(t *testing.T) {
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
 	dir := t.TempDir()
-	for _, folder := range []string{"k8s", "internal"} {
+	for _, folder := range []string{"k8s", "internal", "ipam"} {
 		must(t, os.CopyFS(filepath.Join(dir, folder), os.DirFS(harness.Path(folder))))
 	}
 	harness.Run(t, "cp", harness.Path("go.mod"), harness.Path("go.sum"), dir)
@@ -66,14 +66,14 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 		}
 		return err
 	}))
-	generate := exec.Command("go", "generate", "./k8s/api/...", "./internal/k8s/...")
+	generate := exec.Command("go", "generate", "./k8s/api/...", "./k8s/internal/...")
 	generate.Dir = dir
 	if out, err := generate.CombinedOutput(); err != nil {
 		t.Fatalf("go generate: %v\n%s", err, out)
 	}
-	for _, folder := range []string{"k8s", "internal/k8s", "deploy/crds"} {
+	for _, folder := range []string{"k8s", "deploy/crds"} {
 		if out, err := exec.Command("diff", "-ru", harness.Path(folder), filepath.Join(dir, folder)).CombinedOutput(); err != nil {
-			t.Errorf("run make generate: %v\n%s", err, out)
+			t.Errorf("run go generate ./k8s/...: %v\n%s", err, out)
 		}
 	}
 }

@@ -20,8 +20,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/vino-bmc/vino-bmc/internal/k8s/agent"
 	"github.com/vino-bmc/vino-bmc/internal/provision"
+	"github.com/vino-bmc/vino-bmc/k8s/agent"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
 )

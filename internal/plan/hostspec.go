@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vino-bmc/vino-bmc/internal/ipam"
+	"github.com/vino-bmc/vino-bmc/ipam"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 

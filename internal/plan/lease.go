@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/vino-bmc/vino-bmc/internal/ipam"
+	"github.com/vino-bmc/vino-bmc/ipam"
 )
 
 // claims yields the owner of each lease that a host needs, in upstream's

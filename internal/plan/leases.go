@@ -10,7 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/vino-bmc/vino-bmc/internal/ipam"
+	"github.com/vino-bmc/vino-bmc/ipam"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/beevik/etree"
 
-	"github.com/vino-bmc/vino-bmc/internal/ipam"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
+	"github.com/vino-bmc/vino-bmc/ipam"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/vm"
 )

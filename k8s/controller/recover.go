@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"net/netip"
 
-	"github.com/vino-bmc/vino-bmc/internal/ipam"
 	"github.com/vino-bmc/vino-bmc/internal/plan"
+	"github.com/vino-bmc/vino-bmc/ipam"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 

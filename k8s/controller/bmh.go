@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
-	"github.com/vino-bmc/vino-bmc/internal/k8s/metal3"
 	"github.com/vino-bmc/vino-bmc/internal/plan"
+	"github.com/vino-bmc/vino-bmc/k8s/internal/metal3"
 )
 
 // watchMetal3 starts to watch BareMetalHosts, unless their CRD is missing.

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/randfill"
 
 	"github.com/vino-bmc/vino-bmc/internal/jsontest"
-	"github.com/vino-bmc/vino-bmc/internal/k8s/daemonset"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/k8s/internal/daemonset"
 )
 
 var options = daemonset.Options{

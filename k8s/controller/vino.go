@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/vino-bmc/vino-bmc/internal/k8s/metal3"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/k8s/internal/metal3"
 )
 
 // vinoLoop does what concerns a whole Vino.

@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/vino-bmc/vino-bmc/internal/k8s/daemonset"
 	"github.com/vino-bmc/vino-bmc/internal/plan"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/k8s/internal/daemonset"
 )
 
 // compiled is one generation of a Vino with the objects that it refers to.

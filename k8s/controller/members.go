@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/vino-bmc/vino-bmc/internal/k8s/daemonset"
 	"github.com/vino-bmc/vino-bmc/internal/plan"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/k8s/internal/daemonset"
 )
 
 // member is a node that the Vino has claimed or wants to. Its objects are the

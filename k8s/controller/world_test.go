@@ -26,9 +26,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/vino-bmc/vino-bmc/internal/k8s/daemonset"
-	"github.com/vino-bmc/vino-bmc/internal/k8s/metal3"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/k8s/internal/daemonset"
+	"github.com/vino-bmc/vino-bmc/k8s/internal/metal3"
 )
 
 const system = "vino-system"

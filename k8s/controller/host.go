@@ -19,9 +19,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/vino-bmc/vino-bmc/internal/k8s/metal3"
 	"github.com/vino-bmc/vino-bmc/internal/plan"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/k8s/internal/metal3"
 )
 
 // hostLoop does what concerns one host.

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/vino-bmc/vino-bmc/internal/k8s/daemonset"
+	"github.com/vino-bmc/vino-bmc/k8s/internal/daemonset"
 )
 
 func (p *vinoPass) checkConfigMap(c *corev1.ConfigMap) error {

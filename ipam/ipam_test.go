@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vino-bmc/vino-bmc/internal/ipam"
+	"github.com/vino-bmc/vino-bmc/ipam"
 )
 
 const firstMAC = ipam.MAC(0x02_00_00_00_00_00)

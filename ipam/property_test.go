@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/vino-bmc/vino-bmc/internal/ipam"
+	"github.com/vino-bmc/vino-bmc/ipam"
 )
 
 // TestMain fixes the seed. Give -rapid.seed to try another.
