@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"net"
-	"runtime"
 	"strconv"
 
 	"github.com/vino-bmc/vino-bmc/auth"
@@ -36,13 +35,20 @@ type bmc struct {
 	certificate *server.Certificate
 	server      *server.Server
 	metrics     *telemetry.Metrics
+	headroom    []byte
 }
+
+// gcHeadroom is allocated and never used, so that garbage is collected less
+// often. Each collection walks the tables of the Kubernetes libraries, which on
+// a small heap costs more than the requests in between. A higher GOGC would
+// also multiply a large heap.
+const gcHeadroom = 12 << 20
 
 // openBMC binds the address first: a second server on it must fail before it
 // has touched a domain.
 func openBMC(ctx context.Context, hypervisor vm.Hypervisor, config bmcConfig) (_ *bmc, err error) {
 	metrics := telemetry.NewMetrics()
-	b := &bmc{bmcConfig: config, hypervisor: metrics.Measure(hypervisor), metrics: metrics}
+	b := &bmc{bmcConfig: config, hypervisor: metrics.Measure(hypervisor), metrics: metrics, headroom: make([]byte, gcHeadroom)}
 	b.auth.StateDir, b.auth.Logger = b.stateDir, slog.Default()
 	if b.accounts, err = auth.New(b.auth); err != nil {
 		return nil, err
@@ -82,12 +88,6 @@ func (b *bmc) listen() (err error) {
 	return nil
 }
 
-// gcHeadroom is allocated and never used, so that garbage is collected less
-// often. Each collection walks the tables of the Kubernetes libraries, which on
-// a small heap costs more than the requests in between. A higher GOGC would
-// also multiply a large heap.
-const gcHeadroom = 12 << 20
-
 // serve answers requests until ctx ends, and then drains them.
 func (b *bmc) serve(ctx context.Context) error {
 	handler, closeHandler, err := b.handler()
@@ -95,7 +95,6 @@ func (b *bmc) serve(ctx context.Context) error {
 		return err
 	}
 	defer closeHandler()
-	defer runtime.KeepAlive(make([]byte, gcHeadroom))
 	slog.Info("serving Redfish", "url", b.endpoint.localURL()+"/redfish/v1/", "listen", b.endpoint.listen)
 	return b.server.Serve(ctx, handler)
 }

@@ -47,9 +47,9 @@ func BenchmarkURL(b *testing.B) {
 func comparePolls(b *testing.B, t target) {
 	ours, baseline := t.poller(b), startReplay(b, t).poller(b)
 	ours(t.eachOnce)
-	compare(b, 9, "req/s",
-		func() float64 { return ours(during(time.Second / 2)) },
-		func() float64 { return baseline(during(time.Second / 2)) })
+	compare(b, 31, "req/s",
+		func() float64 { return ours(during(time.Second / 4)) },
+		func() float64 { return baseline(during(time.Second / 4)) })
 }
 
 // BenchmarkScale starts a fleet, and takes the peak memory after each system was read.

@@ -52,8 +52,11 @@ type timeline struct {
 	writes, reads []request
 }
 
-// timelines has a *timeline for the UUID of each machine that was asked anything.
-type timelines struct{ sync.Map }
+// timelines has one for each machine that was asked anything.
+type timelines struct {
+	mu     sync.RWMutex
+	byUUID map[string]*timeline
+}
 
 // Observe adds a request to the timeline of the machine that it addressed.
 func (d *Dashboard) Observe(e redfish.Exchange) {
@@ -79,16 +82,28 @@ func clip(text string) string {
 }
 
 func (all *timelines) of(uuid string) *timeline {
-	t, ok := all.Load(uuid)
-	if !ok {
-		t, _ = all.LoadOrStore(uuid, &timeline{})
+	all.mu.RLock()
+	t := all.byUUID[uuid]
+	all.mu.RUnlock()
+	if t != nil {
+		return t
 	}
-	return t.(*timeline)
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.byUUID == nil {
+		all.byUUID = map[string]*timeline{}
+	}
+	if all.byUUID[uuid] == nil {
+		all.byUUID[uuid] = &timeline{}
+	}
+	return all.byUUID[uuid]
 }
 
 func (all *timelines) forgetRemoved(e vm.Event) {
 	if e.After == nil {
-		all.Delete(e.Before.UUID)
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		delete(all.byUUID, e.Before.UUID)
 	}
 }
 
@@ -100,8 +115,9 @@ func (t *timeline) add(r request, reads bool) {
 		return
 	}
 	if i := slices.IndexFunc(t.reads, func(old request) bool { return old.requestKind == r.requestKind }); i >= 0 {
-		r.Count += t.reads[i].Count
-		t.reads = slices.Delete(t.reads, i, i+1)
+		r.requestKind, r.Count = t.reads[i].requestKind, t.reads[i].Count+1
+		t.reads = append(slices.Delete(t.reads, i, i+1), r)
+		return
 	}
 	t.reads = keepLatest(t.reads, r, maxReads)
 }
