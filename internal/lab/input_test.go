@@ -168,6 +168,11 @@ func TestFlavorsInAnotherNamespaceGetAWarning(t *testing.T) {
 	}
 }
 
+func TestARoleWithoutInterfacesGetsAWarning(t *testing.T) {
+	text, _, _ := strings.Cut(basic, "      networkInterfaces:")
+	contains(t, newSite(t).apply(text).Warnings, "spec.nodes[0].networkInterfaces: is empty")
+}
+
 func TestDeletingALabThatIsNotThereSaysSo(t *testing.T) {
 	s := newSite(t)
 	s.apply(basic)

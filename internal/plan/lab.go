@@ -60,7 +60,7 @@ type Lab struct {
 	Username, Password string
 	// BMC has its driver and port set.
 	BMC v1.BMC
-	// Warnings name what the Vino says to no effect.
+	// Warnings name what the Vino says to no effect, or hardly means.
 	Warnings Problems
 
 	namespace string

@@ -104,6 +104,9 @@ func (c *compiler) compileInterfaces(r *role) {
 		c.Add(r.field+".networkInterfaces", "", "has %d entries; the limit is %d", len(r.NetworkInterfaces), maxInterfaces)
 		return
 	}
+	if len(r.NetworkInterfaces) == 0 && r.Count > 0 {
+		c.Warnings.Add(r.field+".networkInterfaces", "", "is empty, so the role's machines have no network and no bootMACAddress")
+	}
 	for i, spec := range r.NetworkInterfaces {
 		field := fmt.Sprintf("%s.networkInterfaces[%d]", r.field, i)
 		spec.Name = cmp.Or(spec.Name, "eth"+strconv.Itoa(i))
