@@ -46,7 +46,7 @@ func (h *eventHub) deliverOne(sub *subscription, e *event) {
 		case sub.delivery.Load().RetryPolicy == terminateAfterRetries:
 			log.Warn("deleting a subscription whose destination keeps failing")
 			if err := h.remove(func(other *subscription) bool { return other == sub }); err != nil {
-				log.Error("cannot delete the subscription", "cause", err)
+				h.log.Error("cannot delete a subscription", "subscription", sub.ID, "error", err)
 			}
 			return
 		case rejected:
