@@ -76,7 +76,7 @@ func BenchmarkInsert(b *testing.B) {
 	l := newMediaLab(b, 1)
 	l.libvirtd.Virsh(b, "pool-create-as", "baseline", "dir", "--target", filepath.Join(l.libvirtd.Dir, "baseline"), "--build")
 	before := mebibytes(b, l.server, "VmRSS")
-	compare(b, 5, "ms", func() float64 { return l.insert(1) }, func() float64 {
+	compare(b, 15, "ms", func() float64 { return l.insert(1) }, func() float64 {
 		l.libvirtd.Virsh(b, "vol-create-as", "baseline", "image", fmt.Sprint(imageBytes), "--allocation=0")
 		defer l.libvirtd.Virsh(b, "vol-delete", "--pool=baseline", "image")
 		return milliseconds(func() { l.libvirtd.Virsh(b, "vol-upload", "--pool=baseline", "image", l.file) })

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,10 @@ func (c *Client) UploadVolume(ctx context.Context, pool, name string, r io.Reade
 		return err
 	}
 	defer c.drop(conn)
+	if socket, ok := conn.Conn.(*net.UnixConn); ok {
+		// By default it holds less than one packet, which makes the two sides take turns.
+		_ = socket.SetWriteBuffer(4 * uploadPacket)
+	}
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
