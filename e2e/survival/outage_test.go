@@ -5,7 +5,10 @@ package survival_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -86,6 +89,35 @@ func TestLibvirtdHangs(t *testing.T) {
 	l.get(getSystem).Has("PowerState", "Off", "AssetTag", "")
 	l.do(tag("back"))
 	l.awaitTidy()
+}
+
+// libvirtd 9.0 can crash if a connection with subscriptions is closed during a
+// call, and a ping that times out is such a call.
+func TestPingsAvoidTheEventConnection(t *testing.T) {
+	l := newLab(t)
+	var pinged atomic.Bool
+	l.proxy.intercept(func(proc uint32) bool {
+		pinged.CompareAndSwap(false, proc == procGetVersion)
+		return true
+	})
+	harness.Eventually(t, "a ping", pinged.Load)
+	listeners := l.proxy.carrying(procSubscribe)
+	if len(listeners) != 1 {
+		t.Fatalf("%d connections have subscriptions", len(listeners))
+	}
+	if slices.Contains(l.proxy.carrying(procGetVersion), listeners[0]) {
+		t.Error("the connection with the subscriptions was pinged")
+	}
+}
+
+func TestOnlyTheEventConnectionIsCut(t *testing.T) {
+	l := newLab(t)
+	l.proxy.carrying(procSubscribe)[0].Close()
+	harness.Eventually(t, "a new subscription", func() bool {
+		return strings.Contains(l.server.Output.String(), "reconnected to the hypervisor")
+	})
+	l.virsh("start", l.Name)
+	l.await(getSystem, "PowerState", "On")
 }
 
 func TestTheConnectionFails(t *testing.T) {

@@ -23,7 +23,14 @@ const (
 	procUpload       = 208
 )
 
+const (
+	procGetVersion = 157
+	procSubscribe  = 316
+)
+
 var writeProcs = []uint32{procCreateXML, procDefine, procDestroy, procCreateVolume, procDeleteVolume, procUpdateDevice, procCreate, procUpload}
+
+type procSet map[uint32]bool
 
 // proxy is the way to libvirtd, which a test can cut, or leave open but dead.
 type proxy struct {
@@ -32,12 +39,12 @@ type proxy struct {
 	mu      sync.Mutex
 	down    bool
 	silent  bool
-	conns   map[net.Conn]struct{}
+	conns   map[net.Conn]procSet // What each open connection has carried.
 	onReply func(proc uint32) (pass bool)
 }
 
 func newProxy(t *testing.T, target string) *proxy {
-	p := &proxy{socket: filepath.Join(filepath.Dir(target), "proxy"), target: target, conns: map[net.Conn]struct{}{}}
+	p := &proxy{socket: filepath.Join(filepath.Dir(target), "proxy"), target: target, conns: map[net.Conn]procSet{}}
 	listener, err := net.Listen("unix", p.socket)
 	if err != nil {
 		t.Fatal(err)
@@ -81,6 +88,18 @@ func (p *proxy) restore() { p.change(func() { p.down, p.silent, p.onReply = fals
 // intercept shows fn each answer first. If fn does not pass it, that one connection is closed.
 func (p *proxy) intercept(fn func(proc uint32) (pass bool)) { p.change(func() { p.onReply = fn }) }
 
+// carrying returns the open connections on which libvirtd has answered proc.
+func (p *proxy) carrying(proc uint32) (conns []net.Conn) {
+	p.change(func() {
+		for conn, procs := range p.conns {
+			if procs[proc] {
+				conns = append(conns, conn)
+			}
+		}
+	})
+	return conns
+}
+
 func (p *proxy) carry(client net.Conn) {
 	defer client.Close()
 	daemon, err := net.Dial("unix", p.target)
@@ -89,7 +108,7 @@ func (p *proxy) carry(client net.Conn) {
 	}
 	defer daemon.Close()
 	var down bool
-	p.change(func() { down, p.conns[client] = p.down, struct{}{} })
+	p.change(func() { down, p.conns[client] = p.down, procSet{} })
 	defer p.change(func() { delete(p.conns, client) })
 	if down {
 		return
@@ -112,13 +131,15 @@ func (p *proxy) relay(daemon, client net.Conn) bool {
 	if _, err := io.ReadFull(daemon, packet[4:]); err != nil {
 		return false
 	}
+	proc := binary.BigEndian.Uint32(packet[12:])
 	p.mu.Lock()
+	p.conns[client][proc] = true
 	silent, onReply := p.silent, p.onReply
 	p.mu.Unlock()
 	if silent {
 		return true
 	}
-	if onReply != nil && !onReply(binary.BigEndian.Uint32(packet[12:])) {
+	if onReply != nil && !onReply(proc) {
 		return false
 	}
 	_, err := client.Write(packet)

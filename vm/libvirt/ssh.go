@@ -58,6 +58,8 @@ func socketPair() (a, b *os.File, err error) {
 func (e endpoint) sshArguments() []string {
 	// Connections are opened at any time, so nobody could answer a prompt.
 	args := []string{"-T", "-e", "none", "-o", "BatchMode=yes"}
+	// The connection for events can be silent for hours. Go does the same for tcp and tls.
+	args = append(args, "-o", "ServerAliveInterval=15")
 	add := func(flag, prefix, value string) {
 		if value != "" {
 			args = append(args, flag, prefix+value)

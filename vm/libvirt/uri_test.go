@@ -67,7 +67,7 @@ func TestSSHArguments(t *testing.T) {
 		"qemu+libssh2://host/system?known_hosts=/a%20b&known_hosts_verify=auto":   `-o UserKnownHostsFile="/a b" -o StrictHostKeyChecking=accept-new -- host`,
 	} {
 		args := mustParse(t, uri).sshArguments()
-		if got := strings.Join(args[:len(args)-1], " "); got != "-T -e none -o BatchMode=yes "+want {
+		if got := strings.Join(args[:len(args)-1], " "); got != "-T -e none -o BatchMode=yes -o ServerAliveInterval=15 "+want {
 			t.Errorf("%s runs ssh %s, want %s", uri, got, want)
 		}
 	}

@@ -29,17 +29,24 @@ var watchedEvents = []golibvirt.DomainEventID{
 // Watch implements [vm.Domains]. When it finds the daemon lost or hung, it also
 // fails the calls that are waiting for it.
 func (c *Client) Watch(ctx context.Context) (<-chan vm.DomainEvent, error) {
-	conn, err := c.dial(ctx)
+	// libvirtd 9.0 can crash if a connection with subscriptions is closed during
+	// a call. So pings go over another, and ctx does not interrupt subscribing.
+	pinger, err := c.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
+	listener, err := c.dial(ctx)
+	if err != nil {
+		c.drop(pinger)
+		return nil, err
+	}
+	subscribing, done := deadline(context.WithoutCancel(ctx), pingLimit)
+	defer done()
+
 	ctx, cancel := context.WithCancel(ctx)
 	events := make(chan vm.DomainEvent)
 	var forwarders sync.WaitGroup
-
-	subscribing, done := deadline(ctx, pingLimit)
-	defer done()
-	err = conn.run(subscribing, func(l *golibvirt.Libvirt) error {
+	err = listener.run(subscribing, func(l *golibvirt.Libvirt) error {
 		for _, id := range watchedEvents {
 			// The stream ends with the connection.
 			stream, err := l.SubscribeEvents(context.WithoutCancel(ctx), id, nil)
@@ -54,11 +61,12 @@ func (c *Client) Watch(ctx context.Context) (<-chan vm.DomainEvent, error) {
 		cancel()
 	}
 	go func() {
-		if !answersPings(ctx, conn) {
+		if !answersPings(ctx, pinger) || listener.broken.Load() {
 			c.dropAll()
 		}
 		cancel()
-		c.drop(conn)
+		c.drop(pinger)
+		c.drop(listener)
 		forwarders.Wait()
 		close(events)
 	}()
