@@ -37,7 +37,7 @@ func (c *Client) OpenConsole(ctx context.Context, id string, force bool) (io.Rea
 	opened := make(chan error, 2)
 	source := &firstRead{Reader: inputReader, notify: func() { opened <- nil }}
 	go func() {
-		opened <- conn.run(context.WithoutCancel(ctx), func(l *golibvirt.Libvirt) error {
+		opened <- conn.attach(context.WithoutCancel(ctx), func(l *golibvirt.Libvirt) error {
 			return l.DomainOpenConsoleBidirectional(domain, nil, source, lossy{output}, uint32(flags))
 		})
 		output.Close()
@@ -45,12 +45,12 @@ func (c *Client) OpenConsole(ctx context.Context, id string, force bool) (io.Rea
 		port.drop()
 	}()
 
-	ctx, cancel := deadline(ctx, quickCall)
+	opening, cancel := deadline(ctx, quickCall)
 	defer cancel()
 	select {
 	case err = <-opened:
-	case <-ctx.Done():
-		err = context.Cause(ctx)
+	case <-opening.Done():
+		err = context.Cause(opening)
 	}
 	if err != nil {
 		port.Close()

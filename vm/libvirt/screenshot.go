@@ -30,7 +30,7 @@ func (c *Client) Screenshot(ctx context.Context, id string) (image.Image, error)
 	defer c.drop(conn)
 
 	var file bytes.Buffer
-	err = conn.stream(ctx, func(l *golibvirt.Libvirt) error {
+	err = conn.attach(ctx, func(l *golibvirt.Libvirt) error {
 		// It also looks for the media type in the wrong packet, and fails after the image.
 		if _, err := l.DomainScreenshot(domain, &file, 0, 0); hasReply(err) || file.Len() == 0 {
 			return err

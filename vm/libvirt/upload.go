@@ -34,7 +34,7 @@ func (c *Client) UploadVolume(ctx context.Context, pool, name string, r io.Reade
 	defer cancel(nil)
 	source := &uploadSource{r: r, stalled: time.AfterFunc(slowCall, func() { cancel(errNoAnswer) })}
 	defer source.stalled.Stop()
-	err = conn.stream(ctx, func(l *golibvirt.Libvirt) error {
+	err = conn.attach(ctx, func(l *golibvirt.Libvirt) error {
 		volume := golibvirt.StorageVol{Pool: pool, Name: name}
 		if err := l.StorageVolUpload(volume, source, 0, 0, 0); err != nil {
 			return err

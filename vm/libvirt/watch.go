@@ -30,7 +30,7 @@ var watchedEvents = []golibvirt.DomainEventID{
 // fails the calls that are waiting for it.
 func (c *Client) Watch(ctx context.Context) (<-chan vm.DomainEvent, error) {
 	// libvirtd 9.0 can crash if a connection with subscriptions is closed during
-	// a call. So pings go over another, and ctx does not interrupt subscribing.
+	// a call, even by our exit. So pings go over another.
 	pinger, err := c.dial(ctx)
 	if err != nil {
 		return nil, err
@@ -40,25 +40,19 @@ func (c *Client) Watch(ctx context.Context) (<-chan vm.DomainEvent, error) {
 		c.drop(pinger)
 		return nil, err
 	}
-	subscribing, done := deadline(context.WithoutCancel(ctx), pingLimit)
-	defer done()
-
 	ctx, cancel := context.WithCancel(ctx)
 	events := make(chan vm.DomainEvent)
 	var forwarders sync.WaitGroup
-	err = listener.run(subscribing, func(l *golibvirt.Libvirt) error {
-		for _, id := range watchedEvents {
-			// The stream ends with the connection.
-			stream, err := l.SubscribeEvents(context.WithoutCancel(ctx), id, nil)
-			if err != nil {
-				return err
-			}
-			forwarders.Go(func() { forward(ctx, stream, events); cancel() })
+
+	subscribing, done := deadline(ctx, pingLimit)
+	defer done()
+	for _, id := range watchedEvents {
+		var stream <-chan any
+		if stream, err = subscribe(subscribing, listener, id); err != nil {
+			cancel()
+			break
 		}
-		return nil
-	})
-	if err != nil {
-		cancel()
+		forwarders.Go(func() { forward(ctx, stream, events); cancel() })
 	}
 	go func() {
 		if !answersPings(ctx, pinger) || listener.broken.Load() {
@@ -71,6 +65,18 @@ func (c *Client) Watch(ctx context.Context) (<-chan vm.DomainEvent, error) {
 		close(events)
 	}()
 	return events, err
+}
+
+// subscribe returns a stream that ends with the connection.
+func subscribe(ctx context.Context, conn *conn, id golibvirt.DomainEventID) (<-chan any, error) {
+	var stream <-chan any
+	if err := conn.attach(ctx, func(l *golibvirt.Libvirt) (err error) {
+		stream, err = l.SubscribeEvents(context.WithoutCancel(ctx), id, nil)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return stream, nil
 }
 
 // forward reads the stream to its end, which go-libvirt needs to stop its goroutines.
