@@ -43,7 +43,7 @@ type Domains interface {
 	Screenshot(ctx context.Context, uuid string) (image.Image, error)
 	// OpenConsole connects to the first serial port until the guest stops, the
 	// stream is closed or another client takes it by force. Without force, a port
-	// that is in use is [ErrConflict].
+	// that is in use is [ErrConflict]. Concurrent writes each arrive whole.
 	OpenConsole(ctx context.Context, uuid string, force bool) (io.ReadWriteCloser, error)
 	// Watch reports what happens to domains from now on. The channel closes
 	// when ctx ends or the hypervisor is lost; events may then have been missed.

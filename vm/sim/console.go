@@ -75,12 +75,15 @@ func (g *guest) hangUp() {
 
 // console is a serial line: what nobody reads in time is lost.
 type console struct {
-	output chan byte
-	closed chan struct{}
-	once   sync.Once
+	sending sync.Mutex // keeps each text whole
+	output  chan byte
+	closed  chan struct{}
+	once    sync.Once
 }
 
 func (c *console) send(text string) {
+	c.sending.Lock()
+	defer c.sending.Unlock()
 	for i := range len(text) {
 		select {
 		case c.output <- text[i]:
