@@ -66,7 +66,7 @@ func TestAFailedDownloadLeavesNothing(t *testing.T) {
 			}
 			l.refused(l.Insert(t.Context(), l.id, vm.SlotCD, vm.Image{URL: serve(t, c.handler)}), c.kind, c.text)
 			wantEqual(t, l.machine().Media[vm.SlotCD].URL, url)
-			wantEqual(t, len(l.volumes()), 1)
+			l.wantVolumes(1)
 		})
 	}
 }
@@ -75,7 +75,8 @@ func TestTheDiskFillsDuringAnUpload(t *testing.T) {
 	l := newLab(t, metal3)
 	l.onCall(failing("UploadVolume", vm.ErrNoSpace))
 	l.refused(l.Insert(t.Context(), l.id, vm.SlotCD, vm.Image{URL: serveImage(t, "disc")}), vm.ErrNoSpace, "")
-	wantEqual(t, len(l.volumes())+len(l.machine().Media), 0)
+	wantEqual(t, len(l.machine().Media), 0)
+	l.wantVolumes(0)
 }
 
 func TestOnlyHTTPURLs(t *testing.T) {
@@ -141,10 +142,10 @@ func TestAClientGivesUpAndRetries(t *testing.T) {
 	l.must(<-retry)
 	l.must(<-other)
 	wantEqual(t, server.requests.Load(), 1)
-	wantEqual(t, len(l.volumes()), 1)
+	l.wantVolumes(1)
 
 	l.eject(vm.SlotCD)
-	wantEqual(t, len(l.volumes()), 1)
+	l.wantVolumes(1)
 	l.must(l.Eject(t.Context(), "sim-0", vm.SlotCD))
 	l.wantVolumes(0)
 }
@@ -156,7 +157,7 @@ func TestASlowInsertNeverUndoesALaterRequest(t *testing.T) {
 	server.release()
 	l.refused(<-slow, vm.ErrConflict, "later request")
 	wantEqual(t, l.machine().Media[vm.SlotCD].URL, url)
-	wantEqual(t, len(l.volumes()), 1)
+	l.wantVolumes(1)
 }
 
 func TestAnImageIsReusedOnlyWhenProvenUnchanged(t *testing.T) {
@@ -194,7 +195,7 @@ func TestAnImageIsReusedOnlyWhenProvenUnchanged(t *testing.T) {
 			l.must(l.Insert(t.Context(), "sim-0", vm.SlotUSB, image))
 			served.Store(&c.second)
 			l.must(l.Insert(t.Context(), l.id, vm.SlotUSB, image))
-			wantEqual(t, len(l.volumes()), c.copies)
+			l.wantVolumes(c.copies)
 			l.boot(vm.TargetUSB, vm.OverrideOnce)
 			l.power(vm.ActionOn)
 			l.wantBoot(vm.TargetUSB, c.second.content)

@@ -208,6 +208,7 @@ func (l *lab) volumes() []string {
 	return names
 }
 
+// wantVolumes waits: a request may return while another goroutine removes the image that it freed.
 func (l *lab) wantVolumes(n int) {
 	l.t.Helper()
 	eventually(l.t, "the pool to hold only what is in use", func() bool { return len(l.volumes()) == n })

@@ -77,10 +77,10 @@ func TestThePoolHoldsOnlyWhatIsInUse(t *testing.T) {
 	for _, content := range []string{"a", "b", "c"} {
 		url := l.insert(vm.SlotCD, content)
 		l.must(l.Insert(t.Context(), l.id, vm.SlotCD, vm.Image{URL: url}))
-		wantEqual(t, len(l.volumes()), 1)
+		l.wantVolumes(1)
 		l.eject(vm.SlotCD)
 		l.eject(vm.SlotCD)
-		wantEqual(t, len(l.volumes()), 0)
+		l.wantVolumes(0)
 	}
 
 	_, err := l.host.CreateVolume(t.Context(), "default", vm.NewVolume{Name: "users.iso"})

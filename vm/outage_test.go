@@ -27,7 +27,7 @@ func TestAnOutageIsReportedAndMadeUpFor(t *testing.T) {
 	l.host.SetReachable(true)
 	eventually(t, "recovery", func() bool { return l.Ready() == nil })
 	wantEqual(t, l.machine().Power, vm.PowerOff)
-	wantEqual(t, len(l.volumes()), 1)
+	l.wantVolumes(1)
 }
 
 func TestAnUnreachableHypervisorIsAnError(t *testing.T) {

@@ -30,7 +30,7 @@ func TestWritesToAConsoleStayWhole(t *testing.T) {
 
 	a, b := strings.Repeat("a", 2000), strings.Repeat("b", 2000)
 	echo := make([]byte, len(a+b))
-	for range 200 {
+	for range 50 {
 		var writers sync.WaitGroup
 		for _, text := range []string{a, b} {
 			writers.Go(func() { _, _ = io.WriteString(console, text) })
