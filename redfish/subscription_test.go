@@ -148,7 +148,8 @@ func TestStuckSubscriberDelaysNobodyAndLosesTheOldest(t *testing.T) {
 		}
 		return http.StatusOK
 	})
-	createAt(g.Client, subscriptionsURI, `{"Destination":"`+destination+`"}`)
+	g.Patch(eventServiceURI, `{"DeliveryRetryIntervalSeconds":1}`)
+	createAt(g.Client, subscriptionsURI, `{"Destination":"`+destination+`","DeliveryRetryPolicy":"RetryForever"}`)
 	stream, _ := openStream(g.Client)
 	g.testEvent("first")
 	stuck.want("TestMessage", "")
@@ -158,7 +159,13 @@ func TestStuckSubscriberDelaysNobodyAndLosesTheOldest(t *testing.T) {
 		stream.want("TestMessage", "")
 	}
 	close(release)
-	stuck.want("EventBufferExceeded", "")
+	notice, _ := stuck.next()
+	for notice.Events[0].Message == "first" { // On a slow machine its delivery times out, and is repeated.
+		notice, _ = stuck.next()
+	}
+	if id := notice.Events[0].MessageID; !strings.HasSuffix(id, ".EventBufferExceeded") {
+		t.Fatalf("got %s, want the notice of lost events", id)
+	}
 	if got := stuck.want("TestMessage", "").Events[0].Message; got != "5" {
 		t.Errorf("the oldest event left is %s, want 5", got)
 	}
