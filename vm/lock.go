@@ -64,13 +64,7 @@ func (f *Fleet) lockForWrite(ctx context.Context, uuid string) (func(), error) {
 	if err != nil || f.opts.StateDir == "" {
 		return unlock, err
 	}
-
-	// The UUID's last byte picks one of 256 files, which never need removing.
-	dir := filepath.Join(f.opts.StateDir, "locks")
-	file := flock.New(filepath.Join(dir, uuid[len(uuid)-2:]))
-	if err = os.MkdirAll(dir, 0o700); err == nil {
-		_, err = file.TryLockContext(ctx, 5*time.Millisecond)
-	}
+	release, err := lockFile(ctx, filepath.Join(f.opts.StateDir, "locks", uuid))
 	if err != nil {
 		unlock()
 		if ctx.Err() != nil {
@@ -78,5 +72,24 @@ func (f *Fleet) lockForWrite(ctx context.Context, uuid string) (func(), error) {
 		}
 		return nil, fmt.Errorf("locking the machine: %w", err)
 	}
-	return func() { file.Close(); unlock() }, nil
+	return func() { release(); unlock() }, nil
+}
+
+// lockFile removes its file on release, since CI defines new UUIDs for ever.
+// So a lock counts only if its file is still the one at the path.
+func lockFile(ctx context.Context, path string) (release func(), _ error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	for {
+		file := flock.New(path)
+		if _, err := file.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+			return nil, err
+		}
+		held, _ := file.Stat()
+		if current, _ := os.Stat(path); os.SameFile(held, current) {
+			return func() { os.Remove(path); file.Close() }, nil
+		}
+		file.Close()
+	}
 }
