@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
@@ -107,6 +108,9 @@ func (e *edit) installUEFI(secure bool) error {
 	// A loader alone says nothing about keys, so it cannot turn them on or off.
 	if current := e.saved.Firmware(); !current.Autoselected && (fw.Vars != "" || !current.UEFI) {
 		fw.Loader = opts.Loaders[kind.Arch]
+		if current.UEFI {
+			fw.Loader = cmp.Or(fw.Loader, current.Loader) // libvirt's own choice would ignore the template.
+		}
 	}
 	if fw.Loader == "" {
 		switch support, err := e.firmwareSupport(); {

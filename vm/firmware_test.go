@@ -73,6 +73,12 @@ func TestNamedFirmwareFiles(t *testing.T) {
 	}
 }
 
+func TestANamedTemplateKeepsTheDomainsLoader(t *testing.T) {
+	l := newLab(t, metal3, func(o *vm.Options, _ *sim.Options) { o.SecureVars = "/fw/keys.fd" })
+	l.update(vm.Change{SecureBoot: new(true)})
+	l.wantSaved("os/loader[text()='/usr/share/OVMF/OVMF_CODE_4M.fd'][@secure='yes']", "os/nvram[@template='/fw/keys.fd']")
+}
+
 func TestFirmwareThatCannotWorkIsRefusedWhole(t *testing.T) {
 	all := vm.FirmwareSupport{UEFI: true, SecureBoot: true, ResetNVRAM: true}
 	for _, c := range []struct {

@@ -134,7 +134,7 @@ func TestZTPSample(t *testing.T) {
 
 	l.Get(root+"/Chassis/Rack7").Has("Name", "Rack #7", "UUID", "7c1d2e90-55aa-4b10-9c3e-0000000000c1")
 	equal(t, "the number of media devices", len(l.Get(node+"/VirtualMedia").Members()), 1)
-	l.Get(cd).Has("Name", "Install drive")
+	l.Get(cd).Has("Name", "Install drive", "MediaTypes", `["CD","DVD"]`)
 
 	l.Patch(node, `{"Boot": {"BootSourceOverrideTarget": "Pxe"}}`)
 	l.Get(node).Has("Boot/BootSourceOverrideTarget", "Hdd")

@@ -21,8 +21,8 @@ type Firmware struct {
 	Undecided bool
 	// Autoselected tells that libvirt chooses the files.
 	Autoselected bool
-	// Vars is the template of the variable store.
-	Vars string
+	// Loader is the firmware's code, and Vars the template of its variable store.
+	Loader, Vars string
 }
 
 var firmwareTags = []string{"firmware", "loader", "nvram"}
@@ -31,7 +31,7 @@ var firmwareTags = []string{"firmware", "loader", "nvram"}
 // tell what they hold.
 func (d *Domain) Firmware() Firmware {
 	loader, auto := d.at("os", "loader"), xmldoc.Attr(d.at("os"), "firmware")
-	fw := Firmware{Autoselected: auto != "", Vars: xmldoc.Attr(d.at("os", "nvram"), "template")}
+	fw := Firmware{Autoselected: auto != "", Loader: xmldoc.Text(loader), Vars: xmldoc.Attr(d.at("os", "nvram"), "template")}
 	fw.UEFI = auto == "efi" || xmldoc.Attr(loader, "type") == "pflash" ||
 		nameHas(xmldoc.Text(loader), "ovmf", "aavmf", "edk2", "efi")
 	if !fw.UEFI {
