@@ -54,7 +54,7 @@ func (f *Fleet) Edit(ctx context.Context, id string, change func(xml string) (st
 }
 
 // Remove stops and undefines a domain, and deletes the volumes that
-// [Fleet.CreateVolume] gave it. Its other disks are the caller's to delete.
+// [Fleet.CreateVolume] gave it alone. Its other disks are the caller's to delete.
 func (f *Fleet) Remove(ctx context.Context, id string) error {
 	return f.write(ctx, id, func(e *edit) error {
 		if err := e.forceOff(); err != nil || e.domain.Transient {

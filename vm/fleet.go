@@ -35,6 +35,8 @@ type Fleet struct {
 	// stale has the same for single domains, by UUID, until they are read again.
 	stale   map[string]error
 	backlog map[string]*DomainEvent
+	// volumes has, by UUID, the created volumes that a domain needs, whoever owns them.
+	volumes map[string][]string
 
 	subscribersMu sync.RWMutex
 	subscribers   map[*func(Event)]struct{}
@@ -52,6 +54,7 @@ func Open(ctx context.Context, hv Hypervisor, opts Options) (*Fleet, error) {
 		byName:      map[string]*entry{},
 		stale:       map[string]error{},
 		backlog:     map[string]*DomainEvent{},
+		volumes:     map[string][]string{},
 		subscribers: map[*func(Event)]struct{}{},
 		outage:      ErrUnavailable,
 	}

@@ -9,7 +9,7 @@ import (
 // Hypervisor is the part of libvirt's API that vino-bmc uses. It lies below all
 // logic, so the simulator and a real libvirtd run the same code above it.
 //
-// Later releases may add methods. To wrap a Hypervisor, embed it.
+// Later releases may add methods, also to its three parts. To wrap one, embed it.
 type Hypervisor interface {
 	Domains
 	Storage

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -202,7 +201,7 @@ func (s *imageStore) sweep(ctx context.Context) {
 		names = append(names, name)
 	}
 	for _, name := range names {
-		if strings.HasPrefix(name, imagePrefix) {
+		if isStoredImage(name) {
 			s.hold(name, 0)
 		}
 	}

@@ -102,3 +102,20 @@ func TestACopyOfADomainCannotDeleteTheOriginalsVolume(t *testing.T) {
 	l.must(l.Remove(ctx, copyID))
 	l.wantVolumes(1)
 }
+
+func TestAVolumeThatAnotherDomainUsesKeepsItsFile(t *testing.T) {
+	for name, remove := range map[string]func(l *lab, disk string) error{
+		"the volume":  func(l *lab, disk string) error { return l.DeleteVolume(t.Context(), l.id, disk) },
+		"its machine": func(l *lab, _ string) error { return l.Remove(t.Context(), l.id) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t, keepAll)
+			disk, err := l.CreateVolume(t.Context(), l.id, vm.VolumeSpec{Bytes: 1 << 20})
+			l.must(err)
+			copied := strings.NewReplacer("<uuid>"+l.id, "<uuid>7c1d2e90-55aa-4b10-9c3e-0000000000ff", "<name>keep-all", "<name>copy")
+			l.must(l.Define(t.Context(), copied.Replace(l.xml(vm.XMLSaved))))
+			l.must(remove(l, disk.ID))
+			l.wantVolumes(1)
+		})
+	}
+}

@@ -92,6 +92,44 @@ func TestThePoolHoldsOnlyWhatIsInUse(t *testing.T) {
 	wantEqual(t, l.volumes(), []string{"users.iso"})
 }
 
+func TestASnapshotKeepsItsImageAndItsOverlay(t *testing.T) {
+	l := newLab(t, metal3)
+	l.insert(vm.SlotUSB, "stick")
+	base, err := l.host.LookupVolume(t.Context(), "default", l.volumes()[0])
+	l.must(err)
+	overlay, err := l.host.CreateVolume(t.Context(), "default", vm.NewVolume{Name: strings.TrimSuffix(base.Name, "img") + "snap1"})
+	l.must(err)
+	source := `<source file="` + base.Path + `"/>`
+	l.virshEdit(source, `<source file="`+overlay.Path+`"/><backingStore type="file">`+source+`</backingStore>`)
+	l.restartBMC()
+	wantEqual(t, len(l.volumes()), 2)
+
+	l.must(l.Remove(t.Context(), l.id))
+	l.restartBMC()
+	wantEqual(t, l.volumes(), []string{overlay.Name})
+}
+
+func TestEjectingAnImageWhoseFileIsGone(t *testing.T) {
+	l := newLab(t, metal3)
+	l.power(vm.ActionOn)
+	l.insert(vm.SlotCD, "disc")
+	l.must(l.host.DeleteVolume(t.Context(), "default", l.volumes()[0]))
+	l.eject(vm.SlotCD)
+	wantEqual(t, len(l.machine().Media), 0)
+}
+
+func TestAnImageServerDoesNotNameTheFile(t *testing.T) {
+	l := newLab(t, metal3)
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Disposition", `attachment; filename="../../chosen.iso"`)
+		_, _ = w.Write([]byte("disc"))
+	})
+	l.must(l.Insert(t.Context(), l.id, vm.SlotCD, vm.Image{URL: url + "/..%2Fchosen.iso"}))
+	if names := l.volumes(); len(names) != 1 || strings.Contains(names[0], "chosen") {
+		t.Errorf("the pool holds %q", names)
+	}
+}
+
 func TestAPoolThatCannotStartIsNotKept(t *testing.T) {
 	l, denied := newLab(t, metal3), errors.New("permission denied")
 	l.onCall(failing("StartPool", denied))

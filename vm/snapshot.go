@@ -74,10 +74,11 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 		if m := f.snapshot(v); !reflect.DeepEqual(m, before) {
 			after = m
 		}
-		images := v.images()
+		images := v.files(imagePrefix)
 		f.images.swapUses(e.images, images)
 		e.domain, e.digest, e.images, e.diskSizes = domain, digest, images, nil
 		e.noteWork(v)
+		f.noteVolumes(uuid, v.files(volumePrefix))
 	}
 	e.readAt = readAt
 	if after != before {
@@ -164,6 +165,7 @@ func (f *Fleet) forget(uuid string) {
 	}
 	f.mu.Lock()
 	delete(f.byUUID, uuid)
+	delete(f.volumes, uuid)
 	f.unname(e)
 	f.mu.Unlock()
 	f.images.swapUses(e.images, nil)

@@ -51,22 +51,27 @@ func (v *view) interrupted() bool {
 	return v.state.Restarting || v.bootUnfinished() || len(v.staleTrays()) > 0
 }
 
-// images returns the stored images that any of the domain's drives holds.
-func (v *view) images() []string {
-	drives := v.saved.Drives()
+// files returns the names of the files with a prefix of ours that the domain needs.
+func (v *view) files(prefix string) []string {
+	sources := v.saved.Sources()
 	if v.live != nil {
-		drives = append(drives, v.live.Drives()...)
+		sources = append(sources, v.live.Sources()...)
 	}
 	var names []string
-	for _, drive := range drives {
-		if isStoredImage(drive.Source) {
-			names = append(names, path.Base(drive.Source))
+	for _, source := range sources {
+		if isOurs(source, prefix) {
+			names = append(names, path.Base(source))
 		}
 	}
 	return names
 }
 
-func isStoredImage(source string) bool { return strings.HasPrefix(path.Base(source), imagePrefix) }
+// isOurs checks the suffix too: libvirt names a snapshot's overlay by replacing it.
+func isOurs(source, prefix string) bool {
+	return strings.HasPrefix(path.Base(source), prefix) && strings.HasSuffix(source, ".img")
+}
+
+func isStoredImage(source string) bool { return isOurs(source, imagePrefix) }
 
 func (f *Fleet) snapshot(v *view) *Machine {
 	// Hardware is reported as the guest has it.

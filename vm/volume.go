@@ -17,7 +17,7 @@ const (
 	sectorBytes    = 512
 )
 
-func isCreatedVolume(source string) bool { return strings.HasPrefix(path.Base(source), volumePrefix) }
+func isCreatedVolume(source string) bool { return isOurs(source, volumePrefix) }
 
 func (v *view) volume(drive string) *domxml.Volume {
 	if i := slices.IndexFunc(v.state.Volumes, func(volume domxml.Volume) bool { return volume.Drive == drive }); i >= 0 {
@@ -79,7 +79,7 @@ func (e *edit) createVolume(spec VolumeSpec, serial string) (Disk, error) {
 }
 
 // DeleteVolume detaches and deletes a disk that [Fleet.CreateVolume] made. It
-// refuses any other disk.
+// refuses any other disk, and leaves the file of one that another domain has come to use.
 func (f *Fleet) DeleteVolume(ctx context.Context, id, diskID string) error {
 	return f.write(ctx, id, func(e *edit) error {
 		found := e.volume(diskID)
@@ -105,8 +105,32 @@ func (f *Fleet) DeleteVolume(ctx context.Context, id, diskID string) error {
 	})
 }
 
+func (f *Fleet) noteVolumes(uuid string, names []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if delete(f.volumes, uuid); len(names) > 0 {
+		f.volumes[uuid] = names
+	}
+}
+
+// otherUser returns a domain beside its owner that needs a volume, or "".
+func (f *Fleet) otherUser(name, owner string) string {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	for uuid, names := range f.volumes {
+		if uuid != owner && slices.Contains(names, name) {
+			return uuid
+		}
+	}
+	return ""
+}
+
 func (e *edit) deleteFile(volume domxml.Volume) error {
 	if !isCreatedVolume(volume.Path) {
+		return nil
+	}
+	if user := e.fleet.otherUser(path.Base(volume.Path), e.domain.UUID); user != "" {
+		e.fleet.opts.Logger.Warn("keeping a volume that another domain uses", "volume", volume.Path, "uuid", user)
 		return nil
 	}
 	if err := e.fleet.hv.DeleteVolume(e.ctx, volume.Pool, path.Base(volume.Path)); !errors.Is(err, ErrNotFound) {

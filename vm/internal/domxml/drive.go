@@ -39,6 +39,25 @@ func (d *Domain) Drives() []Drive {
 	return drives
 }
 
+// Sources returns what all drives hold, and what backs that under a snapshot or a linked clone.
+func (d *Domain) Sources() []string {
+	var sources []string
+	for _, disk := range d.devices("disk") {
+		for layer := disk; layer != nil; layer = xmldoc.Child(layer, "backingStore") {
+			sources = append(sources, sourceOf(layer))
+		}
+	}
+	return sources
+}
+
+func sourceOf(layer *etree.Element) (name string) {
+	source := xmldoc.Child(layer, "source")
+	for _, attr := range []string{"file", "dev", "volume", "dir", "name", "protocol", "path", "type"} {
+		name = cmp.Or(name, xmldoc.Attr(source, attr))
+	}
+	return name
+}
+
 // Drive returns the drive with a target name.
 func (d *Domain) Drive(target string) (Drive, bool) {
 	e := d.disk(target)
@@ -50,7 +69,8 @@ func (d *Domain) Drive(target string) (Drive, bool) {
 
 func readDrive(e *etree.Element) Drive {
 	target, source := xmldoc.Child(e, "target"), xmldoc.Child(e, "source")
-	drive := Drive{
+	return Drive{
+		Source:   sourceOf(e),
 		Target:   xmldoc.Attr(target, "dev"),
 		Bus:      xmldoc.Attr(target, "bus"),
 		Device:   cmp.Or(xmldoc.Attr(e, "device"), DeviceDisk),
@@ -60,10 +80,6 @@ func readDrive(e *etree.Element) Drive {
 		SSD:      xmldoc.Attr(target, "rotation_rate") == "1",
 		ReadOnly: xmldoc.Child(e, "readonly") != nil,
 	}
-	for _, attr := range []string{"file", "dev", "volume", "dir", "name", "protocol", "path", "type"} {
-		drive.Source = cmp.Or(drive.Source, xmldoc.Attr(source, attr))
-	}
-	return drive
 }
 
 func (d *Domain) disk(target string) *etree.Element {
