@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/vino-bmc/vino-bmc/internal/lab"
+	"github.com/vino-bmc/vino-bmc/internal/provision"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
@@ -73,6 +74,32 @@ func TestAnExistingFileIsNeverOverwritten(t *testing.T) {
 		s.addFile("images", "/srv/other.img", "raw")
 		contains(t, s.disks(), "/srv/vm.img raw 3 GB")
 	}
+}
+
+func TestAFileThatAppearsDuringAnApplyIsNotOurs(t *testing.T) {
+	s := newSite(t)
+	s.apply(edit(basic, "count: 2", "count: 1"))
+	result, err := s.run(func(ctx context.Context, host lab.Host) (*lab.Result, error) {
+		host.Progress = func(int, int, provision.Change) { s.addFile("vino-default", home+"worker-1", "raw") }
+		return load(basic).Apply(ctx, host)
+	})
+	check(t, err)
+	contains(t, result.Warnings, "worker-1 exists, so worker-1 uses it as it is")
+	s.has("worker-1", "devices/disk[@device='disk']/driver @type", "raw")
+	equal(t, "applying again", changes(s.apply(basic)), nil)
+	s.delete(basic)
+	equal(t, "the disks left", s.disks(), []string{home + "worker-1 raw 3 GB"})
+}
+
+func TestRemovingAMachineAnnouncesItsVolumes(t *testing.T) {
+	s := newSite(t)
+	s.apply(basic)
+	s.bmc(func(ctx context.Context, f *vm.Fleet) error {
+		_, err := f.CreateVolume(ctx, "worker-1", vm.VolumeSpec{Bytes: 1 << 20})
+		return err
+	})
+	contains(t, s.apply(edit(basic, "count: 2", "count: 1")).Changes[0].Destroys, home+"worker-1 ", "vino-bmc-volume-")
+	equal(t, "the disks left", s.disks(), []string{home + "worker-0 qcow2 10 GB"})
 }
 
 func TestADiskKeepsItsContents(t *testing.T) {

@@ -33,8 +33,11 @@ func TestStoredFormatsOpen(t *testing.T) {
 func TestFormatsOfALaterVersionAreLeftAlone(t *testing.T) {
 	s, text := storedSite(t, `provision" version="1"`, `provision" version="2"`), readFile("testdata/stored/v1/vino.yaml")
 	s.refused(text, "has a mark that this version of vino-bmc cannot read")
-	s.delete(text)
-	equal(t, "the domains left", s.names(), []string{"worker-0"})
+	s.refused(edit(text, "count: 1", "count: 0"), "machine worker-0: it has a mark")
+	s.untouched("delete", func() {
+		_, err := s.tryDelete(text)
+		contains(t, err, "machine worker-0: it has a mark")
+	})
 
 	check(t, os.WriteFile(s.leaseFile(), []byte(`{"version": 2, "labs": {}}`), 0o600))
 	s.refused(text, "has version 2, and this vino-bmc reads version 1")

@@ -54,15 +54,22 @@ func (p *Plan) findDisks(ctx context.Context, m *machine) ([]disk, error) {
 		}
 		if known < 0 && !d.mark.Inherited {
 			d.mark.Owned = d.volume == nil || slices.Contains(m.old.Retired, d.mark.Path)
-			// A guest can make a raw file look like qcow2, so only trust the lesser claim.
-			if d.volume != nil && d.volume.Format != "" && d.volume.Format != "qcow2" {
-				d.mark.Format = "raw"
-			}
+			d.mark.Format = formatOf(d.volume, d.mark.Format)
 		}
 		disks[i] = d
 	}
 	return disks, nil
 }
+
+// formatOf trusts only the lesser claim, as a guest can make a raw file look like qcow2.
+func formatOf(existing *vm.Volume, stated string) string {
+	if existing != nil && existing.Format != "" && existing.Format != "qcow2" {
+		return "raw"
+	}
+	return stated
+}
+
+const existingFile = "%s exists, so %s uses it as it is; vino-bmc will neither resize nor delete it"
 
 // roundingBytes is how much larger than asked libvirt may make a volume.
 const roundingBytes = 1 << 20
@@ -91,7 +98,7 @@ func (p *Plan) checkDisks(m *machine, disks []disk) error {
 		switch {
 		case d.mark.Inherited:
 		case !d.mark.Owned && isNew:
-			p.warn("%s exists, so %s uses it as it is; vino-bmc will neither resize nor delete it", file, m.Name)
+			p.warn(existingFile, file, m.Name)
 		case !d.mark.Owned:
 		case d.mark.Format != d.Format:
 			p.warn("%s stays %s: a disk's type cannot change", file, d.mark.Format)
@@ -112,13 +119,16 @@ func retired(old *machineMark, disks []disk) []string {
 }
 
 // fillDisks creates and grows the machine's files.
-func (p *Plan) fillDisks(ctx context.Context, m *machine, disks []disk) error {
+func (p *Plan) fillDisks(ctx context.Context, m *machine, disks []disk, mark *machineMark) error {
 	s := p.host.storage
-	for _, d := range disks {
+	for i, d := range disks {
 		var err error
 		switch {
 		case d.missing():
 			err = s.create(ctx, d.mark.Path, vm.NewVolume{Format: d.mark.Format, Bytes: d.SizeBytes, Preallocate: d.Preallocate})
+			if errors.Is(err, vm.ErrConflict) {
+				err = p.disown(ctx, mark, &mark.Disks[i], err)
+			}
 		case d.tooSmall() && !m.running():
 			if err = s.hv.GrowVolume(ctx, d.volume.Pool, d.volume.Name, d.SizeBytes); errors.Is(err, vm.ErrUnsupported) {
 				p.warn("%s stays at %s: this hypervisor cannot grow a disk", d.mark.Path, sizeText(d.volume.Bytes))
@@ -130,6 +140,27 @@ func (p *Plan) fillDisks(ctx context.Context, m *machine, disks []disk) error {
 		}
 	}
 	return nil
+}
+
+// disown gives up a disk whose file someone has put there since the survey. It
+// returns conflict if there is no such file.
+func (p *Plan) disown(ctx context.Context, mark *machineMark, d *diskMark, conflict error) error {
+	s := p.host.storage
+	delete(s.listed, path.Dir(d.Path))
+	volume, err := s.lookup(ctx, d.Path)
+	if volume == nil || err != nil {
+		return cmp.Or(err, conflict)
+	}
+	p.warn(existingFile, d.Path, mark.Name)
+	d.Owned, d.Format = false, formatOf(volume, d.Format)
+	return p.edit(ctx, &domain{Domain: vm.Domain{UUID: mark.UUID}}, func(root *etree.Element) {
+		for _, e := range fixedDisks(root) {
+			if s.fileOf(e) == d.Path {
+				xmldoc.Ensure(e, "driver").CreateAttr("type", d.Format)
+			}
+		}
+		writeMark(root, mark)
+	})
 }
 
 // deleteDisk spares a file that some other domain has come to use.

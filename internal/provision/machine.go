@@ -251,7 +251,7 @@ func (p *Plan) converge(ctx context.Context, m *machine) error {
 		return err
 	}
 	m.status.UUID = mark.UUID
-	if err := p.fillDisks(ctx, m, disks); err != nil {
+	if err := p.fillDisks(ctx, m, disks, &mark); err != nil {
 		return err
 	}
 	if err := p.deleteRetired(ctx, m, mark); err != nil {

@@ -93,6 +93,13 @@ func readMark[T any](root *etree.Element) (*T, error) {
 	return mark, nil
 }
 
+// labOf reads the one field that a machine's mark of any version must keep.
+func labOf(root *etree.Element) string {
+	var mark struct{ Lab string }
+	_ = json.Unmarshal([]byte(xmldoc.Metadata(root, markNamespace).Text()), &mark) // A damaged mark names no lab.
+	return mark.Lab
+}
+
 func markText(mark any) string {
 	text, _ := json.Marshal(mark) // Marks are plain data.
 	return string(text)

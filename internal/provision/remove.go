@@ -19,6 +19,11 @@ func (p *Plan) planRemovals() map[*domain]bool {
 	}
 	leaving := map[*domain]bool{}
 	for _, d := range p.host.domains {
+		if !wanted[d.Name] && d.laterLab == p.lab {
+			// Passing over it would free the leases of a machine that still exists.
+			p.problem("machine %s: it %v", d.Name, d.markErr)
+			p.machines = append(p.machines, &v1.MachineStatus{Name: d.Name, UUID: d.UUID, Message: "it " + d.markErr.Error()})
+		}
 		if !d.of(p.lab) || wanted[d.Name] {
 			continue
 		}
@@ -33,7 +38,7 @@ func (p *Plan) planRemovals() map[*domain]bool {
 }
 
 func (p *Plan) planRemoval(d *domain, status *v1.MachineStatus) {
-	change := Change{Action: Remove, Kind: "machine", Name: d.Name, Destroys: d.mark.ownedFiles()}
+	change := Change{Action: Remove, Kind: "machine", Name: d.Name, Destroys: append(d.mark.ownedFiles(), p.volumesOf(d)...)}
 	remove := func(ctx context.Context) error { return p.destroy(ctx, d) }
 	if d.mark.Adopted {
 		change = Change{Action: Release, Kind: "machine", Name: d.Name, Details: []string{"it was adopted, so the domain and its disks stay"}}
@@ -48,6 +53,20 @@ func (p *Plan) planRemoval(d *domain, status *v1.MachineStatus) {
 		}
 		return err
 	})
+}
+
+// volumesOf lists the disks that Redfish clients added to a machine, which go with it.
+func (p *Plan) volumesOf(d *domain) (files []string) {
+	m, err := p.host.fleet.Machine(d.UUID)
+	if err != nil {
+		return nil // It is too new to have any.
+	}
+	for _, disk := range m.Disks {
+		if file := d.targets[disk.ID]; disk.Volume != nil && file != "" {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 // keptLogs is how many old logs virtlogd keeps by default.

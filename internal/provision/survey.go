@@ -42,7 +42,11 @@ type domain struct {
 	// nobody's to adopt either.
 	mark    *machineMark
 	markErr error
-	macs    []string
+	// laterLab is the lab that a mark of a later version names.
+	laterLab string
+	macs     []string
+	// targets holds the file of each disk, by its target name.
+	targets map[string]string
 	// plugs and livePlugs name the networks and bridges that the NICs are on.
 	plugs, livePlugs []string
 	liveFiles        []string
@@ -104,10 +108,15 @@ func (h *Host) index(d *domain) error {
 	if err != nil {
 		return err
 	}
-	if d.mark, d.markErr = readMark[machineMark](root); d.mark != nil && (d.mark.UUID != d.UUID || d.mark.Name != d.Name) {
+	if d.mark, d.markErr = readMark[machineMark](root); d.markErr != nil {
+		d.laterLab = labOf(root)
+	} else if d.mark != nil && (d.mark.UUID != d.UUID || d.mark.Name != d.Name) {
 		d.mark, d.markErr = nil, fmt.Errorf("is a copy of %s, or was renamed from it", d.mark.Name)
 	}
-	d.plugs, d.pins = plugsOf(root), pinsOf(root)
+	d.plugs, d.pins, d.targets = plugsOf(root), pinsOf(root), map[string]string{}
+	for _, disk := range fixedDisks(root) {
+		d.targets[attrOf(disk, "target", "dev")] = h.storage.fileOf(disk)
+	}
 	for _, nic := range devices(root, "interface") {
 		d.macs = append(d.macs, macOf(nic))
 		h.macs[macOf(nic)] = d
