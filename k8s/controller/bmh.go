@@ -166,8 +166,7 @@ func (p *hostPass) publish(ctx context.Context, place plan.Host) {
 		return
 	}
 	manifests, err := p.lab.Manifests(p.leases.Leases, place)
-	if err != nil {
-		p.note(failed(err))
+	if !p.try(err) { // A template's time limit may have been reached only for want of CPU.
 		return
 	}
 	ready := sets.New[string]()

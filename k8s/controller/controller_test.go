@@ -63,6 +63,32 @@ func TestScaleDownHoldsBackWhatIsInUse(t *testing.T) {
 	w.expectNothingLeft()
 }
 
+func TestAMachineInUseKeepsItsDisks(t *testing.T) {
+	w := newWorld(t, "a")
+	vino, used := w.create(newVino("lab", 2)), bmh("a-worker-1")
+	w.edit(used, func() { used.Spec.ConsumerRef = &metal3.Present{} })
+	expectDisks := func(drives, want string) {
+		t.Helper()
+		w.edit(vino, func() { vino.Spec.Nodes[0].DiskDrives = &v1.DiskDrives{Raw: []byte(drives)} })
+		var got []string
+		for _, m := range get(w, &v1.VinoHost{ObjectMeta: named("a")}).Spec.Machines {
+			for _, d := range m.Disks {
+				got = append(got, d.Volume)
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Fatalf("the disks are %q, want %s", got, want)
+		}
+	}
+	expectDisks(`[{"name":"os"},{"name":"a"}]`, "worker-0 worker-0.a worker-1 worker-1.a")
+	expectDisks(`[{"name":"os"},{"name":"b"}]`, "worker-0 worker-0.b worker-1 worker-1.a")
+	w.expectReady(vino, v1.ReasonProgressing, "holding back the change of disks for default-lab-a-worker-1")
+
+	w.edit(used, func() { used.Spec.ConsumerRef = nil })
+	expectDisks(`[{"name":"os"},{"name":"b"}]`, "worker-0 worker-0.b worker-1 worker-1.b")
+	w.expectReady(vino, v1.ReasonSucceeded)
+}
+
 func TestLeasesOutlastTheMachines(t *testing.T) {
 	w := newWorld(t, "a")
 	vino := w.create(newVino("lab", 2))

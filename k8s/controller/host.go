@@ -137,6 +137,7 @@ func (p *hostPass) provision(ctx context.Context) error {
 		return err
 	}
 	spec.Keep = sets.List(sets.KeySet(p.bmhs).Difference(wanted))
+	p.keepDisksInUse(spec.Machines)
 	if err := p.change(ctx, p.host, func() { p.host.Spec = v1.VinoHostSpec{Action: v1.ActionProvision, HostSpec: spec} }); err != nil {
 		return err
 	}
@@ -151,6 +152,26 @@ func (p *hostPass) provision(ctx context.Context) error {
 	p.report.bridges = append(p.lab.Bridged(), p.bridgedSubnets()...)
 	p.report.replace = p.host.DeletionTimestamp != nil && len(spec.Keep) == 0 && (alone || !hasReported(p.host))
 	return p.removeSecrets(ctx)
+}
+
+// keepDisksInUse holds back a change that would cost a machine in use one of its disks.
+func (p *hostPass) keepDisksInUse(machines []v1.Machine) {
+	before := map[string][]v1.Disk{}
+	for _, m := range p.host.Spec.Machines {
+		before[m.Name] = m.Disks
+	}
+	var held []string
+	for i, m := range machines {
+		lost := func(old v1.Disk) bool {
+			return !slices.ContainsFunc(m.Disks, func(d v1.Disk) bool { return d.Directory == old.Directory && d.Volume == old.Volume })
+		}
+		if bmh := p.bmhs[m.Name]; bmh != nil && bmh.InUse() && slices.ContainsFunc(before[m.Name], lost) {
+			machines[i].Disks, held = before[m.Name], append(held, bmh.Name)
+		}
+	}
+	if len(held) > 0 {
+		p.note(cause{reason: reasonInUse, message: fmt.Sprintf("holding back the change of disks for %s: in use, and a disk would be deleted", some(held))})
+	}
 }
 
 // tearDown takes a host apart in order: BareMetalHosts while their BMC is still
