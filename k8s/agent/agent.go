@@ -41,7 +41,7 @@ type agent struct {
 	host        *hostClient
 	provisioner *provision.Provisioner
 	log         *slog.Logger
-	// pending tells that a change waits for some guest to stop.
+	// pending tells that a change may be waiting for some guest to stop.
 	pending atomic.Bool
 }
 
@@ -59,7 +59,7 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 	wake := func() { queue.Add(o.NodeName) }
 	go host.watch(ctx, wake)
 	defer o.Fleet.Subscribe(func(e vm.Event) {
-		if e.After == nil || e.After.Power == vm.PowerOff && a.pending.Load() {
+		if e.After == nil || a.pending.Load() && endsRun(e) {
 			queue.AddAfter(o.NodeName, firstRetry)
 		}
 	})()
@@ -81,6 +81,11 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 		}
 		queue.Done(key)
 	}
+}
+
+// endsRun tells that a guest stopped or restarted, and so may have let go of its old hardware.
+func endsRun(e vm.Event) bool {
+	return e.Booted || e.Before != nil && e.Before.Power != vm.PowerOff && e.After.Power == vm.PowerOff
 }
 
 func (a *agent) pass(ctx context.Context) error {
@@ -125,6 +130,7 @@ func (a *agent) pass(ctx context.Context) error {
 // provision fills in status only if it could look at the host, since an empty
 // list of machines would free their leases.
 func (a *agent) provision(ctx context.Context, spec v1.HostSpec, generation int64, status *v1.VinoHostStatus) error {
+	a.pending.Store(true) // A guest may stop just after the survey has seen it run.
 	survey, err := a.provisioner.Survey(ctx)
 	if err != nil {
 		return err

@@ -165,12 +165,14 @@ func TestChangeWaitsForPowerOff(t *testing.T) {
 	n.specify(workers(1, 512))
 	n.expectMachines("worker-0")
 	n.power(vm.ActionOn)
-	n.specify(workers(1, 1024))
-	if m := n.awaitReport(v1.ReasonSucceeded).Machines[0]; !m.Pending {
-		t.Fatalf("the running machine is %+v", m)
+	for i, action := range []vm.PowerAction{vm.ActionForceRestart, vm.ActionForceOff} {
+		n.specify(workers(1, 1024<<i))
+		if m := n.awaitReport(v1.ReasonSucceeded).Machines[0]; !m.Pending {
+			t.Fatalf("the running machine is %+v", m)
+		}
+		n.power(action)
+		n.await("the change", func() bool { return !n.latest().Status.Machines[0].Pending })
 	}
-	n.power(vm.ActionForceOff)
-	n.await("the change", func() bool { return !n.latest().Status.Machines[0].Pending })
 }
 
 // An empty list at the current generation would free the machines' leases.
