@@ -50,6 +50,9 @@ func TestStreamIsASubscription(t *testing.T) {
 	g := startGuarded(t, redfish.Options{})
 	g.Do(http.MethodGet, eventServiceURI+"/SSE", "", "Accept", "application/json").Refused(http.StatusNotAcceptable, "HeaderInvalid")
 	g.Do(http.MethodHead, eventServiceURI+"/SSE", "").Want(http.StatusOK)
+	for _, accept := range []string{"text/event-stream", "text/*", "*/*"} {
+		g.Do(http.MethodHead, eventServiceURI+"/SSE", "", "Accept", accept).Want(http.StatusOK)
+	}
 	_, hangUp := openStream(g.Client)
 	g.Get(subscriptionsURI).Has("Members@odata.count", "1")
 	hangUp()
@@ -60,7 +63,9 @@ func TestStreamIsASubscription(t *testing.T) {
 	g.Do(http.MethodDelete, session, "").Want(http.StatusNoContent)
 	g.testEvent("the stream outlives its session")
 	uri := g.Get(subscriptionsURI).Members()[0]
-	g.Get(uri).Has("SubscriptionType", "SSE", "Context", stream.want("TestMessage", "").Context)
+	if g.Get(uri).Has("SubscriptionType", "SSE", "Context", stream.want("TestMessage", "").Context).Text("Context") == "" {
+		t.Error("the stream has no context")
+	}
 	g.Do(http.MethodDelete, uri, "").Want(http.StatusNoContent)
 	stream.wantClosed()
 }

@@ -100,9 +100,11 @@ func TestHTTPBoot(t *testing.T) {
 	b := startBMC(t, redfish.Options{})
 	const other = "/redfish/v1/Systems/sim-1"
 	uri := serveDiscs(t) + "/http.iso"
+	b.insert(other+"/VirtualMedia/Cd", uri+"?other")
 	b.Patch(sys0, `{"Boot":{"BootSourceOverrideTarget":"UefiHttp","BootSourceOverrideEnabled":"Continuous","HttpBootUri":"`+uri+`"}}`)
 	b.override(other, "Pxe", "Continuous")
 	b.Get(other).Has("Boot/HttpBootUri", "null")
+	b.Get(other+"/VirtualMedia/Cd").Has("Image", uri+"?other")
 	b.Get(sys0).Has("Boot/HttpBootUri", uri)
 	b.reset(sys0, "On")
 	b.awaitBoot(sys0, vm.TargetCD, "/http.iso")
