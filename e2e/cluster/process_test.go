@@ -50,10 +50,9 @@ func (p *process) stop(signal os.Signal) int {
 
 func freeAddress(t testing.TB) *net.TCPAddr {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := net.ResolveTCPAddr("tcp", "127.0.0.1:"+harness.FreePort(t))
 	must(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr)
+	return address
 }
 
 func fetch(url string) (string, error) {

@@ -73,7 +73,7 @@ func TestIronicRidesOutPassingFaults(t *testing.T) {
 func TestIronicReportsAStuckPowerOn(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, "stuck-power-on")
-	out, err := exec.Command(harness.Rig("ironic-drive"), append(l.ironic, "--port=0", "--step=power on",
+	out, err := exec.Command(harness.Rig("ironic-drive"), append(l.ironic, "--port", harness.FreePort(t), "--step=power on",
 		"--set", "conductor", "power_state_change_timeout", "5")...).CombinedOutput()
 	t.Logf("ironic-drive: %v\n%s", err, out)
 	if !regexp.MustCompile(`PASS manage.*\nFAIL power on .*Failed to set node power state to power on`).Match(out) {

@@ -68,9 +68,12 @@ func (l *lab) eject(device string) {
 	l.client().Post(system+"/VirtualMedia/"+device+"/Actions/VirtualMedia.EjectMedia", "{}")
 }
 
-func (l *lab) images() []os.DirEntry {
-	files, _ := os.ReadDir(filepath.Join(l.libvirtd.Dir, "default")) // The first insert creates it.
-	return files
+func (l *lab) awaitEmptyPool() {
+	l.t.Helper()
+	harness.Eventually(l.t, "an empty pool", func() bool {
+		files, err := os.ReadDir(filepath.Join(l.libvirtd.Dir, "default"))
+		return err == nil && len(files) == 0
+	})
 }
 
 func (l *lab) awaitPower(want string) {
@@ -135,9 +138,7 @@ func TestChangesReachARunningGuestAtItsNextReboot(t *testing.T) {
 	l.libvirtd.Virsh(t, "reset", l.Name)
 	l.AwaitBoots(t, "BOOT-DISK", "BOOT-A", "BOOT-B")
 	l.eject("Cd")
-	if images := l.images(); len(images) > 0 {
-		t.Errorf("left in the pool: %v", images)
-	}
+	l.awaitEmptyPool()
 	l.libvirtd.Virsh(t, "reset", l.Name)
 	l.AwaitBoots(t, "BOOT-DISK", "BOOT-A", "BOOT-B", "BOOT-DISK")
 	if now := l.libvirtd.Virsh(t, "domid", l.Name); now != run {
@@ -169,7 +170,7 @@ func TestUSBAndFloppy(t *testing.T) {
 		l.AwaitBoots(t, "BOOT-USB", "BOOT-FLOPPY")
 		l.eject("Usb")
 		l.eject("Floppy")
-		harness.Eventually(t, "an empty pool", func() bool { return len(l.images()) == 0 })
+		l.awaitEmptyPool()
 	})
 }
 
@@ -182,9 +183,7 @@ func TestHTTPBoot(t *testing.T) {
 	l.boot("Hdd", "Continuous")
 	l.reset("PowerCycle")
 	l.AwaitBoots(t, "BOOT-HTTP", "BOOT-DISK")
-	if images := l.images(); len(images) > 0 {
-		t.Errorf("left in the pool: %v", images)
-	}
+	l.awaitEmptyPool()
 }
 
 func TestModeAndSecureBoot(t *testing.T) {

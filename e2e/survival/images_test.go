@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/vino-bmc/vino-bmc/e2e/harness"
 )
@@ -24,7 +25,8 @@ type imageServer struct {
 	release      func()
 }
 
-// newImageServer stops after pauseAt bytes until it is released, unless that is zero.
+// newImageServer slows to a byte a second after pauseAt bytes until it is released,
+// unless that is zero. A full stop would count as a stall on a slow machine.
 func newImageServer(t *testing.T, size, pauseAt int) *imageServer {
 	released := make(chan struct{})
 	s := &imageServer{content: strings.Repeat("an image", size/8), release: sync.OnceFunc(func() { close(released) })}
@@ -35,14 +37,27 @@ func newImageServer(t *testing.T, size, pauseAt int) *imageServer {
 		s.downloads.Add(1)
 		w.Header().Set("Content-Length", fmt.Sprint(size))
 		fmt.Fprint(w, s.content[:pauseAt])
-		select {
-		case <-released:
-			fmt.Fprint(w, s.content[pauseAt:])
-		case <-r.Context().Done():
+		for sent := pauseAt; sent < size; sent++ {
+			select {
+			case <-released:
+				fmt.Fprint(w, s.content[sent:])
+				return
+			case <-r.Context().Done():
+				return
+			case <-time.After(time.Second):
+				fmt.Fprint(w, s.content[sent:sent+1])
+				_ = http.NewResponseController(w).Flush() // A client that has left ends the context.
+			}
 		}
 	})
 	t.Cleanup(s.release)
 	return s
+}
+
+func stall(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Length", fmt.Sprint(4<<20))
+	fmt.Fprint(w, strings.Repeat("x", 1<<20))
+	<-r.Context().Done()
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -73,7 +88,7 @@ func TestImageServersMisbehave(t *testing.T) {
 		status int
 		text   string
 	}{
-		"stalls":             {newImageServer(t, 4<<20, 1<<20).url, 502, "sent nothing"},
+		"stalls":             {serve(t, stall), 502, "sent nothing"},
 		"cuts a chunk":       {serveRaw(t, ok+"Transfer-Encoding: chunked\r\n\r\n200000\r\n"+body), 502, "before the end"},
 		"states too much":    {serveRaw(t, ok+"Content-Length: 2000000\r\n\r\n"+body), 502, "before the end"},
 		"states two lengths": {serveRaw(t, ok+"Content-Length: 1\r\nContent-Length: 2\r\n\r\nxx"), 502, "Content-Length"},

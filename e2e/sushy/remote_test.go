@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/e2e/harness"
+	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 )
 
 // sshd is a private server on loopback, whose sessions run as libvirtd's user.
@@ -105,6 +106,18 @@ func insertArrivesWhole(t *testing.T, d *harness.Libvirtd, uri string) {
 	c.Post(node+"/VirtualMedia/Cd/Actions/VirtualMedia.EjectMedia", "")
 }
 
+// childStates returns a letter for each child of a process, as ps shows it.
+func childStates(pid int) (states string) {
+	files, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, file := range files {
+		stat, _ := os.ReadFile(file) // The process may have ended.
+		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 1 && fields[1] == fmt.Sprint(pid) {
+			states += fields[0]
+		}
+	}
+	return states
+}
+
 func TestSSH(t *testing.T) {
 	t.Parallel()
 	d := startLibvirtd(t)
@@ -140,13 +153,22 @@ func TestSSH(t *testing.T) {
 		calls.Wait()
 	})
 
-	t.Run("the daemon restarts", func(t *testing.T) {
-		c := serve(t, "--libvirt-uri", byNetcat)
+	t.Run("polls and a restart of the daemon leak nothing", func(t *testing.T) {
+		server := harness.Start(t, emulator(t, "--libvirt-uri", byNetcat))
+		c, pid := redfishtest.Client{T: t, URL: server.URL}, server.Cmd.Process.Pid
+		for range 1000 {
+			c.Get(node)
+		}
 		d.Signal(t, syscall.SIGKILL)
 		harness.Eventually(t, "the outage", func() bool { return c.Do(http.MethodGet, node, "").Status == http.StatusServiceUnavailable })
 		d.Revive(t)
 		harness.Eventually(t, "a new tunnel", func() bool { return c.Do(http.MethodGet, node, "").Status == http.StatusOK })
 		c.Patch(node, `{"IndicatorLED": "Blinking"}`)
+		harness.Eventually(t, "a few tunnels, and no zombie", func() bool {
+			states := childStates(pid)
+			descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+			return err == nil && len(descriptors) < 64 && len(states) > 0 && len(states) <= 8 && !strings.Contains(states, "Z")
+		})
 	})
 }
 
