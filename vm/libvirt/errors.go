@@ -60,6 +60,8 @@ var errorTexts = []struct {
 // qemuKilled matches what a call reports when someone destroys the guest under
 // it. A QEMU that fails by itself gives a reason, which then ends the message.
 var qemuKilled = regexp.MustCompile(`terminating on signal|Unable to (read from|write to) monitor|` +
+	`End of file from qemu monitor|QEMU monitor was closed|monitor must not be NULL|` +
+	`Invalid file descriptor while waiting for monitor|Error while processing monitor IO|` +
 	`(connect to monitor socket|monitor socket did not show up): No such process|` +
 	`(exited while connecting to monitor|unexpectedly closed the monitor( \(vm='.*'\))?)$`)
 

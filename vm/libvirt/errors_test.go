@@ -14,6 +14,8 @@ func TestOnlyAKilledQEMUIsAConflict(t *testing.T) {
 		"internal error: process exited while connecting to monitor":                                   true,
 		"internal error: QEMU unexpectedly closed the monitor (vm='node')":                             true,
 		"internal error: qemu unexpectedly closed the monitor: qemu: terminating on signal 15":         true,
+		"internal error: End of file from qemu monitor (vm='node')":                                    true,
+		"operation failed: QEMU monitor was closed":                                                    true,
 		"Unable to read from monitor: Connection reset by peer":                                        true,
 		"internal error: process exited while connecting to monitor: Could not open 'disk.raw'":        false,
 		"internal error: QEMU unexpectedly closed the monitor (vm='node'): cannot set up guest memory": false,
