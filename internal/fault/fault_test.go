@@ -195,3 +195,10 @@ func TestPowerDelay(t *testing.T) {
 	b.wantPower("sim-0", vm.PowerOff)
 	b.wantPower("sim-1", vm.PowerOff)
 }
+
+func TestTheDashboardsReadsUseUpNoRule(t *testing.T) {
+	b := newBMC(t, "{system: sim-0, status: 503, count: 2}")
+	b.Do(http.MethodGet, systems+"sim-0", "", "X-Requested-With", "dashboard").Want(http.StatusOK)
+	b.Do(http.MethodPatch, systems+"sim-0", `{"AssetTag":"a"}`, "X-Requested-With", "dashboard").Want(http.StatusServiceUnavailable)
+	b.Do(http.MethodGet, systems+"sim-0", "").Want(http.StatusServiceUnavailable)
+}

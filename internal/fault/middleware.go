@@ -32,8 +32,12 @@ func (in *Injector) Wrap(service *redfish.Service) http.Handler {
 }
 
 // aim returns nil for a request that the service will turn away as a stranger's:
-// that must neither use a rule up nor learn from it which machines exist.
+// that must neither use a rule up nor learn from it which machines exist. Nor
+// must watching a machine use up what was meant for its provisioner.
 func (in *Injector) aim(e redfish.Exchange, r *http.Request) *target {
+	if caller.DashboardRead(e.Method, e.Client) {
+		return nil
+	}
 	c, err := caller.Identify(in.opts.Auth, r)
 	switch {
 	case caller.CrossOrigin(r), err != nil && !precedesLogin(e), err == nil && e.System != "" && !c.Sees(e.System):

@@ -20,9 +20,6 @@ const (
 	maxReads  = 16
 	// maxText bounds each string that a client chose.
 	maxText = 300
-
-	// pageClient is what the page calls itself, in X-Requested-With.
-	pageClient = "dashboard"
 )
 
 // request is an entry of a timeline. Reads that repeat share one, which has the
@@ -63,7 +60,7 @@ func (d *Dashboard) Observe(e redfish.Exchange) {
 	reads := e.Method == http.MethodGet || e.Method == http.MethodHead
 	// Whoever is turned away must not be able to push out the history.
 	denied := e.Fault == "" && (e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden)
-	if e.System == "" || denied || reads && e.Client == pageClient {
+	if e.System == "" || denied || caller.DashboardRead(e.Method, e.Client) {
 		return
 	}
 	host, _, _ := net.SplitHostPort(e.Remote)
