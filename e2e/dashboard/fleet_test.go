@@ -90,7 +90,7 @@ func TestFailuresAreShownAndOutlived(t *testing.T) {
 
 	redfishtest.Client{T: t, URL: server.URL}.Do(http.MethodPost, "/faults", `{"method":"POST","status":503,"count":1}`).Want(http.StatusCreated)
 	b.click("Power on")
-	b.see("#notices", "Could not power on")
+	b.see("#notices", "Could not power on (sim-")
 	b.see("#timeline", "Injected by rule 1")
 
 	server.Stop(syscall.SIGTERM)

@@ -19,9 +19,9 @@ export function tell(text) {
 
 const failures = new WeakMap();
 
-// attempt runs a change, and reports whether it succeeded. A failure stays on
-// the screen until it is dismissed, or its control is used again.
-export async function attempt(what, control, change) {
+// attempt runs a change to a machine, and reports whether it succeeded. A failure
+// stays on the screen, on any page, until it is dismissed or its control is used again.
+export async function attempt(machine, what, control, change) {
   if (control.ariaBusy) return false;
   control.ariaBusy = "true";
   failures.get(control)?.remove();
@@ -29,7 +29,7 @@ export async function attempt(what, control, change) {
     await change();
     return true;
   } catch (error) {
-    failures.set(control, show({ class: "notice bad", role: "alert" }, h("strong", {}, `Could not ${what}`), error.message));
+    failures.set(control, show({ class: "notice bad", role: "alert" }, h("strong", {}, `Could not ${what} (${machine})`), error.message));
     return false;
   } finally {
     control.ariaBusy = null;

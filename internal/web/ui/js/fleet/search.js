@@ -10,6 +10,7 @@ function textOf(machine) {
     const target = bootTarget(machine);
     texts.set(machine, [
       machine.name,
+      machine.mode,
       modes[machine.mode],
       ...(target === "None" ? [] : [target, targets[target]]),
       ...machine.media.flatMap((url) => [url, fileName(url)]),

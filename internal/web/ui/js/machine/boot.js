@@ -5,7 +5,7 @@ import { card, field, options } from "../widgets.js";
 import { bootTarget, modes, targets } from "../words.js";
 import { systemURI } from "./system.js";
 
-export function bootCard({ user, id }) {
+export function bootCard({ fleet, user, id }) {
   const target = h("select", { name: "target" }, options(targets));
   const override = h("select", { name: "override" }, options({ Once: "Once", Continuous: "Always" }));
   const mode = h("select", { name: "mode" }, options(modes));
@@ -38,7 +38,7 @@ export function bootCard({ user, id }) {
       BootSourceOverrideMode: edited(mode) ? mode.value : undefined,
       HttpBootUri: !uri.disabled && edited(uri) ? uri.value : undefined,
     };
-    if (await attempt("change the boot settings", apply, () => patch(systemURI(id), { Boot }))) {
+    if (await attempt(fleet.find(id).name, "change the boot settings", apply, () => patch(systemURI(id), { Boot }))) {
       tell("The settings apply from the next boot.");
     }
   }

@@ -8,20 +8,21 @@ const nameOf = (device) => targets[device.Id] ?? device.Id;
 
 const act = (device, action, body) => post(device.Actions[`#VirtualMedia.${action}`].target, body);
 
-export function mediaCard({ user }) {
+export function mediaCard({ fleet, user, id }) {
   const list = h("ul", { class: "devices" });
   const drive = h("select", { name: "device" });
   const image = h("input", { type: "url", name: "image", placeholder: "http://…/install.iso", required: true });
   const insert = h("button", { class: "primary", disabled: true }, "Insert");
+  const name = () => fleet.find(id).name;
   let devices = [];
 
   async function submit() {
     const device = devices.find(({ Id }) => Id === drive.value);
-    if (await attempt("insert the image", insert, () => act(device, "InsertMedia", { Image: image.value }))) image.value = "";
+    if (await attempt(name(), "insert the image", insert, () => act(device, "InsertMedia", { Image: image.value }))) image.value = "";
   }
 
   function row(device) {
-    const eject = button("Eject", () => attempt("eject the image", eject, () => act(device, "EjectMedia", {})), "small");
+    const eject = button("Eject", () => attempt(name(), "eject the image", eject, () => act(device, "EjectMedia", {})), "small");
     eject.ariaLabel = `Eject ${nameOf(device)}`;
     return h("li", {},
       h("span", { class: "faint" }, nameOf(device)),

@@ -31,7 +31,7 @@ export function powerControls({ id, signal }) {
       if (action.warning && !(await confirm(`${action.label}: ${name}`, action.warning, action.label, signal))) return;
       const reset = () => post(`${systemURI(id)}/Actions/ComputerSystem.Reset`, { ResetType: action.type });
       const what = action.label[0].toLowerCase() + action.label.slice(1);
-      if ((await attempt(what, control, reset)) && action.asks) tell(action.asks);
+      if ((await attempt(name, what, control, reset)) && action.asks) tell(action.asks);
     }, action.style);
     buttons.set(action, control);
     return control;
