@@ -173,6 +173,17 @@ func TestARoleWithoutInterfacesGetsAWarning(t *testing.T) {
 	contains(t, newSite(t).apply(text).Warnings, "spec.nodes[0].networkInterfaces: is empty")
 }
 
+func TestARoleWithoutACountGetsAWarning(t *testing.T) {
+	contains(t, newSite(t).apply(edit(basic, "      count: 2\n", "")).Warnings, "count: is 0 or missing")
+}
+
+func TestARangeOverQEMUsOwnAddressesGetsAWarning(t *testing.T) {
+	text := edit(basic, "network: pxe}", "network: pxe, type: user}")
+	equal(t, "the warnings", newSite(t).apply(text).Warnings, nil)
+	equal(t, "the warnings without a network", newSite(t).apply(edit(text, "network: pxe, ", "")).Warnings, nil)
+	contains(t, newSite(t).apply(edit(text, "Start: 192.168.2.10", "Start: 192.168.2.3")).Warnings, "192.168.2.2 or 192.168.2.3")
+}
+
 func TestDeletingALabThatIsNotThereSaysSo(t *testing.T) {
 	s := newSite(t)
 	s.apply(basic)

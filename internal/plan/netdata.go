@@ -56,8 +56,7 @@ func (v view) gateway(n *network) netip.Addr {
 	}
 	switch {
 	case nic.Type == v1.NICUser:
-		// QEMU's user-mode network answers at the subnet's second address.
-		return n.subnet.Masked().Addr().Next().Next()
+		return n.userGateway()
 	case nic.Type == v1.NICBridge && nic.Source != "":
 		return cmp.Or(v.bridgeAddress(nic.Source, n.subnet), v.bridgeAddress(v.spec.VMBridge, n.subnet))
 	case n.created:

@@ -50,6 +50,9 @@ type route struct {
 
 func (n *network) hasDHCP() bool { return n.created && n.dhcp.Start.IsValid() }
 
+// userGateway is where QEMU's user-mode network answers. Its DNS has the next address.
+func (n *network) userGateway() netip.Addr { return n.subnet.Masked().Addr().Next().Next() }
+
 func (n *network) blockSize() int { return 1 << n.InstanceSubnetBitStep }
 
 var (

@@ -79,6 +79,8 @@ func (c *compiler) checkRole(r *role) {
 	}
 	if !c.checkBetween(r.field+".count", r.Count, 0, maxMachines) {
 		r.Count = 0
+	} else if r.Count == 0 {
+		c.Warnings.Add(r.field+".count", "", "is 0 or missing, so the role has no machines")
 	}
 	if strings.EqualFold(string(r.BootMode), "bios") {
 		r.BootMode = v1.BootLegacy
@@ -162,6 +164,9 @@ func (c *compiler) plug(field string, in *iface) {
 	case kind == string(v1.NICUser):
 		if nic.VLAN != 0 {
 			c.Warnings.Add(field+".options.vlan", nic.VLAN, "has no effect on an interface of type user")
+		}
+		if gateway := n.userGateway(); n.static.Contains(gateway) || n.static.Contains(gateway.Next()) {
+			c.Warnings.Add(field+".network", in.Network, "may give this interface %s or %s, which are QEMU's gateway and DNS; start its static range above them", gateway, gateway.Next())
 		}
 		nic.Type, nic.VLAN, n.bypassed = v1.NICUser, 0, true
 	case bridge != "" && (bridge != n.BridgeName || !c.ownBridge(n)), !c.ownBridge(n):
