@@ -142,8 +142,12 @@ func describeChanges(before, after *vm.Machine) []string {
 		}
 	}
 	note(before.Name != after.Name, "renamed from %s", before.Name)
-	note(before.Boot.Target != after.Boot.Target || before.Boot.Override != after.Boot.Override,
-		"boot override is %s (%s)", after.Boot.Target, after.Boot.Override)
+	if after.Boot.Override == vm.OverrideDisabled && before.Boot.Override != vm.OverrideDisabled {
+		note(true, "boot override is off")
+	} else {
+		note(before.Boot.Target != after.Boot.Target || before.Boot.Override != after.Boot.Override,
+			"boot override is %s (%s)", after.Boot.Target, after.Boot.Override)
+	}
 	note(before.Firmware.Mode != after.Firmware.Mode, "boot mode is %s", after.Firmware.Mode)
 	note(!before.Firmware.SecureBoot && after.Firmware.SecureBoot, "secure boot is on")
 	note(before.Firmware.SecureBoot && !after.Firmware.SecureBoot, "secure boot is off")

@@ -135,7 +135,9 @@ func asProblem(r *request, err error) *problem {
 	default:
 		p = msgInternal.with()
 	}
-	return p.because(err.Error())
+	// Not a sentence of its own, since it may begin with a machine's name.
+	p.messages[0].Message = strings.TrimSuffix(p.messages[0].Message, ".") + ": " + strings.TrimSuffix(err.Error(), ".") + "."
+	return p
 }
 
 type errorBody struct {

@@ -212,3 +212,10 @@ func TestLabelsAreSeparateAndSurviveARestart(t *testing.T) {
 	again.Get(drive).Has("IndicatorLED", "Blinking", "AssetTag", "")
 	again.Get(chassis0).Has("IndicatorLED", "Off", "LocationIndicatorActive", "false", "AssetTag", "")
 }
+
+func TestARefusalKeepsTheCaseOfAName(t *testing.T) {
+	refusal := startBMC(t, redfish.Options{}).Do(http.MethodPost, sys0+"/Actions/ComputerSystem.Reset", `{"ResetType":"Pause"}`)
+	if !strings.Contains(string(refusal.Body), ": sim-0 is off,") {
+		t.Errorf("got %s", refusal.Body)
+	}
+}

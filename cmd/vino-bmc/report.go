@@ -55,7 +55,7 @@ func (r *reporter) approve(result *lab.Result) error {
 	}
 	printChanges(r.out, risky)
 	if !isTerminal(r.in) {
-		return errors.New("nothing was changed: the changes above cannot be undone, so they need --yes")
+		return usageError("nothing was changed: the changes above cannot be undone, so they need --yes")
 	}
 	fmt.Fprint(r.out, "This cannot be undone. Go on? [y/N] ")
 	answer := make(chan string, 1)

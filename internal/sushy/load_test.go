@@ -128,6 +128,7 @@ func TestRefusedFiles(t *testing.T) {
 		"\x1b[0mX = 1":                        "line 2: there is a control character",
 		"X = f'{secret}'":                     "line 2: this is not NAME = a Python literal",
 		"X = 'secret\nY = 1":                  "line 2: this is not NAME",
+		"X = 127.0.0.1":                       "line 2: this is not NAME = a Python literal; text needs quotes",
 		"X = “secret”":                        "line 2: this is not NAME = a Python literal; check for typographic quotes",
 		"  X = 1":                             "line 2: this is not NAME = a Python literal; a setting must not be indented",
 		"X = {\n'a': 1,\nY = 2":               "line 2: '{' is never closed",

@@ -127,6 +127,8 @@ func (f pythonFile) syntaxError(err error, text string) error {
 		cause += "; the value is missing"
 	case strings.TrimLeft(line, " \t") != line && strings.Contains(line, "="):
 		cause += "; a setting must not be indented"
+	case strings.Contains(line, "=") && !strings.ContainsAny(line, `'"[]{}()`):
+		cause += "; text needs quotes"
 	}
 	return f.errorf(n, "%s", cause)
 }
