@@ -12,6 +12,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/vino-bmc/vino-bmc/e2e/harness"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
