@@ -8,6 +8,7 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - forbidigo
     - gocritic
     - gocognit
     - intrange
@@ -19,6 +20,10 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^http\.(DefaultClient|Get|Head|Post|PostForm)$
+          msg: closing an httptest server disturbs the default client; tests use redfishtest.Plain
     gocognit:
       min-complexity: 30
     nolintlint:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"net/http"
 	"net/http/httptest"
 	"strings"
 
@@ -31,7 +30,7 @@ func Example() {
 	server := httptest.NewServer(service)
 	defer server.Close()
 
-	resp, err := http.Post(server.URL+"/redfish/v1/Systems/sim-0/Actions/ComputerSystem.Reset",
+	resp, err := server.Client().Post(server.URL+"/redfish/v1/Systems/sim-0/Actions/ComputerSystem.Reset",
 		"application/json", strings.NewReader(`{"ResetType": "On"}`))
 	check(err)
 	defer resp.Body.Close()

@@ -187,7 +187,7 @@ func openStream(c redfishtest.Client, headers ...string) (inbox, func()) {
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := redfishtest.Plain.Do(req)
 	succeed(c.T, err)
 	if resp.StatusCode != http.StatusOK || !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
 		c.T.Fatalf("the stream answered %s %v", resp.Status, resp.Header)

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/e2e/harness"
+	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 )
 
 func TestMain(m *testing.M) {
@@ -59,7 +60,7 @@ func mebibytes(b *testing.B, s *harness.Server, field string) float64 {
 
 // act posts an action of a system. It may be called from any goroutine.
 func act(b *testing.B, s *harness.Server, system, action, body string) {
-	resp, err := http.Post(s.URL+"/redfish/v1/Systems/"+system+action, "application/json", strings.NewReader(body))
+	resp, err := redfishtest.Plain.Post(s.URL+"/redfish/v1/Systems/"+system+action, "application/json", strings.NewReader(body))
 	if err != nil {
 		b.Error(err)
 		return

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/vino-bmc/vino-bmc/e2e/harness"
+	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -58,7 +59,7 @@ func freeAddress(t testing.TB) *net.TCPAddr {
 }
 
 func fetch(url string) (string, error) {
-	response, err := http.Get(url)
+	response, err := redfishtest.Plain.Get(url)
 	if err != nil {
 		return "", err
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/vino-bmc/vino-bmc/e2e/harness"
+	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 )
 
 type lab struct {
@@ -37,7 +38,7 @@ func newLab(t *testing.T, faults string) *lab {
 // wantAllFired keeps a test from passing because nothing went wrong.
 func (l *lab) wantAllFired(t *testing.T) {
 	t.Helper()
-	resp, err := http.Get(l.server.URL + "/faults")
+	resp, err := redfishtest.Plain.Get(l.server.URL + "/faults")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,7 +87,7 @@ func TestIronicReportsAStuckPowerOn(t *testing.T) {
 
 	// The machine itself is sound.
 	req, _ := http.NewRequest(http.MethodDelete, l.server.URL+"/faults", nil) // The URL is valid.
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := redfishtest.Plain.Do(req)
 	if err != nil {
 		t.Fatal(err)
 	}

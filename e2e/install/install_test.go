@@ -61,7 +61,7 @@ func runLab(t *testing.T, binary, dir string) {
 	client.Get(systems[0]).Has("PowerState", "On")
 	contains(t, read(t, home, ".local/state/vino-bmc/simulated/manifests.yaml"), "kind: BareMetalHost")
 
-	page, err := http.Get(server.URL + "/ui/")
+	page, err := redfishtest.Plain.Get(server.URL + "/ui/")
 	check(t, err)
 	if page.Body.Close(); page.StatusCode != http.StatusOK {
 		t.Errorf("the dashboard answers %s", page.Status)

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/vino-bmc/vino-bmc/e2e/harness"
+	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 )
 
 const rootless = `apiVersion: airship.airshipit.org/v1
@@ -158,7 +159,7 @@ func TestApplyBesideARunningBMC(t *testing.T) {
 		req, _ := http.NewRequestWithContext(t.Context(), method, server.URL+"/redfish/v1/Systems/"+system, strings.NewReader(body))
 		req.SetBasicAuth("admin", "hunter2")
 		req.Header.Set("Content-Type", "application/json")
-		resp, err := http.DefaultClient.Do(req)
+		resp, err := redfishtest.Plain.Do(req)
 		if err != nil {
 			t.Fatal(err)
 		}

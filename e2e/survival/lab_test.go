@@ -126,7 +126,7 @@ func (l *lab) start(ctx context.Context, r request) <-chan int {
 	status := make(chan int, 1)
 	go func() {
 		defer close(status)
-		if resp, err := http.DefaultClient.Do(req); err == nil {
+		if resp, err := redfishtest.Plain.Do(req); err == nil {
 			resp.Body.Close()
 			status <- resp.StatusCode
 		}
@@ -136,7 +136,7 @@ func (l *lab) start(ctx context.Context, r request) <-chan int {
 
 // page reads something that is not Redfish.
 func (l *lab) page(path string) (status int, body string) {
-	resp, err := http.Get(l.server.URL + path)
+	resp, err := redfishtest.Plain.Get(l.server.URL + path)
 	if err != nil {
 		return 0, ""
 	}

@@ -145,7 +145,7 @@ func TestDelay(t *testing.T) {
 	req.SetBasicAuth("admin", password)
 	var client sync.WaitGroup
 	client.Go(func() {
-		if resp, err := http.DefaultClient.Do(req); err == nil {
+		if resp, err := redfishtest.Plain.Do(req); err == nil {
 			resp.Body.Close()
 			t.Errorf("got %s at once", resp.Status)
 		}

@@ -11,6 +11,11 @@ import (
 	"testing"
 )
 
+// Plain is the client for requests that need no validation. Tests avoid
+// [http.DefaultTransport]: closing any httptest server closes its idle
+// connections, and so can fail a parallel test that is just getting its answer.
+var Plain = &http.Client{Transport: &http.Transport{}}
+
 // Client talks to a Redfish service, and validates all that it receives.
 type Client struct {
 	T testing.TB
@@ -18,7 +23,7 @@ type Client struct {
 	URL string
 	// User and Password are sent with Basic authentication, unless User is empty.
 	User, Password string
-	// Next carries the requests. Nil means [http.DefaultTransport].
+	// Next carries the requests. Nil means the transport of [Plain].
 	Next http.RoundTripper
 }
 

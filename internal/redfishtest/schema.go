@@ -38,10 +38,10 @@ func dataPath(name string) string { return filepath.Join(os.Getenv(dataVariable)
 
 // Transport returns a transport that fails the test for each JSON response that
 // [Validate] rejects. Without the test data it only passes requests on. A nil
-// next means [http.DefaultTransport].
+// next means that of [Plain].
 func Transport(t testing.TB, next http.RoundTripper) http.RoundTripper {
 	if next == nil {
-		next = http.DefaultTransport
+		next = Plain.Transport
 	}
 	return &transport{t, next}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/internal/web/console"
 )
 
@@ -26,7 +27,7 @@ func (b *bmc) dial(user string, header http.Header, protocols ...string) (*viewe
 	if user != "" {
 		(&http.Request{Header: header}).SetBasicAuth(user, password)
 	}
-	options := &websocket.DialOptions{HTTPHeader: header, Subprotocols: protocols}
+	options := &websocket.DialOptions{HTTPClient: redfishtest.Plain, HTTPHeader: header, Subprotocols: protocols}
 	conn, resp, err := websocket.Dial(b.context(), b.url+machines+"/sim-0/console", options) //nolint:bodyclose // Dial closes it.
 	if resp == nil {
 		b.t.Fatal(err)
