@@ -1,0 +1,58 @@
+package vm
+
+import (
+	"context"
+	"io"
+)
+
+// Storage manages directory pools and the volumes of any pool.
+type Storage interface {
+	ListPools(ctx context.Context) ([]Pool, error)
+	LookupPool(ctx context.Context, name string) (Pool, error)
+	// DefinePool defines a pool over a directory. It starts with the host.
+	DefinePool(ctx context.Context, name, path string) error
+	// StartPool creates the pool's directory if need be, and activates it.
+	StartPool(ctx context.Context, name string) error
+	// RemovePool stops and undefines a pool. Its files stay.
+	RemovePool(ctx context.Context, name string) error
+	// ListVolumes rescans an active pool and returns the names in it.
+	ListVolumes(ctx context.Context, pool string) ([]string, error)
+	LookupVolume(ctx context.Context, pool, name string) (Volume, error)
+	// CreateVolume never overwrites: a name in use is [ErrConflict].
+	CreateVolume(ctx context.Context, pool string, spec NewVolume) (Volume, error)
+	// GrowVolume raises the capacity of a volume that no running guest uses.
+	GrowVolume(ctx context.Context, pool, name string, bytes int64) error
+	// UploadVolume fills a volume from r. A failure leaves part of it written.
+	// A disk that fills at the very end is noticed only if the volume began empty.
+	UploadVolume(ctx context.Context, pool, name string, r io.Reader) error
+	DeleteVolume(ctx context.Context, pool, name string) error
+}
+
+// Pool is a storage pool.
+type Pool struct {
+	Name, Path string
+	Active     bool
+	FreeBytes  int64
+	// Block tells that its volumes are devices, which cannot grow as they are written.
+	Block bool
+}
+
+// Volume is a file or block device in a pool.
+type Volume struct {
+	Pool, Name, Path string
+	// Format is "raw", "qcow2" or whatever else libvirt found.
+	Format string
+	Bytes  int64
+	// Block tells a block device from a file.
+	Block bool
+}
+
+// NewVolume describes a volume to create.
+type NewVolume struct {
+	Name string
+	// Format is "raw" or "qcow2".
+	Format string
+	Bytes  int64
+	// Preallocate reserves the space now. Otherwise the volume is sparse.
+	Preallocate bool
+}
