@@ -73,7 +73,9 @@ type Disk struct {
 	// Bus is "virtio", "sata", "scsi", "ide", "usb" or "nvme".
 	Bus         string
 	Serial, WWN string
-	SSD         bool
+	// Model is the product name that the domain gives the disk, if any.
+	Model string
+	SSD   bool
 	// Volume is set on the disks that [Fleet.CreateVolume] made.
 	Volume *VolumeSpec
 }

@@ -131,7 +131,7 @@ func (v *view) disks() []Disk {
 		if drive.Removable() || isStoredImage(drive.Source) {
 			continue
 		}
-		disk := Disk{ID: drive.Target, Bus: drive.Bus, Serial: drive.Serial, WWN: drive.WWN, SSD: drive.SSD}
+		disk := Disk{ID: drive.Target, Bus: drive.Bus, Serial: drive.Serial, WWN: drive.WWN, Model: drive.Model, SSD: drive.SSD}
 		if volume := v.volume(drive.Target); volume != nil {
 			disk.Volume = &VolumeSpec{Name: volume.Name, Bytes: volume.Bytes, RAID: volume.RAID, Controller: volume.Controller, Drives: volume.Members}
 		}

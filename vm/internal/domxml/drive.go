@@ -23,6 +23,7 @@ type Drive struct {
 	// Pool is set when Source is the name of a volume.
 	Pool        string
 	Serial, WWN string
+	Model       string
 	SSD         bool
 	ReadOnly    bool
 }
@@ -77,6 +78,7 @@ func readDrive(e *etree.Element) Drive {
 		Pool:     xmldoc.Attr(source, "pool"),
 		Serial:   xmldoc.Text(xmldoc.Child(e, "serial")),
 		WWN:      xmldoc.Text(xmldoc.Child(e, "wwn")),
+		Model:    xmldoc.Text(xmldoc.Child(e, "product")),
 		SSD:      xmldoc.Attr(target, "rotation_rate") == "1",
 		ReadOnly: xmldoc.Child(e, "readonly") != nil,
 	}
