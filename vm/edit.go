@@ -30,7 +30,20 @@ type edit struct {
 
 // write runs fn on a fresh reading of a machine, under its lock, and refreshes
 // its snapshot. fn may be run again if the domain changes under it.
+// It waits out a short outage, unless that comes after fn has begun.
 func (f *Fleet) write(ctx context.Context, id string, fn func(*edit) error) error {
+	if err := f.awaitReady(ctx); err != nil {
+		return err
+	}
+	begun := false
+	err := f.writeNow(ctx, id, func(e *edit) error { begun = true; return fn(e) })
+	if !begun && errors.Is(err, ErrUnavailable) && f.recovers(ctx) {
+		return f.writeNow(ctx, id, fn)
+	}
+	return err
+}
+
+func (f *Fleet) writeNow(ctx context.Context, id string, fn func(*edit) error) error {
 	m, err := f.Machine(id)
 	if err != nil {
 		return err
@@ -65,7 +78,13 @@ func (f *Fleet) writeLocked(ctx context.Context, uuid string, fn func(*edit) err
 	if e.entry == nil {
 		return fmt.Errorf("machine %s: %w", uuid, ErrNotFound)
 	}
-	err := e.attempt(uuid, fn)
+	err := e.finishForceOff(uuid, false)
+	if err == nil {
+		err = e.attempt(uuid, fn)
+	}
+	if !errors.Is(err, ErrUnavailable) {
+		err = cmp.Or(err, e.finishForceOff(uuid, true))
+	}
 	ctx = e.ctx
 	if errors.Is(err, ErrUnavailable) {
 		e.entry.doubted, e.entry.digest = true, 0
@@ -75,7 +94,7 @@ func (f *Fleet) writeLocked(ctx context.Context, uuid string, fn func(*edit) err
 	}
 	_, refreshErr := f.refresh(ctx, uuid, nil, e.booted)
 	if errors.Is(refreshErr, ErrUnavailable) {
-		f.setStale(uuid, refreshErr)
+		f.setStale(Domain{UUID: uuid}, refreshErr)
 	}
 	if refreshErr != nil || errors.Is(err, ErrUnavailable) {
 		f.enqueue(DomainEvent{UUID: uuid})

@@ -19,7 +19,7 @@ var (
 	// ErrUnavailable means that the hypervisor cannot be reached or did not
 	// answer in time. A write that fails so may still have taken effect.
 	ErrUnavailable = errors.New("the hypervisor is unavailable")
-	// ErrNoSpace means that the storage pool is too full.
+	// ErrNoSpace means that the storage pool or the state directory is too full.
 	ErrNoSpace = errors.New("not enough space")
 	// ErrImageServer means that an image's server failed or could not be
 	// reached. An image that the server refuses is [ErrInvalid].

@@ -3,7 +3,6 @@ package vm
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -33,8 +32,9 @@ type Fleet struct {
 	sorted []*entry // nil after the set of names changed
 	outage error    // why the snapshots cannot be trusted, or nil
 	// stale has the same for single domains, by UUID, until they are read again.
-	stale   map[string]error
-	backlog map[string]*DomainEvent
+	stale    map[string]*StaleError
+	owedOffs map[string]*owedOff
+	backlog  map[string]*DomainEvent
 	// volumes has, by UUID, the created volumes that a domain needs, whoever owns them.
 	volumes map[string][]string
 
@@ -52,7 +52,8 @@ func Open(ctx context.Context, hv Hypervisor, opts Options) (*Fleet, error) {
 		opts:        opts.withDefaults(),
 		byUUID:      map[string]*entry{},
 		byName:      map[string]*entry{},
-		stale:       map[string]error{},
+		stale:       map[string]*StaleError{},
+		owedOffs:    map[string]*owedOff{},
 		backlog:     map[string]*DomainEvent{},
 		volumes:     map[string][]string{},
 		subscribers: map[*func(Event)]struct{}{},
@@ -66,7 +67,7 @@ func Open(ctx context.Context, hv Hypervisor, opts Options) (*Fleet, error) {
 		f.stop()
 		return nil, err
 	}
-	watch, err := f.connect()
+	watch, err := f.firstConnect()
 	if err != nil {
 		f.Close()
 		return nil, err
@@ -100,7 +101,8 @@ func (f *Fleet) Ready() error {
 	return f.outage
 }
 
-// Machine returns a machine's snapshot without calling the hypervisor.
+// Machine returns a machine's snapshot without calling the hypervisor. The
+// error for one that alone cannot be read is a [StaleError].
 func (f *Fleet) Machine(id string) (*Machine, error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
@@ -111,7 +113,8 @@ func (f *Fleet) Machine(id string) (*Machine, error) {
 	return e.machine, nil
 }
 
-// Machines returns all snapshots in order of name, without calling the hypervisor.
+// Machines returns all snapshots in order of name, without calling the
+// hypervisor. It includes the [StaleError.Last] of those that cannot be read.
 func (f *Fleet) Machines() ([]*Machine, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -129,7 +132,7 @@ func (f *Fleet) Machines() ([]*Machine, error) {
 			machines = append(machines, e.machine)
 		}
 	}
-	return machines, nil
+	return f.withNeverRead(machines), nil
 }
 
 // Subscribe calls fn after each change to a machine, whoever made it, until
@@ -164,7 +167,7 @@ func (f *Fleet) find(id string) (*entry, error) {
 		e = f.byName[id]
 	}
 	if e == nil || e.hidden {
-		return nil, fmt.Errorf("machine %q: %w", id, ErrNotFound)
+		return nil, f.notFound(id)
 	}
 	if err := f.stale[e.machine.UUID]; err != nil {
 		return nil, err

@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -16,7 +13,6 @@ const (
 	// collectEvery is for the images that could not be removed when their last use ended.
 	collectEvery = 3 * time.Second
 	retryEvery   = 500 * time.Millisecond
-	syncParallel = 4
 )
 
 var errLost = fmt.Errorf("%w: the connection was lost", ErrUnavailable)
@@ -55,6 +51,20 @@ func (f *Fleet) connect() (watch, error) {
 	}
 	f.outage = nil
 	return w, nil
+}
+
+// firstConnect tries again, for [Options.OpenWait], while the hypervisor is unavailable.
+func (f *Fleet) firstConnect() (watch, error) {
+	deadline := time.Now().Add(f.opts.OpenWait)
+	for first := true; ; first = false {
+		w, err := f.connect()
+		if !errors.Is(err, ErrUnavailable) || !time.Now().Before(deadline) || !f.pause() {
+			return w, err
+		}
+		if first {
+			f.opts.Logger.Warn("waiting for the hypervisor", "error", err)
+		}
+	}
 }
 
 // lose ends a watch and begins an outage. A watch that has ended already may
@@ -113,78 +123,6 @@ func (f *Fleet) setOutage(err error) {
 	if f.ctx.Err() == nil {
 		f.outage = err
 	}
-}
-
-// resync reads every domain again, then removes the images that none uses.
-func (f *Fleet) resync(ctx context.Context) error {
-	listed := time.Now()
-	domains, err := f.hv.ListDomains(ctx)
-	if err != nil {
-		return err
-	}
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(syncParallel)
-	var unread atomic.Bool
-	read := func(uuid string, known *Domain) {
-		group.Go(func() error {
-			err := f.resyncOne(groupCtx, uuid, known, listed)
-			if err == nil || errors.Is(err, ErrUnavailable) || groupCtx.Err() != nil {
-				return err
-			}
-			// One unreadable domain must not take the others' BMCs down.
-			f.opts.Logger.Warn("cannot read a domain", "uuid", uuid, "error", err)
-			unread.Store(true)
-			return nil
-		})
-	}
-	for _, uuid := range f.missingFrom(domains) {
-		read(uuid, nil)
-	}
-	for i := range domains {
-		read(domains[i].UUID, &domains[i])
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	if !unread.Load() {
-		f.images.sweep(ctx)
-	}
-	return nil
-}
-
-func (f *Fleet) resyncOne(ctx context.Context, uuid string, known *Domain, listed time.Time) error {
-	unlock, err := f.locks.lock(ctx, uuid)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if e := f.tracked(uuid); e != nil {
-		e.diskSizes = nil
-		if e.readAt.After(listed) {
-			return nil // The list is older than what we know.
-		}
-	}
-	e, err := f.refresh(ctx, uuid, known, false)
-	if e != nil && e.unsettled {
-		f.enqueue(DomainEvent{UUID: uuid})
-	}
-	return err
-}
-
-func (f *Fleet) missingFrom(domains []Domain) []string {
-	listed := make(map[string]bool, len(domains))
-	for _, d := range domains {
-		listed[d.UUID] = true
-	}
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	var missing []string
-	for uuid := range f.byUUID {
-		if !listed[uuid] {
-			missing = append(missing, uuid)
-		}
-	}
-	return missing
 }
 
 // enqueue merges a machine's waiting events into one. A machine has a goroutine
@@ -248,12 +186,8 @@ func (f *Fleet) handle(event DomainEvent) error {
 		return err
 	}
 	e, err := f.refresh(f.ctx, event.UUID, nil, false)
-	if errors.Is(err, ErrUnavailable) {
-		f.setStale(event.UUID, err)
-	} else if err != nil && f.ctx.Err() == nil {
-		f.setStale(event.UUID, nil) // No retry will follow, and images must not wait for ever.
-	}
 	act := err == nil && e != nil && !f.opts.Passive && !e.hidden && (e.unsettled || e.bootedBy(event))
+	act = act || e != nil && f.owedOff(event.UUID) != nil
 	unlock()
 	defer f.images.collect(f.ctx)
 	if !act {
@@ -263,5 +197,10 @@ func (f *Fleet) handle(event DomainEvent) error {
 		return err
 	}
 	defer unlock()
-	return f.writeLocked(f.ctx, event.UUID, func(ed *edit) error { return ed.react(event) })
+	return f.writeLocked(f.ctx, event.UUID, func(ed *edit) error {
+		if f.opts.Passive {
+			return nil // It only had a ForceOff to finish.
+		}
+		return ed.react(event)
+	})
 }

@@ -2,10 +2,12 @@ package vm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -69,6 +71,9 @@ func (f *Fleet) lockForWrite(ctx context.Context, uuid string) (func(), error) {
 		unlock()
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
+		}
+		if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+			return nil, refuse(ErrNoSpace, "the disk of the state directory is full")
 		}
 		return nil, fmt.Errorf("locking the machine: %w", err)
 	}

@@ -15,6 +15,8 @@ type Options struct {
 	// Passive fleets write only when asked to. They neither act on reboots nor
 	// remove unused images, so they can run beside the host's BMC.
 	Passive bool
+	// OpenWait is how long [Open] keeps trying a hypervisor that is unavailable.
+	OpenWait time.Duration
 	// Only limits the fleet to the domains that it accepts.
 	Only func(uuid, name string) bool
 

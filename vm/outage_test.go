@@ -1,6 +1,7 @@
 package vm_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -21,7 +22,9 @@ func TestAnOutageIsReportedAndMadeUpFor(t *testing.T) {
 	l.refused(err, vm.ErrUnavailable, "")
 	_, err = l.Machines()
 	l.refused(err, vm.ErrUnavailable, "")
-	l.refused(l.Power(t.Context(), l.id, vm.ActionOn), vm.ErrUnavailable, "")
+	impatient, cancel := context.WithCancel(t.Context())
+	cancel()
+	l.refused(l.Power(impatient, l.id, vm.ActionOn), vm.ErrUnavailable, "")
 
 	l.must(l.host.PowerOffGuest(l.id))
 	l.host.SetReachable(true)

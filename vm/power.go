@@ -9,6 +9,9 @@ func (f *Fleet) Power(ctx context.Context, id string, action PowerAction) error 
 	if !ok {
 		return refuse(ErrInvalid, "%q is not a power action", action)
 	}
+	if action == ActionForceOff {
+		return f.forceOffAnyhow(ctx, id, do)
+	}
 	return f.write(ctx, id, do)
 }
 

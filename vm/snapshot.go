@@ -53,11 +53,14 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 	switch {
 	case errors.Is(err, ErrNotFound):
 		f.forget(uuid)
-		f.setStale(uuid, nil)
+		f.clearStale(uuid)
+		f.dropOwedOff(uuid, f.owedOff(uuid))
 		return nil, nil
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil:
+		domain.UUID = uuid
+		f.noteUnread(domain, err)
 		return nil, err
 	}
 
@@ -69,6 +72,7 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 	if digest := maphash.Comparable(digestSeed, [2]string{savedXML, liveXML}); digest != e.digest || domain != e.domain {
 		v, err := parseView(domain, savedXML, liveXML)
 		if err != nil {
+			f.noteUnread(domain, err)
 			return nil, err
 		}
 		if m := f.snapshot(v); !reflect.DeepEqual(m, before) {
@@ -84,7 +88,7 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 	if after != before {
 		f.store(e, after)
 	}
-	f.setStale(uuid, nil)
+	f.clearStale(uuid)
 	if !e.hidden && (after != before || booted) {
 		f.publish(Event{Before: before, After: after, Booted: booted})
 	}
@@ -99,23 +103,6 @@ func (e *entry) noteWork(v *view) {
 	}
 	e.doubted = e.doubted && v.mediaLag()
 	e.unsettled = v.interrupted() || e.doubted || e.restartRun != 0 && v.domain.Run == 0
-}
-
-// setStale makes a machine answer with err, until it is called with nil.
-func (f *Fleet) setStale(uuid string, err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if err == nil {
-		delete(f.stale, uuid)
-	} else {
-		f.stale[uuid] = err
-	}
-}
-
-func (f *Fleet) anyStale() bool {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return len(f.stale) > 0
 }
 
 func (f *Fleet) dump(ctx context.Context, uuid string, known *Domain, flags XMLFlags) (domain Domain, saved, live string, err error) {
