@@ -90,7 +90,7 @@ func (l *labFlags) labHost(r *reporter, host *hostFlags, endpoint *endpointFlags
 	port, _ := strconv.Atoi(portText)
 	return lab.Host{
 		Provisioner: l.provision.provisioner(host, hypervisor, fleet), StateDir: host.stateDir, Labels: l.labels,
-		BMCHost: cmp.Or(address, defaultListenHost), BMCPort: port, TLS: endpoint.tls,
+		BMCHost: cmp.Or(address, defaultListenHost), BMCPort: port, TLS: endpoint.tls, GivenCertificate: endpoint.certFile != "",
 		Approve: r.approve, Progress: r.progress,
 		Waiting: func() { fmt.Fprintln(r.out, "Waiting for another run on", host.stateDir) },
 	}

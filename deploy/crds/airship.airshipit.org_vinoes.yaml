@@ -64,6 +64,12 @@ spec:
               bmc:
                 description: BMC says how Metal3 reaches the BMC.
                 properties:
+                  disableCertificateVerification:
+                    description: |-
+                      DisableCertificateVerification is passed on to the BareMetalHosts. By
+                      default, a new one skips verification only if the BMC serves a
+                      self-signed certificate that vino-bmc made.
+                    type: boolean
                   driver:
                     description: |-
                       Driver is "redfish", the default, which boots over the network, or
@@ -711,6 +717,12 @@ spec:
                 description: ReadyHosts is the number of hosts with nothing left to
                   do.
                 type: integer
+              stateOwner:
+                description: |-
+                  StateOwner is the UID with which agents mark their Redfish accounts and
+                  subscriptions, so that no later Vino inherits them. It is empty for a Vino
+                  whose agents first ran without such a mark.
+                type: string
             type: object
         required:
         - spec

@@ -84,6 +84,10 @@ spec:
                 - dedicated
                 - shared
                 type: string
+              destroyDisks:
+                description: DestroyDisks is the user's consent to all that this spec
+                  destroys.
+                type: boolean
               keep:
                 description: |-
                   Keep names machines that are no longer wanted but must stay as they are
@@ -292,6 +296,13 @@ spec:
                 description: VMBridge is an existing bridge whose address the host
                   reports.
                 type: string
+              wereInUse:
+                description: |-
+                  WereInUse names the kept machines that had a consumer. That one gives up
+                  their data, so they need no consent once they are off.
+                items:
+                  type: string
+                type: array
             required:
             - action
             - vino
@@ -299,6 +310,30 @@ spec:
           status:
             description: Status is what the node's agent last reported.
             properties:
+              awaitingConsent:
+                description: |-
+                  AwaitingConsent lists the machines that stay as they are, because the spec
+                  would destroy disks that may hold data. It includes those under keep.
+                items:
+                  description: DiskLoss is what a change would cost a machine.
+                  properties:
+                    disks:
+                      description: Disks are the files that would be destroyed.
+                      items:
+                        type: string
+                      type: array
+                    machine:
+                      description: Machine is the machine's name.
+                      type: string
+                    removal:
+                      description: Removal is true when the whole machine would go.
+                      type: boolean
+                  required:
+                  - disks
+                  - machine
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               bridges:
                 description: Bridges holds the addresses of the existing bridges that
                   the spec names.
@@ -379,6 +414,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              givenCertificate:
+                description: |-
+                  GivenCertificate is true when the BMC serves the user's certificate, and
+                  not a self-signed one of its own.
+                type: boolean
               machines:
                 description: |-
                   Machines lists every machine that the spec wants, and every other that

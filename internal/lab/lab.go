@@ -80,6 +80,8 @@ type Host struct {
 	BMCHost string
 	BMCPort int
 	TLS     bool
+	// GivenCertificate tells that the BMC serves the user's certificate, which Metal3 can verify.
+	GivenCertificate bool
 
 	// Approve sees the plan before anything is written, and may refuse it.
 	Approve func(*Result) error

@@ -138,7 +138,7 @@ func (l *Lab) prepare(ctx context.Context, host Host) (*run, error) {
 	}
 	err = r.planLab(ctx, plan.Host{
 		Name: l.node, Labels: host.Labels, Address: host.BMCHost, Port: host.BMCPort, TLS: host.TLS,
-		PXEAddress: r.survey.DefaultAddress(), Shared: r.shared,
+		PXEAddress: r.survey.DefaultAddress(), Shared: r.shared, GivenCertificate: host.GivenCertificate,
 	})
 	if problems, ok := errors.AsType[plan.Problems](err); ok {
 		err = l.documents.locate(problems)

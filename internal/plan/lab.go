@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/cpuset"
 
+	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/strictyaml"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
@@ -78,6 +79,8 @@ type Host struct {
 	// Port, if set, overrides the Vino's BMC port, and TLS turns HTTPS on.
 	Port int
 	TLS  bool
+	// GivenCertificate tells that the BMC serves the user's certificate, and not a self-signed one of its own.
+	GivenCertificate bool
 	// PXEAddress is the default server of the boot URL. It defaults to Address
 	// if that is IPv4, and otherwise to the bridge's address.
 	PXEAddress string
@@ -174,8 +177,8 @@ func (c *compiler) checkCredentials() {
 	}
 	if c.Username == "" {
 		c.Add(field+".username", "", "is required")
-	} else if strings.ContainsAny(c.Username, ":\r\n") {
-		c.Add(field+".username", "", "must not contain a colon or a line break")
+	} else if err := auth.CheckFileUser(c.Username); err != nil {
+		c.Add(field+".username", "", "%v", err)
 	}
 	switch {
 	case c.Password == "":
@@ -190,7 +193,8 @@ func (c *compiler) checkCredentials() {
 func (c *compiler) checkBMC() {
 	bmc := c.spec.BMC
 	driver := choose(c, "spec.bmc.driver", bmc.Driver, v1.DriverRedfish, v1.DriverVirtualMedia)
-	c.BMC = v1.BMC{Driver: cmp.Or(driver, v1.DriverRedfish), Port: cmp.Or(bmc.Port, 8000), TLS: bmc.TLS}
+	bmc.Driver, bmc.Port = cmp.Or(driver, v1.DriverRedfish), cmp.Or(bmc.Port, 8000)
+	c.BMC = bmc
 	c.checkBetween("spec.bmc.port", c.BMC.Port, 1, 65535)
 }
 

@@ -27,6 +27,10 @@ const (
 type VinoStatus struct {
 	// ConfigMapRef names the ConfigMap that holds the spec, without the password.
 	ConfigMapRef *corev1.ObjectReference `json:"configMapRef,omitempty"`
+	// StateOwner is the UID with which agents mark their Redfish accounts and
+	// subscriptions, so that no later Vino inherits them. It is empty for a Vino
+	// whose agents first ran without such a mark.
+	StateOwner string `json:"stateOwner,omitempty"`
 	// Conditions are Ready, ConfigMapReady, DaemonSetReady and BMHReady.
 	// +listType=map
 	// +listMapKey=type

@@ -144,8 +144,8 @@ const (
 	DriverVirtualMedia BMCDriver = "redfish-virtualmedia"
 )
 
-// BMC says how Metal3 reaches the BMC. Metal3 refuses to change the address of
-// a BareMetalHost, so choose these before the lab is in use.
+// BMC says how Metal3 reaches the BMC. In a cluster, a BareMetalHost is
+// detached from Metal3 while these change.
 type BMC struct {
 	// Driver is "redfish", the default, which boots over the network, or
 	// "redfish-virtualmedia", which boots from a virtual CD.
@@ -156,6 +156,10 @@ type BMC struct {
 	Port int `json:"port,omitempty"`
 	// TLS serves the BMC over HTTPS.
 	TLS bool `json:"tls,omitempty"`
+	// DisableCertificateVerification is passed on to the BareMetalHosts. By
+	// default, a new one skips verification only if the BMC serves a
+	// self-signed certificate that vino-bmc made.
+	DisableCertificateVerification *bool `json:"disableCertificateVerification,omitempty"`
 }
 
 // DaemonSetOptions shapes the pods that run on the hosts.

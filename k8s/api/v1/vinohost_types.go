@@ -50,8 +50,13 @@ const (
 type VinoHostSpec struct {
 	// Action is Wait while the node is claimed but has no leases, then
 	// Provision, and Remove when all that the Vino has on the node must go.
-	Action   HostAction `json:"action"`
-	HostSpec `json:",inline"`
+	Action HostAction `json:"action"`
+	// DestroyDisks is the user's consent to all that this spec destroys.
+	DestroyDisks bool `json:"destroyDisks,omitempty"`
+	// WereInUse names the kept machines that had a consumer. That one gives up
+	// their data, so they need no consent once they are off.
+	WereInUse []string `json:"wereInUse,omitempty"`
+	HostSpec  `json:",inline"`
 }
 
 // VinoHostStatus is an agent's report.
@@ -64,5 +69,22 @@ type VinoHostStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	HostStatus `json:",inline"`
+	// AwaitingConsent lists the machines that stay as they are, because the spec
+	// would destroy disks that may hold data. It includes those under keep.
+	// +listType=atomic
+	AwaitingConsent []DiskLoss `json:"awaitingConsent,omitempty"`
+	// GivenCertificate is true when the BMC serves the user's certificate, and
+	// not a self-signed one of its own.
+	GivenCertificate bool `json:"givenCertificate,omitempty"`
+	HostStatus       `json:",inline"`
+}
+
+// DiskLoss is what a change would cost a machine.
+type DiskLoss struct {
+	// Machine is the machine's name.
+	Machine string `json:"machine"`
+	// Removal is true when the whole machine would go.
+	Removal bool `json:"removal,omitempty"`
+	// Disks are the files that would be destroyed.
+	Disks []string `json:"disks"`
 }
