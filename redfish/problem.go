@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/vino-bmc/vino-bmc/internal/statedir"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -126,7 +127,7 @@ func asProblem(r *request, err error) *problem {
 		}
 	case errors.Is(err, vm.ErrConflict):
 		p = msgInUse.with()
-	case errors.Is(err, vm.ErrNoSpace):
+	case errors.Is(err, vm.ErrNoSpace), statedir.Full(err):
 		p = msgNoSpace.with()
 	case errors.Is(err, context.DeadlineExceeded):
 		p = msgTimeout.with()

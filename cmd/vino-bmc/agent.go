@@ -45,10 +45,8 @@ func runAgent(cmd *cobra.Command, flags *agentFlags) error {
 	}
 	defer hypervisor.Close()
 
-	login, err := prepareLogin(&config)
-	if err != nil {
-		return err
-	}
+	var login login
+	config.prepare = login.prepare
 	defer login.discardUnseen()
 	b, err := openBMC(cmd.Context(), hypervisor, config)
 	if err != nil {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"slices"
 	"strconv"
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/server"
+	"github.com/vino-bmc/vino-bmc/internal/statedir"
 	"github.com/vino-bmc/vino-bmc/internal/telemetry"
 	"github.com/vino-bmc/vino-bmc/redfish"
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -17,12 +19,18 @@ import (
 type bmcConfig struct {
 	endpoint endpointFlags
 	stateDir string
-	fleet    vm.Options
-	auth     auth.Options
-	redfish  redfish.Options
-	faults   faultConfig
+	sharing  sharing
+	// storesFakes tells that sushy-emulator's fake systems are kept in a file.
+	storesFakes bool
+	fleet       vm.Options
+	auth        auth.Options
+	redfish     redfish.Options
+	faults      faultConfig
 	// wrap, if set, changes how the machines behave towards Redfish.
 	wrap func(redfish.Machines) redfish.Machines
+	// prepare runs once the server has its address and its own directory, and
+	// before it reads any file.
+	prepare func(*bmc) error
 }
 
 // bmc is a BMC that has its address and has read its machines. Clients wait
@@ -36,6 +44,10 @@ type bmc struct {
 	server      *server.Server
 	metrics     *telemetry.Metrics
 	headroom    []byte
+	// ownDir holds the files that only this server writes. If it is empty,
+	// their content stays in memory.
+	ownDir  string
+	closers []func()
 }
 
 // gcHeadroom is allocated and never used, so that garbage is collected less
@@ -45,47 +57,73 @@ type bmc struct {
 const gcHeadroom = 12 << 20
 
 // openBMC binds the address first: a second server on it must fail before it
-// has touched a domain.
-func openBMC(ctx context.Context, hypervisor vm.Hypervisor, config bmcConfig) (_ *bmc, err error) {
+// has touched a file or a domain.
+func openBMC(ctx context.Context, hypervisor vm.Hypervisor, config bmcConfig) (*bmc, error) {
 	metrics := telemetry.NewMetrics()
 	b := &bmc{bmcConfig: config, hypervisor: metrics.Measure(hypervisor), metrics: metrics, headroom: make([]byte, gcHeadroom)}
-	b.auth.StateDir, b.auth.Logger = b.stateDir, slog.Default()
-	if b.accounts, err = auth.New(b.auth); err != nil {
+	if err := b.open(ctx); err != nil {
+		b.close()
 		return nil, err
 	}
-	if err := b.listen(); err != nil {
-		return nil, err
-	}
-	if b.machines, err = vm.Open(ctx, b.hypervisor, b.fleet); err != nil {
-		b.server.Close()
-		return nil, err
-	}
-	metrics.Follow(b.machines)
 	return b, nil
 }
 
-func (b *bmc) listen() (err error) {
-	e := &b.endpoint
-	if e.tls {
-		b.certificate, err = server.LoadCertificate(server.CertificateOptions{
-			CertFile: e.certFile, KeyFile: e.keyFile, StateDir: b.stateDir,
-			Hosts: []string{e.listen, e.advertised()}, Logger: slog.Default(),
-		})
-		if err != nil {
-			return err
-		}
-	}
-	b.server, err = server.Listen(server.Options{
-		Address: e.listen, Certificate: b.certificate, Logger: slog.Default(),
-		Ready: func() error { return b.machines.Ready() },
-	})
+func (b *bmc) open(ctx context.Context) error {
+	address, err := b.listen()
 	if err != nil {
 		return err
 	}
-	// Port 0 has become a real one.
-	host, _, _ := net.SplitHostPort(e.listen)
-	e.listen = net.JoinHostPort(host, strconv.Itoa(b.server.Addr().(*net.TCPAddr).Port))
+	if err := b.claimState(ctx, address); err != nil {
+		return err
+	}
+	if err := b.prepare(b); err != nil {
+		return err
+	}
+	b.auth.StateDir, b.auth.Logger = b.ownDir, slog.Default()
+	if b.accounts, err = auth.New(b.auth); err != nil {
+		return err
+	}
+	if err := b.loadCertificate(); err != nil {
+		return err
+	}
+	if b.machines, err = vm.Open(ctx, b.hypervisor, b.fleet); err != nil {
+		return err
+	}
+	b.onClose(func() { b.machines.Close() })
+	b.metrics.Follow(b.machines)
+	if b.fleet.StateDir != "" || b.ownDir != "" {
+		b.onClose(statedir.MarkServed(b.stateDir))
+	}
 	return nil
+}
+
+// listen returns the bound address, or "" if the system chose its port.
+func (b *bmc) listen() (address string, err error) {
+	e := &b.endpoint
+	if b.server, err = server.Listen(server.Options{Address: e.listen, Ready: b.ready, Logger: slog.Default()}); err != nil {
+		return "", err
+	}
+	b.onClose(func() { b.server.Close() })
+	host, asked, _ := net.SplitHostPort(e.listen)
+	bound := b.server.Addr().(*net.TCPAddr)
+	e.listen = net.JoinHostPort(host, strconv.Itoa(bound.Port))
+	if port, _ := strconv.Atoi(asked); port == 0 {
+		return "", nil
+	}
+	return bound.String(), nil
+}
+
+func (b *bmc) loadCertificate() (err error) {
+	e := &b.endpoint
+	if !e.tls {
+		return nil
+	}
+	b.certificate, err = server.LoadCertificate(server.CertificateOptions{
+		CertFile: e.certFile, KeyFile: e.keyFile, StateDir: b.ownDir,
+		Hosts: []string{e.listen, e.advertised()}, Logger: slog.Default(),
+	})
+	b.server.UseTLS(b.certificate)
+	return err
 }
 
 // serve answers requests until ctx ends, and then drains them.
@@ -99,8 +137,11 @@ func (b *bmc) serve(ctx context.Context) error {
 	return b.server.Serve(ctx, handler)
 }
 
+func (b *bmc) onClose(f func()) { b.closers = append(b.closers, f) }
+
 // close leaves the guests running and the hypervisor open.
 func (b *bmc) close() {
-	b.server.Close()
-	b.machines.Close()
+	for _, f := range slices.Backward(b.closers) {
+		f()
+	}
 }

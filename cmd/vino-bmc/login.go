@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/bcrypt"
 
@@ -26,24 +28,20 @@ type login struct {
 	unseen string
 }
 
-// prepareLogin generates a password if the configuration has no credentials.
-func prepareLogin(config *bmcConfig) (login, error) {
-	if config.auth.Open {
-		slog.Warn("authentication is off: anyone who can reach this address controls the machines")
-		return login{}, nil
-	}
-	if err := os.MkdirAll(config.stateDir, 0o700); err != nil {
-		return login{}, err
-	}
+// prepare generates a password if the configuration has no credentials.
+func (l *login) prepare(b *bmc) (err error) {
 	switch {
-	case len(config.auth.Credentials) > 0:
-		return curlConfigLogin(config.stateDir, config.auth.Credentials[0])
-	case config.auth.File != "":
-		return login{curl: []string{"-u", "USER"}}, nil
+	case b.auth.Open:
+		slog.Warn("authentication is off: anyone who can reach this address controls the machines")
+	case len(b.auth.Credentials) > 0:
+		*l, err = curlConfigLogin(cmp.Or(b.ownDir, b.stateDir), b.auth.Credentials[0])
+	case b.auth.File != "":
+		l.curl = []string{"-u", "USER"}
 	default:
-		config.auth.File = filepath.Join(config.stateDir, "htpasswd")
-		return generatedLogin(config.auth.File)
+		b.auth.File = filepath.Join(b.stateDir, "htpasswd")
+		*l, err = generatedLogin(b.auth.File)
 	}
+	return err
 }
 
 // curlConfigLogin keeps a Vino's password out of the output, which is often a CI log.
@@ -57,6 +55,11 @@ func curlConfigLogin(stateDir string, credential auth.Credential) (login, error)
 // generatedLogin keeps only the hash, in a file that counts for as long as no
 // other credentials are given.
 func generatedLogin(path string) (login, error) {
+	// Simulators that start together share the file. Where the lock cannot be
+	// made, neither can the file.
+	if lock := flock.New(path + ".lock"); lock.Lock() == nil {
+		defer lock.Close()
+	}
 	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {
 		return login{
 			curl: []string{"-u", generatedUser},

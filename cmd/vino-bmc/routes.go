@@ -73,7 +73,7 @@ func (b *bmc) redfishWithFaults(observe func(redfish.Exchange)) (api, faults htt
 func (b *bmc) newService(machines redfish.Machines, observe func(redfish.Exchange)) (*redfish.Service, error) {
 	opts := b.redfish
 	opts.Logger, opts.Observe = slog.Default(), observe
-	opts.Auth, opts.StateDir, opts.AllowLinkLocal = b.accounts, b.stateDir, b.fleet.AllowLinkLocal
+	opts.Auth, opts.StateDir, opts.AllowLinkLocal = b.accounts, b.ownDir, b.fleet.AllowLinkLocal
 	if b.certificate != nil {
 		opts.Certificate = b.certificate
 	}

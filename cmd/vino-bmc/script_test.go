@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -48,6 +49,7 @@ func TestScripts(t *testing.T) {
 			"await":       positive(2, scriptAwait),
 			"capture":     positive(3, scriptCapture),
 			"exits":       positive(2, scriptExits),
+			"freeports":   positive(1, scriptFreePorts),
 			"htpasswd":    positive(3, scriptHtpasswd),
 			"request":     positive(3, scriptRequest),
 			"serve-files": positive(1, scriptServeFiles),
@@ -153,6 +155,16 @@ func scriptCapture(ts *testscript.TestScript, args []string) {
 		ts.Fatalf("no match for %s in %s", args[1], args[2])
 	}
 	ts.Setenv(args[0], match[1])
+}
+
+// freeports NAME... sets each variable to a different port that is free now.
+func scriptFreePorts(ts *testscript.TestScript, args []string) {
+	for _, name := range args {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		ts.Check(err)
+		defer l.Close()
+		ts.Setenv(name, strconv.Itoa(l.Addr().(*net.TCPAddr).Port))
+	}
 }
 
 // htpasswd FILE USER PASSWORD writes a file with one user.

@@ -60,6 +60,7 @@ func (s *serveFlags) config(port int) (bmcConfig, error) {
 	config := bmcConfig{
 		endpoint: s.endpoint,
 		stateDir: s.host.stateDir,
+		sharing:  serveSharing(&s.host),
 		fleet:    s.host.fleetOptions(),
 		auth:     auth.Options{File: s.authFile, Open: s.noAuth},
 		faults:   faults,
@@ -127,10 +128,8 @@ func runServe(cmd *cobra.Command, flags *serveFlags, labs *labFlags) error {
 	}
 	defer hypervisor.Close()
 
-	login, err := prepareLogin(&config)
-	if err != nil {
-		return err
-	}
+	var login login
+	config.prepare = login.prepare
 	defer login.discardUnseen()
 	b, err := openBMC(ctx, hypervisor, config)
 	if err != nil {

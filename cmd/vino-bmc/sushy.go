@@ -97,7 +97,7 @@ func runSushy(ctx context.Context, config *sushy.Config, extra *serveFlags) erro
 		return err
 	}
 	defer b.close()
-	stop, err := config.Start(ctx, b.hypervisor, b.machines)
+	stop, err := config.Start(ctx, b.hypervisor, b.machines, b.ownDir)
 	if err != nil {
 		return err
 	}
@@ -122,6 +122,11 @@ func sushyBMCConfig(config *sushy.Config, extra *serveFlags) (c bmcConfig, err e
 	if c.stateDir, err = config.StateDir(); err != nil {
 		return c, err
 	}
+	c.sharing, c.storesFakes = byAddress, config.StoresFakes()
+	if config.NamesStateDir() {
+		c.sharing = firstServer
+	}
+	c.prepare = func(b *bmc) error { return config.TakeOver(b.stateDir, b.ownDir) }
 	c.fleet.Logger, c.fleet.PoolPath = slog.Default(), extra.host.poolPath
 	c.fleet.AllowLinkLocal, c.fleet.MaxImageBytes = extra.allowLinkLocal, extra.maxImageSize.Value()
 	if !config.Fake { // Simulated machines belong to one process.

@@ -49,7 +49,7 @@ func emulator(t *testing.T, args ...string) *exec.Cmd {
 	link := filepath.Join(dir, "sushy-emulator")
 	check(t, os.Symlink(harness.Binary(t), link))
 	cmd := exec.Command(link, append([]string{"--port", "0"}, args...)...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + dir}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir}
 	return cmd
 }
 

@@ -57,7 +57,7 @@ func TestSelfSignedIsKeptWhileItFits(t *testing.T) {
 func TestReplaceNeedsNoRestartAndSurvivesOne(t *testing.T) {
 	o := server.CertificateOptions{StateDir: t.TempDir()}
 	cert, next := must(server.LoadCertificate(o)), freshCertificate()
-	addr, _ := serve(t, server.Options{Certificate: cert}, http.NotFound)
+	addr, _ := serveTLS(t, server.Options{}, cert, http.NotFound)
 	if err := cert.Replace(*next); err != nil {
 		t.Fatal(err)
 	}

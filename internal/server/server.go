@@ -29,8 +29,6 @@ const (
 type Options struct {
 	// Address is the host and port. "[::]" or no host takes IPv4 and IPv6.
 	Address string
-	// Certificate turns TLS on.
-	Certificate *Certificate
 	// Ready answers /readyz: nil means ready.
 	Ready func() error
 	// Drain is how long requests may take to finish at shutdown.
@@ -42,8 +40,9 @@ type Options struct {
 
 // A Server is a bound listener.
 type Server struct {
-	opts     Options
-	listener *listener
+	opts        Options
+	listener    *listener
+	certificate *Certificate
 }
 
 // Listen binds the address. Clients queue until [Server.Serve] is called.
@@ -68,13 +67,8 @@ func network(address string) string {
 // Addr returns the bound address, with the real port if 0 was asked for.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
-// Scheme returns "http" or "https".
-func (s *Server) Scheme() string {
-	if s.opts.Certificate != nil {
-		return "https"
-	}
-	return "http"
-}
+// UseTLS turns TLS on. Call it before [Server.Serve].
+func (s *Server) UseTLS(c *Certificate) { s.certificate = c }
 
 // Close releases the address of a server that will not be served.
 func (s *Server) Close() error { return s.listener.Close() }
@@ -94,7 +88,7 @@ func (s *Server) Serve(ctx context.Context, h http.Handler) error {
 		ErrorLog:          slog.NewLogLogger(errorLog{s.opts.Logger.Handler()}, slog.LevelWarn),
 	}
 	var l net.Listener = s.listener
-	if c := s.opts.Certificate; c != nil {
+	if c := s.certificate; c != nil {
 		// HTTP/1.1 only, like a BMC: the limits here count connections, and a
 		// dropped connection loses one request.
 		l = tls.NewListener(l, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: c.get, NextProtos: []string{"http/1.1"}})

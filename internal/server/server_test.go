@@ -31,10 +31,16 @@ func must[T any](v T, err error) T {
 // serve returns the address, and a function that shuts the server down.
 func serve(t *testing.T, o server.Options, h http.HandlerFunc) (addr string, stop func()) {
 	t.Helper()
+	return serveTLS(t, o, nil, h)
+}
+
+func serveTLS(t *testing.T, o server.Options, cert *server.Certificate, h http.HandlerFunc) (addr string, stop func()) {
+	t.Helper()
 	if o.Logger = quiet; o.Address == "" {
 		o.Address = "127.0.0.1:0"
 	}
 	s := must(server.Listen(o))
+	s.UseTLS(cert)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- s.Serve(ctx, h) }()
@@ -171,7 +177,7 @@ func TestAClientThatStopsReadingIsDropped(t *testing.T) {
 
 func TestOldTLSIsRefused(t *testing.T) {
 	cert := must(server.LoadCertificate(server.CertificateOptions{}))
-	addr, _ := serve(t, server.Options{Certificate: cert}, http.NotFound)
+	addr, _ := serveTLS(t, server.Options{}, cert, http.NotFound)
 	for version, want := range map[uint16]bool{tls.VersionTLS11: false, tls.VersionTLS12: true, tls.VersionTLS13: true} {
 		config := trusting(cert.Current())
 		config.MinVersion, config.MaxVersion = version, version

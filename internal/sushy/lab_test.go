@@ -93,7 +93,11 @@ func serveOn(t *testing.T, host *sim.Host, config *sushy.Config) *lab {
 	check(t, config.Define(t.Context(), host))
 	fleet := must(vm.Open(t.Context(), host, config.Fleet))
 	t.Cleanup(func() { fleet.Close() })
-	stop, err := config.Start(t.Context(), host, fleet)
+	var ownDir string
+	if config.NamesStateDir() {
+		ownDir = must(config.StateDir())
+	}
+	stop, err := config.Start(t.Context(), host, fleet, ownDir)
 	check(t, err)
 	service, err := redfish.New(config.Wrap(fleet), config.Redfish)
 	check(t, err)

@@ -183,6 +183,14 @@ func TestStateDir(t *testing.T) {
 	equal(t, "the directory", must(loadText(t, text).StateDir()), named)
 	must(os.Stat(named))
 
+	home, xdg := t.TempDir(), t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_STATE_HOME", xdg)
+	equal(t, "the default", must(load(t, nil).StateDir()), xdg+"/vino-bmc/sushy-emulator")
+	t.Setenv("XDG_STATE_HOME", "")
+	equal(t, "the default", must(load(t, nil).StateDir()), home+"/.local/state/vino-bmc/sushy-emulator")
+
+	t.Setenv("HOME", os.DevNull)
 	dir := must(load(t, nil).StateDir())
 	equal(t, "the default's parent", filepath.Dir(dir), os.TempDir())
 	check(t, os.Chmod(dir, 0o777))

@@ -18,16 +18,15 @@ func (c *Config) Define(ctx context.Context, hypervisor vm.Domains) error {
 
 // Start creates the configured volumes and sets the fake systems going. It
 // completes [Config.Redfish], so it comes before that is served. Call stop
-// before closing the fleet.
-func (c *Config) Start(ctx context.Context, hypervisor vm.Storage, fleet *vm.Fleet) (stop func(), err error) {
+// before closing the fleet. ownDir is the directory that this server alone writes, if any.
+func (c *Config) Start(ctx context.Context, hypervisor vm.Storage, fleet *vm.Fleet, ownDir string) (stop func(), err error) {
 	c.createVolumes(ctx, hypervisor, fleet)
 	if !c.Fake {
 		return func() {}, nil
 	}
-	// What is left in a temporary directory must not overrule the next lab's file.
 	memory := &fakeMemory{}
-	if !c.state.off && c.state.dir != "" {
-		if memory, err = loadFakeMemory(c.state.dir); err != nil {
+	if c.StoresFakes() && ownDir != "" {
+		if memory, err = loadFakeMemory(ownDir); err != nil {
 			return nil, err
 		}
 	}
