@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,9 +126,9 @@ func (s *Service) startUpdate(ctx context.Context, t *task, u *firmwareUpdate) (
 	return accepted(started), nil
 }
 
-// updateTargets returns what to update, each once.
+// updateTargets returns each target once. A system has no component, since that
+// depends on the image: Ironic names the system whichever component it means.
 func (s *Service) updateTargets(r *request, in updateParameters) ([]firmware, error) {
-	guess := componentOfImage(in.ImageURI)
 	if len(in.Targets) > maxUpdateTargets {
 		return nil, msgArrayTooLong.with("Targets", strconv.Itoa(maxUpdateTargets)).at("Targets")
 	}
@@ -141,11 +139,11 @@ func (s *Service) updateTargets(r *request, in updateParameters) ([]firmware, er
 		} else if len(machines) != 1 {
 			return nil, r.missing("Targets").because(fmt.Sprintf("there are %d systems", len(machines)))
 		}
-		return []firmware{{guess, machines[0]}}, nil
+		return []firmware{{machine: machines[0]}}, nil
 	}
 	var targets []firmware
 	for i, uri := range in.Targets {
-		f, err := s.updateTarget(r, uri, guess)
+		f, err := s.updateTarget(r, uri)
 		if err != nil {
 			return nil, r.badReference("Targets/"+strconv.Itoa(i), uri, err)
 		}
@@ -156,7 +154,7 @@ func (s *Service) updateTargets(r *request, in updateParameters) ([]firmware, er
 	return targets, nil
 }
 
-func (s *Service) updateTarget(r *request, uri string, guess firmwareComponent) (firmware, error) {
+func (s *Service) updateTarget(r *request, uri string) (firmware, error) {
 	if !strings.Contains(uri, "/") {
 		uri = fill(systemPath, uri)
 	}
@@ -166,7 +164,7 @@ func (s *Service) updateTarget(r *request, uri string, guess firmwareComponent) 
 	}
 	switch target.endpoint.path {
 	case systemPath:
-		return firmware{guess, target.machine}, nil
+		return firmware{machine: target.machine}, nil
 	case systemPath + "/Bios":
 		return firmware{biosFirmware, target.machine}, nil
 	case managerPath:
@@ -175,22 +173,4 @@ func (s *Service) updateTarget(r *request, uri string, guess firmwareComponent) 
 		return s.findFirmware(target)
 	}
 	return firmware{}, vm.ErrNotFound
-}
-
-var (
-	bmcImageName = regexp.MustCompile(`(?i)(^|[^a-z])((open)?bmc|idrac|ilo|xcc)([^a-z]|$)`)
-	nicImageName = regexp.MustCompile(`(?i)(^|[^a-z])(nic|network)([^a-z]|$)`)
-)
-
-// componentOfImage stands in for reading an image's header. Ironic names the
-// system as the target whichever component it means.
-func componentOfImage(uri string) firmwareComponent {
-	switch name := path.Base(egress.Redact(uri)); {
-	case strings.Contains(strings.ToLower(name), "bios"):
-	case bmcImageName.MatchString(name):
-		return bmcFirmware
-	case nicImageName.MatchString(name):
-		return nicFirmware
-	}
-	return biosFirmware
 }

@@ -142,3 +142,55 @@ func TestUpdateTargets(t *testing.T) {
 	resp := g.as("limited").Do(http.MethodPost, simpleUpdateURI, "{"+image+"}").Want(http.StatusAccepted)
 	g.finished(resp.Header.Get("Location")).Has("Messages/1/Message", "The BIOS of sim-0 changes to version 1.1.0 at the next boot.")
 }
+
+// serveImage serves one firmware image under every name.
+func serveImage(t *testing.T, content string) (url string) {
+	srv := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, content) }))
+	t.Cleanup(srv.Close)
+	return srv.URL
+}
+
+// versions returns those of the first machine's BIOS, BMC and NIC.
+func (g *guarded) versions() string {
+	var versions []string
+	for _, component := range []string{"BIOS", "BMC", "NIC"} {
+		versions = append(versions, g.Get("/redfish/v1/UpdateService/FirmwareInventory/"+component+"-sim-0").Text("Version"))
+	}
+	return strings.Join(versions, ",")
+}
+
+func TestAnImageSaysWhatItIs(t *testing.T) {
+	const unchanged = "1.0.0,1.0.0,1.0.0"
+	for _, c := range []struct{ content, name, target, now, afterBoot, refusal string }{
+		{"vino-bmc-firmware bmc 7.10\n" + strings.Repeat("\x00", 4096), "a.bin", sys0, "1.0.0,7.10,1.0.0", "1.0.0,7.10,1.0.0", ""},
+		{"vino-bmc-firmware BMC 0.9", "a.bin", manager0, "1.0.0,0.9,1.0.0", "1.0.0,0.9,1.0.0", ""},
+		{"\uFEFFvino-bmc-firmware\tBIOS  U46 v2 <b>\r\n", "idrac.bin", sys0, unchanged, "U46 v2 <b>,1.0.0,1.0.0", ""},
+		{"vino-bmc-firmware nic 22.5\n", "bios.bin", sys0, unchanged, "1.0.0,1.0.0,22.5", ""},
+		{"# notes\nvino-bmc-firmware bmc 7\n", "a.bin", sys0, unchanged, "1.1.0,1.0.0,1.0.0", ""},
+		{"", "bmc.bin", sys0, "1.0.0,1.1.0,1.0.0", "1.0.0,1.1.0,1.0.0", ""},
+		{"vino-bmc-firmware bios 2\n", "a.bin", manager0, unchanged, unchanged, "it is BIOS firmware"},
+		{"vino-bmc-firmware psu 2\n", "a.bin", sys0, unchanged, unchanged, "not BIOS, BMC or NIC"},
+		{"vino-bmc-firmware bmc\n2\n", "a.bin", sys0, unchanged, unchanged, "COMPONENT VERSION"},
+		{"vino-bmc-firmware bmc 2" + strings.Repeat(" ", 600) + "3", "a.bin", sys0, unchanged, unchanged, "COMPONENT VERSION"},
+		{"vino-bmc-firmware bmc 2\x00\n", "a.bin", sys0, unchanged, unchanged, "printable"},
+		{"vino-bmc-firmware bmc " + strings.Repeat("9", 65), "a.bin", sys0, unchanged, unchanged, "at most 64"},
+	} {
+		g := startGuarded(t, redfish.Options{})
+		task := g.finished(g.updateFirmware(serveImage(t, c.content)+"/"+c.name, c.target))
+		if failed := task.Text("TaskState") == "Exception"; failed != (c.refusal != "") || !strings.Contains(task.Text("Messages/1/Message"), c.refusal) {
+			t.Errorf("%.40q: the task is %s", c.content, task.Body)
+		}
+		now := g.versions()
+		g.power(0, vm.ActionOn)
+		if afterBoot := g.versions(); now != c.now || afterBoot != c.afterBoot {
+			t.Errorf("%.40q: the versions are %s and then %s, want %s and %s", c.content, now, afterBoot, c.now, c.afterBoot)
+		}
+	}
+}
+
+func TestAComponentNamedTwiceIsUpdatedOnce(t *testing.T) {
+	g := startGuarded(t, redfish.Options{})
+	resp := g.Do(http.MethodPost, simpleUpdateURI, fmt.Sprintf(`{"ImageURI":%q,"Targets":[%q,%q]}`, serveImage(t, "")+"/bmc.bin", sys0, manager0))
+	g.finished(resp.Header.Get("Location"))
+	g.Get(manager0).Has("FirmwareVersion", "1.1.0")
+}

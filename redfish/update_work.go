@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -24,7 +25,7 @@ const (
 )
 
 // A firmwareUpdate is the work of one SimpleUpdate. The image is fetched, so
-// that a wrong URL fails as it would on hardware, and then thrown away.
+// that a wrong URL fails as it would on hardware, and only its header is used.
 type firmwareUpdate struct {
 	service   *Service
 	image     updateParameters
@@ -45,16 +46,26 @@ func (u *firmwareUpdate) watchBoots() (stop func()) {
 }
 
 func (u *firmwareUpdate) run(ctx context.Context) (messages []message, ok bool) {
-	if !u.service.opts.SkipFirmwareDownload {
-		if err := u.download(ctx); err != nil {
-			text := fmt.Sprintf("%s could not be fetched: %v.", u.imageName, err)
-			return []message{newMessage(updatePrefix+"TransferFailed", severityCritical, text, u.imageName, u.targets[0].uri())}, false
-		}
+	fail := func(id, what string, err error) []message {
+		text := fmt.Sprintf("%s %s: %v.", u.imageName, what, err)
+		return []message{newMessage(updatePrefix+id, severityCritical, text, u.imageName, fill(systemPath, u.targets[0].machine.UUID))}
+	}
+	start, err := u.download(ctx)
+	if err != nil {
+		return fail("TransferFailed", "could not be fetched", err), false
+	}
+	header, err := parseImageHeader(start)
+	if err != nil {
+		return fail("VerificationFailed", "is not valid", err), false
+	}
+	targets, err := resolveTargets(u.targets, header, u.image.ImageURI)
+	if err != nil {
+		return fail("VerificationFailed", "does not fit", err), false
 	}
 	ok = true
-	for _, f := range u.targets {
+	for _, f := range targets {
 		subject := "The " + f.id + " of " + f.machine.Name
-		switch version, staged, err := u.install(ctx, f); {
+		switch version, staged, err := u.install(ctx, f, header.version); {
 		case err != nil:
 			ok = false
 			text := fmt.Sprintf("%s could not be updated: %v.", subject, err)
@@ -72,8 +83,9 @@ func (u *firmwareUpdate) run(ctx context.Context) (messages []message, ok bool) 
 
 var errOvertaken = errors.New("the machine changed meanwhile")
 
-// install raises a component's version, now or at the next boot.
-func (u *firmwareUpdate) install(ctx context.Context, f firmware) (version string, staged bool, err error) {
+// install sets a component's version, now or at the next boot. Without a wanted
+// version, it raises the current one.
+func (u *firmwareUpdate) install(ctx context.Context, f firmware, wanted string) (version string, staged bool, err error) {
 	waitsForBoot := func() bool {
 		_, booted := u.booted.Load(f.machine.UUID)
 		return f.atBoot && !booted
@@ -84,7 +96,7 @@ func (u *firmwareUpdate) install(ctx context.Context, f firmware) (version strin
 			return "", false, err
 		}
 		current := firmwareVersion(m, f.firmwareComponent)
-		version, staged = nextVersion(current), waitsForBoot()
+		version, staged = cmp.Or(wanted, nextVersion(current)), waitsForBoot()
 		change := vm.Change{If: func(m *vm.Machine) error {
 			if firmwareVersion(m, f.firmwareComponent) != current || waitsForBoot() != staged {
 				return errOvertaken
@@ -102,7 +114,11 @@ func (u *firmwareUpdate) install(ctx context.Context, f firmware) (version strin
 	}
 }
 
-func (u *firmwareUpdate) download(ctx context.Context) error {
+// download fetches the whole image, and returns its first maxHeaderBytes.
+func (u *firmwareUpdate) download(ctx context.Context) ([]byte, error) {
+	if u.service.opts.SkipFirmwareDownload {
+		return nil, nil
+	}
 	ctx, stop := context.WithTimeoutCause(ctx, firmwareDeadline, fmt.Errorf("it took more than %v", firmwareDeadline))
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -112,7 +128,7 @@ func (u *firmwareUpdate) download(ctx context.Context) error {
 
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.image.ImageURI, nil)
 	if err != nil {
-		return egress.Cause(err)
+		return nil, egress.Cause(err)
 	}
 	if u.image.Username != "" {
 		req.SetBasicAuth(u.image.Username, u.image.Password)
@@ -120,26 +136,30 @@ func (u *firmwareUpdate) download(ctx context.Context) error {
 	s := u.service
 	resp, err := s.events.policy.Client(&tls.Config{InsecureSkipVerify: !s.opts.VerifyImageTLS}).Do(req)
 	if err != nil {
-		return egress.Cause(err)
+		return nil, egress.Cause(err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("the server answered %d", resp.StatusCode)
+		return nil, fmt.Errorf("the server answered %d", resp.StatusCode)
 	}
-	size := resp.ContentLength
+	sink, size := &imageSink{stall: stall}, resp.ContentLength
 	if size <= maxFirmwareBytes {
-		size, err = io.Copy(discardAndWait{stall}, io.LimitReader(resp.Body, maxFirmwareBytes+1))
+		size, err = io.Copy(sink, io.LimitReader(resp.Body, maxFirmwareBytes+1))
 	}
 	if size > maxFirmwareBytes {
-		return fmt.Errorf("it is larger than %d bytes", int64(maxFirmwareBytes))
+		return nil, fmt.Errorf("it is larger than %d bytes", int64(maxFirmwareBytes))
 	}
-	return err
+	return sink.start, err
 }
 
-// discardAndWait drops what it is given, and restarts the stall timer.
-type discardAndWait struct{ stall *time.Timer }
+// imageSink keeps the start of an image and drops the rest. Each write restarts the stall timer.
+type imageSink struct {
+	start []byte
+	stall *time.Timer
+}
 
-func (d discardAndWait) Write(p []byte) (int, error) {
-	d.stall.Reset(firmwareStall)
+func (s *imageSink) Write(p []byte) (int, error) {
+	s.stall.Reset(firmwareStall)
+	s.start = append(s.start, p[:min(len(p), maxHeaderBytes-len(s.start))]...)
 	return len(p), nil
 }
