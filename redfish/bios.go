@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"net/http"
@@ -66,7 +67,21 @@ func currentAttributes(m *vm.Machine) map[string]attributeValue {
 		}
 		values[a.name] = a.value(text)
 	}
+	values[bootModeAttribute] = bootModeName(m, m.RunningFirmware.Mode)
+	values[secureBootAttribute] = enabledOrDisabled(m.RunningFirmware.SecureBoot)
 	return values
+}
+
+// bootModeName gives the legacy mode the one of its two names that a client last
+// wrote, since Ironic compares them. The stored value decides nothing else.
+func bootModeName(m *vm.Machine, mode vm.BootMode) string {
+	switch {
+	case mode == vm.ModeUEFI:
+		return "Uefi"
+	case cmp.Or(m.BIOS.Pending[bootModeAttribute], m.BIOS.Current[bootModeAttribute]) == "Bios":
+		return "Bios"
+	}
+	return "Legacy"
 }
 
 // pendingSettings holds only what the next boot will change: Ironic takes an
@@ -74,7 +89,11 @@ func currentAttributes(m *vm.Machine) map[string]attributeValue {
 func pendingSettings(m *vm.Machine) biosSettings {
 	current, pending := currentAttributes(m), map[string]attributeValue{}
 	for _, a := range attributes {
-		if text, set := m.BIOS.Pending[a.name]; set && a.value(text) != current[a.name] {
+		text, set := m.BIOS.Pending[a.name]
+		if a.name == bootModeAttribute {
+			text, set = bootModeName(m, m.Firmware.Mode), true
+		}
+		if set && !a.readOnly && a.value(text) != current[a.name] {
 			pending[a.name] = a.value(text)
 		}
 	}
@@ -141,7 +160,10 @@ func (s *Service) resetBios(r *request) (any, error) {
 	}
 	values := map[string]string{}
 	for _, a := range attributes {
-		values[a.name] = a.initial
+		// The boot mode stays, or the installed system would no longer boot.
+		if a.name != bootModeAttribute && !a.readOnly {
+			values[a.name] = a.initial
+		}
 	}
 	r.summary = "BIOS defaults"
 	return nil, s.stageBios(r, values)
@@ -154,5 +176,13 @@ func (s *Service) stageBios(r *request, values map[string]string) error {
 			delete(values, a.name)
 		}
 	}
-	return s.machines.Update(r.Context(), r.machine.UUID, vm.Change{BIOS: values})
+	change := vm.Change{BIOS: values}
+	switch values[bootModeAttribute] {
+	case "Uefi":
+		change.Mode = vm.ModeUEFI
+		delete(values, bootModeAttribute) // The legacy mode keeps its name.
+	case "Bios", "Legacy":
+		change.Mode = vm.ModeLegacy
+	}
+	return s.machines.Update(r.Context(), r.machine.UUID, change)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // The types of BIOS attribute.
@@ -12,8 +13,18 @@ const (
 	attributeEnumeration = "Enumeration"
 	attributeString      = "String"
 	attributeInteger     = "Integer"
-	attributeBoolean     = "Boolean"
 	attributePassword    = "Password"
+	// attributeFlag is a boolean, or the word "true" or "false", and reads back as
+	// it was written. Metal3 can send only the word, and applies it again until it
+	// reads the same. The registry gives no type: Ironic would turn the word into
+	// a Boolean, which it then shows Metal3 as "True" or "False".
+	attributeFlag = ""
+)
+
+// The attributes that show the machine's real firmware. They have no default.
+const (
+	bootModeAttribute   = "BootMode"
+	secureBootAttribute = "SecureBootStatus"
 )
 
 // attribute is a BIOS setting. vm stores its value as text.
@@ -28,16 +39,16 @@ type attribute struct {
 }
 
 // attributes start as sushy-emulator's do, because Metal3's tests assert them.
-// None acts on the guest.
+// Only BootMode acts on the guest.
 var attributes = []attribute{
-	{name: "BootMode", title: "Boot mode", kind: attributeEnumeration, initial: "Uefi", choices: []string{"Uefi", "Bios", "Legacy"}},
+	{name: bootModeAttribute, title: "Boot mode", kind: attributeEnumeration, choices: []string{"Uefi", "Bios", "Legacy"}},
 	{name: "EmbeddedSata", title: "SATA mode", kind: attributeEnumeration, initial: "Raid", choices: []string{"Raid", "Ahci", "Ata", "Off"}},
 	{name: "L2Cache", title: "Level 2 cache", kind: attributeString, initial: "10x256 KB", most: 16, readOnly: true},
 	{name: "NicBoot1", title: "Boot from the first NIC", kind: attributeEnumeration, initial: "NetworkBoot", choices: []string{"NetworkBoot", "Disabled"}},
 	{name: "NumCores", title: "Cores per processor", kind: attributeInteger, initial: "10", least: 1, most: 256},
 	{name: "ProcTurboMode", title: "Turbo mode", kind: attributeEnumeration, initial: "Enabled", choices: []string{"Enabled", "Disabled"}},
-	{name: "QuietBoot", title: "Quiet boot", kind: attributeBoolean, initial: "true"},
-	{name: "SecureBootStatus", title: "Secure boot status", kind: attributeEnumeration, initial: "Enabled", choices: []string{"Enabled", "Disabled"}, readOnly: true},
+	{name: "QuietBoot", title: "Quiet boot", kind: attributeFlag, initial: "true"},
+	{name: secureBootAttribute, title: "Secure boot status", kind: attributeEnumeration, choices: []string{"Enabled", "Disabled"}, readOnly: true},
 	{name: "SerialNumber", title: "Serial number", kind: attributeString, initial: "QPX12345", most: 64},
 	{name: "SysPassword", title: "System password", kind: attributePassword, most: 64},
 }
@@ -63,7 +74,10 @@ func (a attribute) value(text string) attributeValue {
 		return nil
 	case attributeInteger:
 		v, err = strconv.Atoi(text)
-	case attributeBoolean:
+	case attributeFlag:
+		if word, quoted := strings.CutPrefix(text, `"`); quoted {
+			return strings.TrimSuffix(word, `"`)
+		}
 		v, err = strconv.ParseBool(text)
 	}
 	if err != nil {
@@ -80,8 +94,13 @@ func (a attribute) parse(r *request, data json.RawMessage) (string, *problem) {
 	switch {
 	case a.readOnly:
 		return "", msgPropertyReadOnly.with(name).at(name)
-	case a.kind == attributeBoolean && is(new(bool)):
+	case a.kind == attributeFlag && is(new(bool)):
 		return text, nil
+	case a.kind == attributeFlag && is(new(string)):
+		word := strings.ToLower(text)
+		return `"` + text + `"`, r.oneOf(name, &word, "true", "false")
+	case a.kind == attributeFlag:
+		return "", r.wrongType(name, data).because("it is true or false")
 	case a.kind == attributeInteger && is(&n):
 		if n < a.least || n > a.most {
 			return "", r.outOfRange(name, text).because(fmt.Sprintf("it takes %d to %d", a.least, a.most))
@@ -101,7 +120,8 @@ type attributeRegistry struct {
 }
 
 type attributeEntry struct {
-	AttributeName, DisplayName, Type   string
+	AttributeName, DisplayName         string
+	Type                               string `json:",omitempty"`
 	DefaultValue                       attributeValue
 	ReadOnly, WriteOnly, ResetRequired bool
 	Value                              []attributeChoice `json:",omitempty"`
@@ -117,8 +137,11 @@ func biosRegistry() attributeRegistry {
 	}
 	for _, a := range attributes {
 		entry := attributeEntry{
-			AttributeName: a.name, DisplayName: a.title, Type: a.kind, DefaultValue: a.value(a.initial),
+			AttributeName: a.name, DisplayName: a.title, Type: a.kind,
 			ReadOnly: a.readOnly, WriteOnly: a.kind == attributePassword, ResetRequired: !a.readOnly,
+		}
+		if a.initial != "" {
+			entry.DefaultValue = a.value(a.initial)
 		}
 		for _, choice := range a.choices {
 			entry.Value = append(entry.Value, attributeChoice{choice, choice})
