@@ -85,24 +85,6 @@ func TestCrawlOnQEMU(t *testing.T) {
 	}
 }
 
-func driveIronic(t *testing.T, client redfishtest.Client, args ...string) {
-	t.Helper()
-	iso := harness.Image{Marker: "BOOT-CD"}.Write(t, filepath.Join(t.TempDir(), "boot.iso"))
-	harness.DriveIronic(t, append([]string{client.URL, guestPath, user, password, iso}, args...)...)
-}
-
-func TestIronicsExtraSteps(t *testing.T) {
-	t.Parallel()
-	client, daemon := serveQEMU(t)
-	driveIronic(t, client, "--extra", "--serial", filepath.Join(daemon.Dir, "guest.log"), "BOOT-CD")
-}
-
-func TestIronicsCleanSteps(t *testing.T) {
-	t.Parallel()
-	client, _ := serveQEMU(t)
-	driveIronic(t, client, "--clean")
-}
-
 func TestSushyLibrary(t *testing.T) {
 	t.Parallel()
 	client, _ := serveQEMU(t)

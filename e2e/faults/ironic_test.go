@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -21,18 +19,21 @@ type lab struct {
 	harness.Guest
 	libvirtd *harness.Libvirtd
 	server   *harness.Server
-	// ironic holds the arguments of ironic-drive.
-	ironic []string
 }
 
 func newLab(t *testing.T, faults string) *lab {
 	l := &lab{libvirtd: harness.StartLibvirtd(t)}
 	l.Guest = l.libvirtd.DefineGuest(t, "node", false)
 	l.server = harness.Serve(t, append(l.libvirtd.Flags(), "--no-auth", "--faults="+faults)...)
-	iso := harness.Image{Marker: "BOOT-CD"}.Write(t, filepath.Join(t.TempDir(), "boot.iso"))
-	// Without a session to fall back from, an expired one must be replaced.
-	l.ironic = []string{l.server.URL, "/redfish/v1/Systems/" + l.UUID, "admin", "any", iso, "--auth=session"}
 	return l
+}
+
+func (l *lab) enroll(t *testing.T, ironic *harness.Ironic) *harness.Node {
+	t.Helper()
+	// With no fallback to Basic, an expired session must be replaced.
+	return ironic.Enroll(t, harness.NodeSpec{
+		URL: l.server.URL, System: "/redfish/v1/Systems/" + l.UUID, DriverInfo: harness.JSON{"redfish_auth_type": "session"},
+	})
 }
 
 // wantAllFired keeps a test from passing because nothing went wrong.
@@ -62,9 +63,10 @@ func TestIronicRidesOutPassingFaults(t *testing.T) {
 		t.Fatal(err)
 	}
 	l := newLab(t, rules)
-	harness.DriveIronic(t, append(l.ironic, "--serial", l.SerialLog, "BOOT-CD",
-		"--step=provide", "--step=deploy ISO", "--step=undeploy")...)
+	node := l.enroll(t, harness.StartIronic(t))
+	node.Deploy(harness.Image{Marker: "BOOT-CD"}.Serve(t, "boot.iso"), "bios")
 	l.AwaitBoots(t, "BOOT-CD")
+	node.Undeploy()
 	l.wantAllFired(t)
 	if logins := strings.Count(l.server.Output.String(), `action="log in"`); logins < 2 {
 		t.Errorf("Ironic logged in %d times, though its session expired", logins)
@@ -74,11 +76,9 @@ func TestIronicRidesOutPassingFaults(t *testing.T) {
 func TestIronicReportsAStuckPowerOn(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, "stuck-power-on")
-	out, err := exec.Command(harness.Rig("ironic-drive"), append(l.ironic, "--port", harness.FreePort(t), "--step=power on",
-		"--set", "conductor", "power_state_change_timeout", "5")...).CombinedOutput()
-	t.Logf("ironic-drive: %v\n%s", err, out)
-	if !regexp.MustCompile(`PASS manage.*\nFAIL power on .*Failed to set node power state to power on`).Match(out) {
-		t.Error("Ironic did not record the failure in the node's last_error")
+	node := l.enroll(t, harness.StartIronic(t, "[conductor]", "power_state_change_timeout = 5"))
+	if state := node.Request("power", "power on"); !strings.Contains(state.LastError, "Failed to set node power state to power on") {
+		t.Errorf("Ironic did not record the failure: %+v", state)
 	}
 	l.wantAllFired(t)
 	if state := l.libvirtd.Virsh(t, "domstate", l.Name); state != "shut off" {

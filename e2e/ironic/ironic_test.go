@@ -37,6 +37,8 @@ spec:
 `
 
 func TestIronicDeploysWhatAVinoDescribes(t *testing.T) {
+	t.Parallel()
+	ironic := harness.StartIronic(t)
 	for _, run := range []struct {
 		bootMode, auth string
 		tls            bool
@@ -60,11 +62,15 @@ func TestIronicDeploysWhatAVinoDescribes(t *testing.T) {
 				t.Fatalf("the BMC's address is %s: %v", host.Spec.BMC.Address, err)
 			}
 			mode := map[string]string{"legacy": "bios", "UEFI": "uefi"}[string(host.Spec.BootMode)]
-			iso := harness.Image{Marker: "BOOT-DEPLOYED", UEFI: mode == "uefi"}.Write(t, filepath.Join(dir, "deploy.iso"))
-			harness.DriveIronic(t, address.Scheme+"://"+address.Host, address.Path,
-				string(secret.Data["username"]), string(secret.Data["password"]), iso,
-				"--auth", run.auth, "--boot-mode", mode, "--verify-ca", fmt.Sprint(!host.Spec.BMC.DisableCertificateVerification),
-				"--serial", serialLog(t, libvirtd, "worker-0"), "BOOT-DEPLOYED")
+			node := ironic.Enroll(t, harness.NodeSpec{
+				URL: address.Scheme + "://" + address.Host, System: address.Path,
+				User: string(secret.Data["username"]), Password: string(secret.Data["password"]),
+				DriverInfo: harness.JSON{"redfish_auth_type": run.auth, "redfish_verify_ca": !host.Spec.BMC.DisableCertificateVerification},
+			})
+			node.Exercise()
+			node.Deploy(harness.Image{Marker: "BOOT-DEPLOYED", UEFI: mode == "uefi"}.Serve(t, "deploy.iso"), mode)
+			harness.Guest{Name: "worker-0", SerialLog: serialLog(t, libvirtd, "worker-0")}.AwaitBoots(t, "BOOT-DEPLOYED")
+			node.Undeploy()
 
 			if state := libvirtd.Virsh(t, "domstate", "worker-0"); state != "shut off" {
 				t.Errorf("the undeployed guest is %s", state)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -83,8 +84,15 @@ SUSHY_EMULATOR_LIBVIRT_MAC_AS_ID = True
 `, d.QEMUURI, write(t, dir+"/htpasswd", "admin:"+string(hash)), pki+"/servercert.pem", pki+"/serverkey.pem")
 	server := harness.Start(t, emulator(t, "--config", write(t, dir+"/conf.py", config)))
 
-	iso := harness.Image{Marker: "BOOT-CD"}.Write(t, dir+"/deploy.iso")
-	harness.DriveIronic(t, server.URL, node, "admin", "secret", iso, "--verify-ca", pki+"/cacert.pem", "--serial", guest.SerialLog, "BOOT-CD")
+	ironic := harness.StartIronic(t)
+	enrolled := ironic.Enroll(t, harness.NodeSpec{
+		URL: server.URL, System: node, User: "admin", Password: "secret",
+		DriverInfo: harness.JSON{"redfish_verify_ca": ironic.Share(t, pki+"/cacert.pem")},
+	})
+	enrolled.Exercise()
+	enrolled.Deploy(harness.Image{Marker: "BOOT-CD"}.Serve(t, "deploy.iso"), "bios")
+	harness.Eventually(t, "the CD to boot", func() bool { return slices.Contains(guest.Boots(), "BOOT-CD") })
+	enrolled.Undeploy()
 }
 
 // TestMetal3Requests starts the emulator as baremetal-operator's end-to-end
