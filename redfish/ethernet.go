@@ -1,7 +1,9 @@
 package redfish
 
 import (
+	"net"
 	"net/http"
+	"net/netip"
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -38,9 +40,18 @@ type ethernetInterface struct {
 	LinkStatus          string
 	SpeedMbps           int
 	FullDuplex          bool
-	MTUSize             int  `json:",omitempty"`
-	VLAN                vlan `json:",omitzero"`
+	MTUSize             int           `json:",omitempty"`
+	VLAN                vlan          `json:",omitzero"`
+	IPv4Addresses       []ipv4Address `json:",omitempty"`
+	IPv6Addresses       []ipv6Address `json:",omitempty"`
 	Status              status
+}
+
+type ipv4Address struct{ Address, SubnetMask string }
+
+type ipv6Address struct {
+	Address      string
+	PrefixLength int
 }
 
 type vlan struct {
@@ -65,7 +76,7 @@ func (s *Service) getInterface(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ethernetInterface{
+	out := ethernetInterface{
 		resource:            newResource(interfaceType, r.uri(), "NIC "+nic.MAC),
 		Description:         strings.TrimSpace(nic.Type + " " + nic.Source),
 		MACAddress:          nic.MAC,
@@ -78,5 +89,12 @@ func (s *Service) getInterface(r *request) (any, error) {
 		VLAN:                vlan{nic.VLAN != 0, nic.VLAN},
 		// Ironic ignores an interface in any other state, even on a machine that is off.
 		Status: statusOK,
-	}, nil
+	}
+	switch address, _ := netip.ParseAddr(nic.Address); { // Without a lease it is neither kind.
+	case address.Is4():
+		out.IPv4Addresses = []ipv4Address{{nic.Address, net.IP(net.CIDRMask(nic.PrefixLength, 32)).String()}}
+	case address.Is6():
+		out.IPv6Addresses = []ipv6Address{{nic.Address, nic.PrefixLength}}
+	}
+	return out, nil
 }

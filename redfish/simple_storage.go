@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 
@@ -64,7 +65,7 @@ func (s *Service) getSimpleStorage(r *request) (any, error) {
 	out := simpleStorage{resource: newResource(simpleStorageType, r.uri(), bus), Status: statusOK}
 	for _, d := range r.machine.Disks {
 		if d.Bus == bus {
-			out.Devices = append(out.Devices, simpleDevice{d.ID, "Virtual disk", sizes[d.ID], statusOK})
+			out.Devices = append(out.Devices, simpleDevice{d.ID, cmp.Or(d.Model, "Virtual disk"), sizes[d.ID], statusOK})
 		}
 	}
 	return out, nil

@@ -3,6 +3,7 @@ package redfish
 import (
 	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -170,12 +171,16 @@ type drive struct {
 	CapacityBytes int64
 	MediaType     string
 	Protocol      *string
-	SerialNumber  string `json:",omitempty"`
+	Model         string       `json:",omitempty"`
+	SerialNumber  string       `json:",omitempty"`
+	Identifiers   []identifier `json:",omitempty"`
 	AssetTag      string
 	Status        status
 	indicator
 	Links struct{ Volumes []link }
 }
+
+type identifier struct{ DurableName, DurableNameFormat string }
 
 // sizedDrives returns a subsystem's drives with the capacities of the real ones.
 func (s *Service) sizedDrives(r *request, st subsystem) ([]Drive, error) {
@@ -202,18 +207,22 @@ func (s *Service) getDrive(r *request, st subsystem) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	prefix := driveSettingPrefix(st, d)
+	disk, prefix := st.disks[d.ID], driveSettingPrefix(st, d)
 	out := drive{
 		resource:      newResource(driveType, r.uri(), cmp.Or(d.Name, d.ID)),
 		CapacityBytes: d.CapacityBytes,
 		MediaType:     "HDD",
 		Protocol:      orNull(d.Protocol),
-		SerialNumber:  st.disks[d.ID].Serial,
+		Model:         disk.Model,
+		SerialNumber:  disk.Serial,
 		AssetTag:      r.machine.Settings[prefix+settingAssetTag],
 		Status:        statusOK,
 		indicator:     newIndicator(cmp.Or(r.machine.Settings[prefix+settingIndicator], "Off")),
 	}
-	if st.disks[d.ID].SSD {
+	if disk.WWN != "" {
+		out.Identifiers = []identifier{{strings.TrimPrefix(disk.WWN, "0x"), "NAA"}}
+	}
+	if disk.SSD {
 		out.MediaType = "SSD"
 	}
 	out.Links.Volumes = st.volumesOn(d.ID)

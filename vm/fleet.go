@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 )
 
 // closeTime bounds the removal of abandoned downloads at the end.
@@ -42,6 +44,8 @@ type Fleet struct {
 	subscribers   map[*func(Event)]struct{}
 
 	poolMu sync.Mutex
+
+	hostCPU domxml.HostCPU
 }
 
 // Open reads every domain of hv, and keeps up with them until [Fleet.Close].
@@ -63,6 +67,10 @@ func Open(ctx context.Context, hv Hypervisor, opts Options) (*Fleet, error) {
 	defer context.AfterFunc(ctx, f.stop)()
 
 	var err error
+	if f.hostCPU, err = readHostCPU(f.ctx, hv); err != nil {
+		f.stop()
+		return nil, err
+	}
 	if f.images, err = newImageStore(f); err != nil {
 		f.stop()
 		return nil, err

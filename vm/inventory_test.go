@@ -33,7 +33,7 @@ func TestInventory(t *testing.T) {
 	wantEqual(t, m.Boot.Order, []string{"52:54:00:7c:07:02", "sdb", "sdc"})
 
 	m = newLab(t, afterSushy).machine()
-	wantEqual(t, m.CPU, vm.CPU{Model: "host-passthrough", Sockets: 1, Cores: 2, Threads: 2, Online: 4})
+	wantEqual(t, m.CPU, vm.CPU{Model: "EPYC-Milan", Vendor: "AMD", Sockets: 1, Cores: 2, Threads: 2, Online: 4})
 	wantEqual(t, m.Disks, []vm.Disk{
 		{ID: "sda", Bus: "scsi", Serial: "ROOT0006", WWN: "5000c5007c1d0006"}, {ID: "sdb", Bus: "scsi", SSD: true},
 		{ID: "vda", Bus: "virtio"}, {ID: "vdb", Bus: "virtio"},

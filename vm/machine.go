@@ -41,7 +41,7 @@ const (
 
 // CPU describes the virtual processors. Every count is at least one.
 type CPU struct {
-	// Model is the named model or, without one, the mode, such as "host-passthrough".
+	// Model is libvirt's name for it, which is the host's if the guest has the host's CPU.
 	Model, Vendor string
 	// Cores are per socket, and Threads per core.
 	Sockets, Cores, Threads int
@@ -57,8 +57,10 @@ type SMBIOS struct {
 // NIC is a network interface.
 type NIC struct {
 	MAC string
-	// Address is the IP address that a Vino leased to it, if any.
-	Address string
+	// Address is the IP address that a Vino leased to it, if any, and
+	// PrefixLength that of its subnet.
+	Address      string
+	PrefixLength int
 	// Type is libvirt's interface type, and Source its network, bridge or device.
 	Type, Source, Model string
 	// MTU and VLAN are zero when the domain does not set them.

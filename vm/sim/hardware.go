@@ -35,7 +35,7 @@ const readyXML = `<domain type="kvm"><name>%[1]s</name><uuid>%[2]s</uuid>` +
 var largeHost = sync.OnceValue(func() string {
 	const cpusPerCell = 256
 	var b strings.Builder
-	b.WriteString(`<capabilities><host><cpu><arch>x86_64</arch>` +
+	b.WriteString(`<capabilities><host><cpu><arch>x86_64</arch><model>EPYC-Milan</model><vendor>AMD</vendor>` +
 		`<pages unit="KiB" size="4"/><pages unit="KiB" size="2048"/><pages unit="KiB" size="1048576"/>` +
 		`</cpu><topology><cells num="2">`)
 	for cell := range 2 {

@@ -71,33 +71,6 @@ func (k Kind) Q35() bool { return strings.Contains(k.Machine, "q35") }
 // I440FX tells that the machine is a PC with built-in IDE and floppy controllers.
 func (k Kind) I440FX() bool { return k.X86() && !k.Q35() }
 
-// CPU describes the virtual processors.
-type CPU struct {
-	Model, Vendor           string
-	Sockets, Cores, Threads int
-	Online                  int
-}
-
-// CPU returns the processors. Without a topology, libvirt gives each its own socket.
-func (d *Domain) CPU() CPU {
-	vcpus, _ := strconv.Atoi(xmldoc.Text(d.at("vcpu")))
-	vcpus = max(vcpus, 1)
-	topology := d.at("cpu", "topology")
-	count := func(name string) int { return max(xmldoc.Int(topology, name), 1) }
-	cpu := CPU{
-		Model:   cmp.Or(xmldoc.Text(d.at("cpu", "model")), xmldoc.Attr(d.at("cpu"), "mode")),
-		Vendor:  xmldoc.Text(d.at("cpu", "vendor")),
-		Cores:   count("dies") * count("clusters") * count("cores"),
-		Threads: count("threads"),
-		Sockets: count("sockets"),
-		Online:  cmp.Or(max(xmldoc.Int(d.at("vcpu"), "current"), 0), vcpus),
-	}
-	if topology == nil {
-		cpu.Sockets = vcpus
-	}
-	return cpu
-}
-
 // MemoryBytes returns the memory that the guest boots with.
 func (d *Domain) MemoryBytes() int64 {
 	memory := d.at("memory")
@@ -141,6 +114,7 @@ func (d *Domain) SMBIOS() SMBIOS {
 // NIC is a network interface.
 type NIC struct {
 	MAC, Address        string
+	PrefixLength        int
 	Type, Source, Model string
 	MTU, VLAN           int
 	LinkUp              bool
@@ -153,14 +127,15 @@ func (d *Domain) NICs() []NIC {
 	for _, e := range d.devices("interface") {
 		source := xmldoc.Child(e, "source")
 		nics = append(nics, NIC{
-			MAC:     macOf(e),
-			Address: leased[macOf(e)],
-			Type:    xmldoc.Attr(e, "type"),
-			Source:  cmp.Or(xmldoc.Attr(source, "network"), xmldoc.Attr(source, "bridge"), xmldoc.Attr(source, "dev")),
-			Model:   xmldoc.Attr(xmldoc.Child(e, "model"), "type"),
-			MTU:     xmldoc.Int(xmldoc.Child(e, "mtu"), "size"),
-			VLAN:    xmldoc.Int(xmldoc.Child(e, "vlan", "tag"), "id"),
-			LinkUp:  xmldoc.Attr(xmldoc.Child(e, "link"), "state") != "down",
+			MAC:          macOf(e),
+			Address:      leased[macOf(e)].address,
+			PrefixLength: leased[macOf(e)].prefixLength,
+			Type:         xmldoc.Attr(e, "type"),
+			Source:       cmp.Or(xmldoc.Attr(source, "network"), xmldoc.Attr(source, "bridge"), xmldoc.Attr(source, "dev")),
+			Model:        xmldoc.Attr(xmldoc.Child(e, "model"), "type"),
+			MTU:          xmldoc.Int(xmldoc.Child(e, "mtu"), "size"),
+			VLAN:         xmldoc.Int(xmldoc.Child(e, "vlan", "tag"), "id"),
+			LinkUp:       xmldoc.Attr(xmldoc.Child(e, "link"), "state") != "down",
 		})
 	}
 	return nics

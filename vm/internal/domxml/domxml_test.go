@@ -33,7 +33,7 @@ func FuzzDomain(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if cpu := d.CPU(); cpu.Online < 1 || cpu.Sockets < 1 {
+		if cpu := d.CPU(domxml.HostCPU{}); cpu.Online < 1 || cpu.Sockets < 1 {
 			t.Errorf("%+v", cpu)
 		}
 		d.MemoryBytes()

@@ -2,6 +2,7 @@ package domxml
 
 import (
 	"encoding/json"
+	"net/netip"
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
@@ -10,8 +11,13 @@ import (
 // provisionNamespace holds the mark of a domain that a Vino made or adopted.
 const provisionNamespace = "urn:vino-bmc:provision"
 
+type lease struct {
+	address      string
+	prefixLength int
+}
+
 // leasedAddresses reads the mark's IP addresses, by MAC address.
-func (d *Domain) leasedAddresses() map[string]string {
+func (d *Domain) leasedAddresses() map[string]lease {
 	var mark struct {
 		NICs []struct{ MAC, Address string }
 	}
@@ -19,9 +25,11 @@ func (d *Domain) leasedAddresses() map[string]string {
 	if e == nil || json.Unmarshal([]byte(e.Text()), &mark) != nil {
 		return nil
 	}
-	addresses := map[string]string{}
+	addresses := map[string]lease{}
 	for _, nic := range mark.NICs {
-		addresses[strings.ToLower(nic.MAC)], _, _ = strings.Cut(nic.Address, "/")
+		if prefix, err := netip.ParsePrefix(nic.Address); err == nil {
+			addresses[strings.ToLower(nic.MAC)] = lease{prefix.Addr().String(), prefix.Bits()}
+		}
 	}
 	return addresses
 }
