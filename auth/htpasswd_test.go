@@ -1,6 +1,7 @@
 package auth_test
 
 import (
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -75,16 +76,69 @@ func TestFileIsReloaded(t *testing.T) {
 		edit(stays + line("admin", "changed"))
 		wantResume(t, s, adminToken, auth.ErrDenied)
 		wantAuth(t, s, "admin", password, auth.ErrDenied)
-		for _, broken := range []string{"admin:$2y$05$cut", "admin:$2y$05$cut", "garbage", ""} {
-			edit(broken)
-			wantAuth(t, s, "admin", "changed", nil)
-		}
+		wantAuth(t, s, "admin", "changed", nil)
 		wantResume(t, s, staysToken, nil)
 
-		edit("") // still empty: meant
-		wantAuth(t, s, "admin", "changed", auth.ErrDenied)
-		edit(stays)
-		wantAuth(t, s, "stays", password, nil)
+		// A file that is caught while it is being written costs no session.
+		edit("")
+		time.AfterFunc(time.Millisecond, func() { write(t, path, stays) })
+		wantResume(t, s, staysToken, nil)
+	})
+}
+
+const md5Line = "md5:$apr1$s3cret$abcdefgh\n"
+
+func TestABadLineCostsOnlyItself(t *testing.T) {
+	for _, bad := range []string{md5Line, "md5:s3cret\n", "md5 s3cret\n", ":s3cret\n", line("md5", "s3cret") + md5Line} {
+		var log strings.Builder
+		path := write(t, filepath.Join(t.TempDir(), "f"), line("before", password)+bad+line("after", password))
+		s, err := auth.New(auth.Options{File: path, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		wantErr(t, "open", err, nil)
+		wantAuth(t, s, "before", password, nil)
+		wantAuth(t, s, "after", password, nil)
+		if len(s.Accounts()) != 2 || !strings.Contains(log.String(), ": line ") || strings.Contains(log.String(), "s3cret") {
+			t.Errorf("%q: %d accounts, and the log has %q", bad, len(s.Accounts()), &log)
+		}
+	}
+}
+
+func TestRemovalsAlwaysTakeEffect(t *testing.T) {
+	rewrite := func(content string) func(string) error {
+		return func(path string) error { return os.WriteFile(path, []byte(content), 0o600) }
+	}
+	for name, edit := range map[string]func(path string) error{
+		"beside a bad line": rewrite(line("stays", password) + md5Line),
+		"leaving bad lines": rewrite(md5Line),
+		"locked with a !":   rewrite(strings.Replace(line("gone", password), ":", ":!", 1)),
+		"emptied":           rewrite(""),
+		"too large":         rewrite(strings.Repeat("#", 5<<20)),
+		"deleted":           os.Remove,
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				content := line("stays", password) + line("gone", password)
+				path := write(t, filepath.Join(t.TempDir(), "f"), content)
+				s := newStore(t, auth.Options{File: path})
+				_, token := login(t, s, "gone")
+				wantErr(t, "edit", edit(path), nil)
+				time.Sleep(time.Second)
+				wantAuth(t, s, "gone", password, auth.ErrDenied)
+				wantResume(t, s, token, auth.ErrDenied)
+
+				write(t, path, content)
+				time.Sleep(time.Second)
+				wantAuth(t, s, "gone", password, nil)
+			})
+		})
+	}
+}
+
+func FuzzHtpasswd(f *testing.F) {
+	f.Add(md5Line + "# comment\nstray\n" + line("other", password))
+	path, last := filepath.Join(f.TempDir(), "f"), line("admin", password)
+	f.Fuzz(func(t *testing.T, text string) {
+		s := newStore(t, auth.Options{File: write(t, path, "\n"+text+"\n"+last)})
+		wantAuth(t, s, "admin", password, nil)
 	})
 }
 

@@ -46,7 +46,7 @@ type Options struct {
 	// passwords, here and in File, and each of them works.
 	Credentials []Credential
 	// File is an htpasswd file of administrators, with bcrypt hashes. Changes
-	// take effect within a second; a broken edit is logged and ignored.
+	// take effect within a second; a bad line is logged and left out.
 	File string
 	// StateDir keeps the accounts made by [Store.Create]. Without it they last
 	// as long as the store.
@@ -99,7 +99,8 @@ type login struct {
 	secret *secret
 }
 
-// New returns a store. It fails if a file cannot be read or is malformed.
+// New returns a store. It fails if a file cannot be read, the state is damaged,
+// or the htpasswd file has no valid line.
 func New(o Options) (*Store, error) {
 	s := &Store{
 		open:     o.Open,
@@ -115,8 +116,7 @@ func New(o Options) (*Store, error) {
 		s.fixed = append(s.fixed, login{c.Name, s.checker.plainSecret(c.Password)})
 	}
 	if o.File != "" {
-		s.file = &passwordFile{path: o.File}
-		if err := s.file.load(); err != nil {
+		if err := s.openFile(o.File); err != nil {
 			return nil, err
 		}
 	}
