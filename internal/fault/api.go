@@ -84,6 +84,7 @@ func (in *Injector) addRules(w *reply, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	in.warnOfUnknownUsers(rules)
 	// curl -d joins a file's lines, which turns all after a comment into one.
 	if rules == nil || len(rules) == 0 && !replace {
 		http.Error(w, "body: it holds no rule; with curl, send a file by --data-binary", http.StatusBadRequest)

@@ -43,6 +43,7 @@ func New(opts Options) (*Injector, error) {
 		// At the start, the machine may be yet to come.
 		opts.Logger.Warn("a fault rule matches nothing yet", "error", err)
 	}
+	in.warnOfUnknownUsers(opts.Rules)
 	_, err := in.table.add(opts.Rules, false)
 	return in, err
 }
@@ -66,6 +67,23 @@ func (in *Injector) checkSystems(rules []Rule) error {
 		}
 	}
 	return nil
+}
+
+// warnOfUnknownUsers refuses nothing, since the account may be yet to come.
+func (in *Injector) warnOfUnknownUsers(rules []Rule) {
+	if in.opts.Auth.Anonymous() != nil {
+		return // An open server takes any name.
+	}
+	seen := map[string]bool{"": true}
+	for _, a := range in.opts.Auth.Accounts() {
+		seen[a.Name] = true
+	}
+	for _, r := range rules {
+		if !seen[r.User] {
+			seen[r.User] = true
+			in.opts.Logger.Warn("a fault rule matches nothing yet: no account has its user's name", "user", r.User)
+		}
+	}
 }
 
 // target is a request as rules see it, and what they have done to it. It
