@@ -119,7 +119,7 @@ func (b *bmc) loadCertificate() (err error) {
 		return nil
 	}
 	b.certificate, err = server.LoadCertificate(server.CertificateOptions{
-		CertFile: e.certFile, KeyFile: e.keyFile, StateDir: b.ownDir,
+		CertFile: e.certFile, KeyFile: e.keyFile, StateDir: b.ownDir, ForgetReplacement: b.auth.Open,
 		Hosts: []string{e.listen, e.advertised()}, Logger: slog.Default(),
 	})
 	b.server.UseTLS(b.certificate)

@@ -33,6 +33,9 @@ type CertificateOptions struct {
 	CertFile, KeyFile string
 	// StateDir also keeps a certificate given to [Certificate.Replace].
 	StateDir string
+	// ForgetReplacement keeps that one in memory only. It is for a server that
+	// is open to all, where a stranger could leave a key of their own behind.
+	ForgetReplacement bool
 	// Hosts are the names and addresses, with or without a port, that a
 	// self-signed certificate must cover besides localhost.
 	Hosts  []string
@@ -85,8 +88,10 @@ func (c *Certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) { retu
 func (c *Certificate) Replace(cert tls.Certificate) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.save(c.replacementName(), cert); err != nil {
-		return fmt.Errorf("store the certificate: %w", err)
+	if !c.opts.ForgetReplacement {
+		if err := c.save(c.replacementName(), cert); err != nil {
+			return fmt.Errorf("store the certificate: %w", err)
+		}
 	}
 	c.current.Store(&cert)
 	return nil
@@ -144,6 +149,7 @@ func (c *Certificate) loadSelfSigned() error {
 	hosts := hostNames(c.opts.Hosts)
 	if kept != nil && stillFits(kept.Leaf, hosts) {
 		c.current.Store(kept)
+		c.export(kept)
 		return nil
 	}
 	cert, err := selfSigned(append(hosts, localNames(c.opts.Hosts)...))
@@ -151,7 +157,23 @@ func (c *Certificate) loadSelfSigned() error {
 		return err
 	}
 	c.current.Store(&cert)
-	return c.save(name, cert)
+	if err := c.save(name, cert); err != nil {
+		return err
+	}
+	c.export(&cert)
+	return nil
+}
+
+// export writes the self-signed certificate without its key, for clients to
+// trust. The server can do without that file.
+func (c *Certificate) export(cert *tls.Certificate) {
+	if c.opts.StateDir == "" {
+		return
+	}
+	data := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]})
+	if err := renameio.WriteFile(c.path("self-signed.crt"), data, 0o600); err != nil {
+		c.opts.Logger.Warn("cannot write the certificate for clients", "error", err)
+	}
 }
 
 func (c *Certificate) path(name string) string { return filepath.Join(c.opts.StateDir, "tls", name) }

@@ -39,6 +39,17 @@ func wantCurrent(t *testing.T, when string, c *server.Certificate, want *tls.Cer
 	}
 }
 
+func TestAReplacementCanBeForgotten(t *testing.T) {
+	o := server.CertificateOptions{StateDir: t.TempDir(), ForgetReplacement: true}
+	c, replacement := must(server.LoadCertificate(o)), freshCertificate()
+	original := c.Current()
+	if err := c.Replace(*replacement); err != nil {
+		t.Fatal(err)
+	}
+	wantCurrent(t, "at once", c, replacement)
+	wantCurrent(t, "after a restart", must(server.LoadCertificate(server.CertificateOptions{StateDir: o.StateDir})), original)
+}
+
 func TestSelfSignedIsKeptWhileItFits(t *testing.T) {
 	o := server.CertificateOptions{StateDir: t.TempDir(), Hosts: []string{"[::]:8000", "[2001:db8::1]:8000", "bmc.example"}}
 	first := must(server.LoadCertificate(o)).Current()
