@@ -35,18 +35,27 @@ func TestImage(t *testing.T) {
 
 	script, config := filepath.Join(bin, "redfish-emulator.sh"), filepath.Join(t.TempDir(), "conf.py")
 	t.Setenv("SUSHY_TOOLS_CONFIG", config)
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	t.Setenv("TMPDIR", t.TempDir())
-	check(t, os.WriteFile(config, []byte("SUSHY_EMULATOR_LISTEN_IP = '127.0.0.1'\nSUSHY_EMULATOR_LISTEN_PORT = 0\nSUSHY_EMULATOR_FAKE_DRIVER = True\n"), 0o600))
+	check(t, os.WriteFile(config, []byte("SUSHY_EMULATOR_LISTEN_IP='127.0.0.1'\nSUSHY_EMULATOR_LISTEN_PORT = 0\nSUSHY_EMULATOR_FAKE_DRIVER = True\n"), 0o600))
 	server := harness.Start(t, exec.Command(script))
 	redfishtest.Client{T: t, URL: server.URL}.Get("/redfish/v1/Systems/fake").Has("Manufacturer", "Sushy Emulator")
 	contains(t, server.Output.String(), "listen=127.0.0.1:")
 
-	// Otherwise it listens on every address, so a stand-in shows its arguments.
+	// A mistyped mount leaves nothing there, or a directory.
+	for _, path := range []string{config + ".absent", filepath.Dir(config)} {
+		t.Setenv("SUSHY_TOOLS_CONFIG", path)
+		out, err := exec.CommandContext(t.Context(), script, "--fake", "-i", "127.0.0.1", "-p0").CombinedOutput()
+		if err == nil {
+			t.Errorf("it ran without %s", path)
+		}
+		contains(t, string(out), "configuration file", path)
+	}
+
+	// Otherwise it listens on every address, so a stand-in shows what it is told.
 	emulator := filepath.Join(bin, "sushy-emulator")
 	check(t, os.Remove(emulator))
-	check(t, os.WriteFile(emulator, []byte("#!/bin/sh\necho \"$@\"\n"), 0o700))
-	check(t, os.WriteFile(config, []byte("# SUSHY_EMULATOR_LISTEN_IP = ''\n"), 0o600))
-	contains(t, harness.Run(t, script), "--debug --config "+config+" --interface ::\n")
-	check(t, os.Remove(config))
-	contains(t, harness.Run(t, script, "--fake"), "--debug --interface :: --fake\n")
+	check(t, os.WriteFile(emulator, []byte("#!/bin/sh\necho $VINO_BMC_DEFAULT_LISTEN_IP \"$@\"\n"), 0o700))
+	t.Setenv("SUSHY_TOOLS_CONFIG", "")
+	contains(t, harness.Run(t, script, "--fake"), ":: --debug --fake\n")
 }

@@ -33,10 +33,12 @@ type Config struct {
 	// Warnings are for the log.
 	Warnings []string
 
-	state   stateConfig
-	habits  habits
-	volumes []poolVolume
-	fakes   fakeConfig
+	// instances are the items of ALLOWED_INSTANCES.
+	instances []string
+	state     stateConfig
+	habits    habits
+	volumes   []poolVolume
+	fakes     fakeConfig
 }
 
 // Load reads a command line, the variables and the files that those name.
@@ -57,6 +59,10 @@ func Load(args []string, getenv func(string) string) (*Config, error) {
 		}
 	}
 	flags.override(s)
+	// The image listens on every address, unless the key is set to anything at all.
+	if _, set := s.values[prefix+"LISTEN_IP"]; !set {
+		s.values[prefix+"LISTEN_IP"] = literal{data: getenv("VINO_BMC_DEFAULT_LISTEN_IP")}
+	}
 	if uri := cmp.Or(getenv(prefix+"LIBVIRT_URI"), getenv(prefix+"LIBVIRT_URL")); uri != "" {
 		s.values[prefix+"LIBVIRT_URI"] = literal{data: uri}
 	}
@@ -122,7 +128,7 @@ func port(s *settings) string {
 
 func (c *Config) readFleet(s *settings) {
 	c.Fleet = vm.Options{
-		Only:      allowed(s.key("ALLOWED_INSTANCES")),
+		Only:      c.readAllowed(s.key("ALLOWED_INSTANCES")),
 		MediaPool: s.key("STORAGE_POOL").textOr("default"),
 		// The fake driver never looked at this key.
 		FirmwareBootOrder: s.key("IGNORE_BOOT_DEVICE").truth() && !c.Fake,
@@ -133,13 +139,14 @@ func (c *Config) readFleet(s *settings) {
 	c.Fleet.IPFamily, _ = strconv.Atoi(s.key("VIRTUAL_MEDIA_IP_FAMILY").oneOf("4", "6")) // Unset is zero.
 }
 
-// allowed admits a domain that is listed by UUID or by name.
-func allowed(v setting) func(uuid, name string) bool {
+// readAllowed admits a domain that is listed by UUID or by name.
+func (c *Config) readAllowed(v setting) func(uuid, name string) bool {
 	if v.none() {
 		return nil
 	}
 	names, uuids := map[string]bool{}, map[string]bool{}
 	for _, item := range v.items() {
+		c.instances = append(c.instances, item.text())
 		names[item.text()], uuids[strings.ToLower(item.text())] = true, true
 	}
 	return func(uuid, name string) bool { return uuids[uuid] || names[name] }

@@ -45,16 +45,15 @@ var defaultFake = fakeSystem{
 }
 
 func (c *Config) readFakes(s *settings) {
-	const notification = "EXTERNAL_NOTIFICATION_"
-	systems, url := s.key("FAKE_SYSTEMS"), s.bareKey(notification+"URL")
+	systems, url := s.key("FAKE_SYSTEMS"), s.bareKey(notificationPrefix+"URL")
 	if !c.Fake {
 		return
 	}
 	c.fakes = fakeConfig{
 		url:      url.textOr("http://localhost:9999"),
-		caFile:   s.bareKey(notification + "CAFILE").text(),
-		certFile: s.bareKey(notification + "CERTFILE").text(),
-		keyFile:  s.bareKey(notification + "KEYFILE").text(),
+		caFile:   s.bareKey(notificationPrefix + "CAFILE").text(),
+		certFile: s.bareKey(notificationPrefix + "CERTFILE").text(),
+		keyFile:  s.bareKey(notificationPrefix + "KEYFILE").text(),
 	}
 	if systems.none() {
 		c.fakes.systems = []fakeSystem{defaultFake}

@@ -2,13 +2,18 @@ package sushy_test
 
 import (
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -158,6 +163,26 @@ func TestVolumesAtStartUp(t *testing.T) {
 	equal(t, "the list", strings.Join(l.Get(volumes).Members(), " "), volumes+"/1 "+volumes+"/3")
 	equal(t, "the old volume's size", must(host.LookupVolume(t.Context(), "default", "kept")).Bytes, 512)
 	equal(t, "the new volume's size", must(host.LookupVolume(t.Context(), "default", "new")).Bytes, 1024)
+}
+
+func TestVolumesWaitForTheirSystem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := newHost(t)
+		defer host.Close()
+		config := loadText(t, fmt.Sprintf(`S_VOLUMES = {(%q, '1'): [
+			{'Id': '1', 'CapacityBytes': 1024, 'libvirtVolName': 'sample', 'libvirtPoolName': 'samplePool'}]}`, takenOverUUID))
+		fleet := must(vm.Open(t.Context(), host, config.Fleet))
+		defer fleet.Close()
+		defer must(config.Start(t.Context(), host, fleet, ""))()
+		synctest.Wait()
+		if _, err := host.LookupPool(t.Context(), "samplePool"); !errors.Is(err, vm.ErrNotFound) {
+			t.Errorf("looking for the pool of a system that does not exist: %v", err)
+		}
+
+		check(t, host.DefineDomain(t.Context(), string(must(os.ReadFile(must(filepath.Glob(sample("domains", "06-*.xml")))[0])))))
+		time.Sleep(time.Minute)
+		equal(t, "the volume's size", must(host.LookupVolume(t.Context(), "samplePool", "sample")).Bytes, 1024)
+	})
 }
 
 func TestFirmwareFiles(t *testing.T) {

@@ -56,6 +56,22 @@ func TestPrecedence(t *testing.T) {
 	}
 }
 
+func TestTheImagesAddressIsOnlyADefault(t *testing.T) {
+	env := environment{"VINO_BMC_DEFAULT_LISTEN_IP": "::"}
+	for text, want := range map[string]string{
+		"S_LISTEN_IP='127.0.0.2'":                     "127.0.0.2:8000",
+		"\ufeffSUSHY_EMULATOR_LISTEN_IP\t= '::1'\r\n": "[::1]:8000",
+		"S_LISTEN_IP = None":                          "127.0.0.1:8000",
+		"S_LISTEN_IP = ''":                            "127.0.0.1:8000",
+		"'''\nS_LISTEN_IP = '::1'\n'''":               "[::]:8000",
+	} {
+		equal(t, text, load(t, env, "--config", file(t, text)).Listen, want)
+	}
+	equal(t, "with a flag", load(t, env, "-i", "::1").Listen, "[::1]:8000")
+	env["SUSHY_EMULATOR_CONFIG"] = file(t, "S_LISTEN_IP = '::1'")
+	equal(t, "with the variable's file", load(t, env).Listen, "[::1]:8000")
+}
+
 func TestFlagSpellings(t *testing.T) {
 	for _, line := range []string{
 		"--interface :: --port 1 --ssl-certificate c --ssl-key k --storage-pool p --feature-set vmedia --fake --debug",
@@ -88,14 +104,15 @@ func TestBadFlags(t *testing.T) {
 
 func TestPythonLiterals(t *testing.T) {
 	for text, want := range map[string]string{
-		`S_STORAGE_POOL = U'a' "b" r'\n' # c = (`:                                                           `ab\n`,
-		`S_STORAGE_POOL = 'caf\u00e9 \x41 1_0 [ #'`:                                                         "café A 1_0 [ #",
-		"S_STORAGE_POOL = '''it's\n(1_0'''":                                                                 "it's\n(1_0",
-		"S_STORAGE_POOL = \\\n  ('a'\n  'b')":                                                               "ab",
-		"'''A docstring.'''\nS_STORAGE_POOL = X = b'a'; Y = 1":                                              "a",
-		"S_STORAGE_POOL = 'a'\nS_STORAGE_POOL = 'b'":                                                        "b",
-		"# -*- coding: latin-1 -*- \xe9\nS_STORAGE_POOL = 'a'":                                              "a",
-		"X = [-1, +2.5, 1e9, 0x1F, 0o7, 1_000, 2j, 99999999999999999999999, {1, 2}, (), {(1, 'a'): None},]": "default",
+		`S_STORAGE_POOL = U'a' "b" r'\n' # c = (`:                                                                          `ab\n`,
+		`S_STORAGE_POOL = 'caf\u00e9 \x41 1_0 [ #'`:                                                                        "café A 1_0 [ #",
+		"S_STORAGE_POOL = '''it's\n(1_0'''":                                                                                "it's\n(1_0",
+		"S_STORAGE_POOL = \\\n  ('a'\n  'b')":                                                                              "ab",
+		"'''A docstring.'''\nS_STORAGE_POOL = X = b'a'; Y = 1":                                                             "a",
+		"S_STORAGE_POOL = 'a'\nS_STORAGE_POOL = 'b'":                                                                       "b",
+		"# -*- coding: latin-1 -*- \xe9\nS_STORAGE_POOL = 'a'":                                                             "a",
+		"X = [-1, +2.5, 1e9, 0x1F, 0o7, 1_000, 2j, 99999999999999999999999, {1, 2}, (), {(1, 'a'): None},]":                "default",
+		"from __future__ import annotations\nimport os.path as p, sys\nfrom a import (b,\n C)\npass\nS_STORAGE_POOL = 'a'": "a",
 		"": "default",
 	} {
 		equal(t, text, loadText(t, text).Fleet.MediaPool, want)
@@ -112,28 +129,31 @@ func TestRefusedFiles(t *testing.T) {
 		item = "'uuid': '7c1d2e90-55aa-4b10-9c3e-0000000000f0', 'name': 'a'"
 	)
 	for text, want := range map[string]string{
-		"import os":                           code,
-		"X = os.environ['secret']":            code,
-		"x = open('secret')":                  code,
-		"if True:\n  X = 1":                   code,
-		"X = 'a' + 'secret'":                  code,
-		"X = --1":                             code,
-		"X += 1":                              code,
-		"X, Y = 1, 2":                         code,
-		"X['a'] = 1":                          code,
-		"X = [\n  1,\n  [y for y in []]]":     "line 4: only NAME = literal",
-		"X = secret":                          "line 2: a name is not a literal",
-		"X = true":                            "line 2: Python has no true; write True",
-		"X = \nY = 1":                         "line 2: this is not NAME = a Python literal; the value is missing",
-		"\x1b[0mX = 1":                        "line 2: there is a control character",
-		"X = f'{secret}'":                     "line 2: this is not NAME = a Python literal",
-		"X = 'secret\nY = 1":                  "line 2: this is not NAME",
-		"X = 127.0.0.1":                       "line 2: this is not NAME = a Python literal; text needs quotes",
-		"X = “secret”":                        "line 2: this is not NAME = a Python literal; check for typographic quotes",
-		"  X = 1":                             "line 2: this is not NAME = a Python literal; a setting must not be indented",
-		"X = {\n'a': 1,\nY = 2":               "line 2: '{' is never closed",
-		"X = " + strings.Repeat("[", 100_000): "line 2: brackets are nested more than 50 deep",
-		"#" + strings.Repeat(" ", 8<<20):      "larger than the limit",
+		"import os; X = os.sep":                            code,
+		"from lab import *":                                "line 2: settings cannot be imported",
+		"from lab import SUSHY_EMULATOR_AUTH_FILE":         "line 2: settings cannot be imported",
+		"from lab import a, b as SUSHY_EMULATOR_AUTH_FILE": "line 2: settings cannot be imported",
+		"X = os.environ['secret']":                         code,
+		"x = open('secret')":                               code,
+		"if True:\n  X = 1":                                code,
+		"X = 'a' + 'secret'":                               code,
+		"X = --1":                                          code,
+		"X += 1":                                           code,
+		"X, Y = 1, 2":                                      code,
+		"X['a'] = 1":                                       code,
+		"X = [\n  1,\n  [y for y in []]]":                  "line 4: only NAME = literal",
+		"X = secret":                                       "line 2: a name is not a literal",
+		"X = true":                                         "line 2: Python has no true; write True",
+		"X = \nY = 1":                                      "line 2: this is not NAME = a Python literal; the value is missing",
+		"\x1b[0mX = 1":                                     "line 2: there is a control character",
+		"X = f'{secret}'":                                  "line 2: this is not NAME = a Python literal",
+		"X = 'secret\nY = 1":                               "line 2: this is not NAME",
+		"X = 127.0.0.1":                                    "line 2: this is not NAME = a Python literal; text needs quotes",
+		"X = “secret”":                                     "line 2: this is not NAME = a Python literal; check for typographic quotes",
+		"  X = 1":                                          "line 2: this is not NAME = a Python literal; a setting must not be indented",
+		"X = {\n'a': 1,\nY = 2":                            "line 2: '{' is never closed",
+		"X = " + strings.Repeat("[", 100_000):              "line 2: brackets are nested more than 50 deep",
+		"#" + strings.Repeat(" ", 8<<20):                   "larger than the limit",
 
 		"S_OS_CLOUD = 'lab'":                              "line 2: SUSHY_EMULATOR_OS_CLOUD selects the OpenStack back end",
 		"S_IRONIC_CLOUD = 'lab'":                          "line 2: SUSHY_EMULATOR_IRONIC_CLOUD selects the Ironic back end",

@@ -153,8 +153,26 @@ func (f pythonFile) statement(statement ast.Stmt) ([]assignment, error) {
 		if _, docstring := s.Value.(*ast.Str); docstring {
 			return nil, nil
 		}
+	case *ast.Import:
+		return nil, f.checkImport(s, s.Names)
+	case *ast.ImportFrom:
+		return nil, f.checkImport(s, s.Names)
+	case *ast.Pass:
+		return nil, nil
 	}
 	return nil, f.notData(statement)
+}
+
+// checkImport lets an import pass, since any use of it is refused as no literal.
+// But one that could bring in a setting, such as AUTH_FILE, must not be skipped.
+func (f pythonFile) checkImport(statement ast.Stmt, names []*ast.Alias) error {
+	for _, alias := range names {
+		name := string(cmp.Or(alias.AsName, alias.Name))
+		if name == "*" || strings.HasPrefix(name, prefix) || strings.HasPrefix(name, notificationPrefix) {
+			return f.errorf(statement.GetLineno(), "settings cannot be imported, since the file is read as data and never run; write them here")
+		}
+	}
+	return nil
 }
 
 func (f pythonFile) notData(node ast.Ast) error {

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	prefix       = "SUSHY_EMULATOR_"
-	maxFileBytes = 8 << 20
+	prefix             = "SUSHY_EMULATOR_"
+	notificationPrefix = "EXTERNAL_NOTIFICATION_"
+	maxFileBytes       = 8 << 20
 )
 
 // settings holds the last value given for each key. Reading a value of the

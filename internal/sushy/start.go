@@ -20,7 +20,20 @@ func (c *Config) Define(ctx context.Context, hypervisor vm.Domains) error {
 // completes [Config.Redfish], so it comes before that is served. Call stop
 // before closing the fleet. ownDir is the directory that this server alone writes, if any.
 func (c *Config) Start(ctx context.Context, hypervisor vm.Storage, fleet *vm.Fleet, ownDir string) (stop func(), err error) {
-	c.createVolumes(ctx, hypervisor, fleet)
+	machines, err := fleet.Machines()
+	if err != nil {
+		return nil, err
+	}
+	c.warnOfUnmatched(machines)
+	stopFakes, err := c.startFakes(ctx, fleet, ownDir)
+	if err != nil {
+		return nil, err
+	}
+	stopCreating := c.createVolumes(ctx, hypervisor, fleet)
+	return func() { stopCreating(); stopFakes() }, nil
+}
+
+func (c *Config) startFakes(ctx context.Context, fleet *vm.Fleet, ownDir string) (stop func(), err error) {
 	if !c.Fake {
 		return func() {}, nil
 	}

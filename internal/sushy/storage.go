@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/vino-bmc/vino-bmc/redfish"
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -107,16 +108,50 @@ func (c *Config) readVolume(key storageKey, item setting) {
 	})
 }
 
-// createVolumes makes the missing ones. One that cannot be had never stopped
-// sushy-emulator, so it is only left out of the options.
-func (c *Config) createVolumes(ctx context.Context, hypervisor vm.Storage, fleet *vm.Fleet) {
-	for _, v := range c.volumes {
-		if err := v.create(ctx, hypervisor, fleet); err != nil {
-			slog.Warn("leaving out a volume that cannot be created", "pool", v.pool, "volume", v.name, "error", err)
-			storage := c.storage(v.storage)
-			storage.Volumes = slices.DeleteFunc(storage.Volumes, func(listed redfish.Volume) bool { return listed.ID == v.id })
+// createVolumes makes the missing volumes of the systems that exist, and then of
+// each that appears. Entries for others, such as a sample's, leave the host alone.
+func (c *Config) createVolumes(ctx context.Context, hypervisor vm.Storage, fleet *vm.Fleet) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	appeared := make(chan struct{}, 1)
+	unsubscribe := fleet.Subscribe(func(e vm.Event) {
+		if e.Before == nil {
+			select {
+			case appeared <- struct{}{}:
+			default:
+			}
+		}
+	})
+	waiting, failed := createForExisting(ctx, hypervisor, fleet, c.volumes)
+	// One that cannot be had never stopped sushy-emulator, so it is only not listed.
+	for _, v := range failed {
+		storage := c.storage(v.storage)
+		storage.Volumes = slices.DeleteFunc(storage.Volumes, func(listed redfish.Volume) bool { return listed.ID == v.id })
+	}
+	var creator sync.WaitGroup
+	creator.Go(func() {
+		defer unsubscribe()
+		for len(waiting) > 0 {
+			select {
+			case <-appeared:
+				waiting, _ = createForExisting(ctx, hypervisor, fleet, waiting)
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() { cancel(); creator.Wait() }
+}
+
+func createForExisting(ctx context.Context, hypervisor vm.Storage, fleet *vm.Fleet, volumes []poolVolume) (waiting, failed []poolVolume) {
+	for _, v := range volumes {
+		if m, err := fleet.Machine(v.storage.system); err != nil || m.UUID != v.storage.system {
+			waiting = append(waiting, v)
+		} else if err := v.create(ctx, hypervisor, fleet); err != nil {
+			slog.Warn("cannot create a volume", "pool", v.pool, "volume", v.name, "error", err)
+			failed = append(failed, v)
 		}
 	}
+	return waiting, failed
 }
 
 func (v poolVolume) create(ctx context.Context, hypervisor vm.Storage, fleet *vm.Fleet) error {
