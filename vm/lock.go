@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/vino-bmc/vino-bmc/internal/statefile"
 )
 
 // lockWait bounds the wait for a machine, below the minute that Ironic allows a request.
@@ -83,16 +85,17 @@ func (f *Fleet) lockForWrite(ctx context.Context, uuid string) (func(), error) {
 // lockFile removes its file on release, since CI defines new UUIDs for ever.
 // So a lock counts only if its file is still the one at the path.
 func lockFile(ctx context.Context, path string) (release func(), _ error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := statefile.MakeFolder(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	for {
-		file := flock.New(path)
+		file := flock.New(path, flock.SetPermissions(0o644))
 		if _, err := file.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 			return nil, err
 		}
 		held, _ := file.Stat()
 		if current, _ := os.Stat(path); os.SameFile(held, current) {
+			_ = statefile.Share(path) // The lock holds either way.
 			return func() { os.Remove(path); file.Close() }, nil
 		}
 		file.Close()

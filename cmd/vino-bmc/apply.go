@@ -1,9 +1,6 @@
 package main
 
 import (
-	"path/filepath"
-
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/vino-bmc/vino-bmc/internal/lab"
@@ -15,10 +12,11 @@ func newApplyCommand() *cobra.Command {
 		Use:   "apply -f FILE...",
 		Short: "Provision a Vino on one host, and print its BareMetalHosts and Secrets",
 		Long: `Apply makes the host match a Vino. The BareMetalHosts and their Secrets go to
-standard output, and progress to standard error. A second run changes nothing.`,
+standard output, and progress to standard error. A second run changes nothing.
+Flags that are left out follow the server of the state directory.`,
 		Example: "  vino-bmc apply -f lab.yaml --bmc-address 192.0.2.5:8000 | kubectl create -f -",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			r := newReporter(cmd, c.yes)
+			r := newReporter(cmd, &c.labFlags)
 			return c.withLab(cmd, r, func(l *lab.Lab, host lab.Host) error {
 				result, err := l.Apply(cmd.Context(), host)
 				if err != nil {
@@ -34,18 +32,14 @@ standard output, and progress to standard error. A second run changes nothing.`,
 
 // applyForServe provisions the lab that a BMC is about to serve, and returns its rows of the greeting.
 func (l *labFlags) applyForServe(cmd *cobra.Command, loaded *lab.Lab, host *hostFlags, b *bmc) (map[string]machineRow, error) {
-	r := newReporter(cmd, l.yes)
+	r := newReporter(cmd, l)
 	defer r.clearProgress()
-	result, err := loaded.Apply(cmd.Context(), l.labHost(r, host, &b.endpoint, b.hypervisor, b.machines))
+	result, err := loaded.Apply(cmd.Context(), r.follow(l.labHost(host, &b.endpoint, b.hypervisor, b.machines)))
 	if err != nil {
 		return nil, err
 	}
 	r.done(result)
-	path := filepath.Join(host.stateDir, "manifests.yaml")
-	if err := renameio.WriteFile(path, result.Manifests, 0o600); err != nil {
-		return nil, err
-	}
-	cmd.PrintErrf("The BareMetalHosts and Secrets are in %s\n\n", path)
+	cmd.PrintErrf("The BareMetalHosts and Secrets are in %s\n\n", b.manifestsPath())
 	rows := map[string]machineRow{}
 	for _, m := range result.Machines {
 		rows[m.Name] = machineRow{address: m.Address, mac: m.MAC, bmcURL: m.BMCURL}

@@ -24,7 +24,7 @@ are used. It asks first on a terminal, and otherwise needs --yes.`,
 			if err != nil {
 				return err
 			}
-			r := newReporter(cmd, c.yes)
+			r := newReporter(cmd, &c.labFlags)
 			if r.alwaysAsk = true; !c.yes && !isTerminal(r.in) {
 				return usageError("deleting the lab %s cannot be undone; without a terminal to ask on, it needs --yes", name)
 			}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	"github.com/spf13/pflag"
+
+	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 
 const (
@@ -48,6 +50,12 @@ func (e *endpointFlags) complete(port int) error {
 	return checkAddress("--bmc-address", e.bmcAddress)
 }
 
+// completeFor is complete for the BMC that a Vino asks for.
+func (e *endpointFlags) completeFor(wanted v1.BMC) error {
+	e.tls = e.tls || wanted.TLS
+	return e.complete(wanted.Port)
+}
+
 func checkAddress(flag, address string) error {
 	_, port, err := net.SplitHostPort(address)
 	if err == nil {
@@ -78,10 +86,17 @@ func (e *endpointFlags) localURL() string {
 	if isWildcard(host) {
 		host = defaultListenHost
 	}
+	return e.url(net.JoinHostPort(host, port))
+}
+
+// advertisedURL is the BMC's root as clients are told it.
+func (e *endpointFlags) advertisedURL() string { return e.url(e.advertised()) }
+
+func (e *endpointFlags) url(address string) string {
 	if e.tls {
-		return "https://" + net.JoinHostPort(host, port)
+		return "https://" + address
 	}
-	return "http://" + net.JoinHostPort(host, port)
+	return "http://" + address
 }
 
 func isWildcard(host string) bool {

@@ -61,7 +61,7 @@ func (b *bmc) greet(out io.Writer, rows map[string]machineRow, login *login) err
 	return nil
 }
 
-var plainWord = regexp.MustCompile(`^[\w:/.@-]+$`)
+var plainWord = regexp.MustCompile(`^[\w:/.@=-]+$`)
 
 func shellLine(words []string) string {
 	for i, word := range words {

@@ -21,6 +21,8 @@ import (
 const (
 	defaultLibvirtURI = "qemu:///system"
 	maxSimulated      = 1_000_000
+	// locksFolder is only in the state directory of a real host: simulated machines need no file locks.
+	locksFolder = "locks"
 )
 
 // hostFlags say which hypervisor a command works on, and where it keeps things.
@@ -62,6 +64,8 @@ func (h *hostFlags) complete() (err error) {
 	}
 	if h.stateDir == "" {
 		h.stateDir, err = defaultStateDir(h.simulate.on)
+	} else if _, err := os.Stat(filepath.Join(h.stateDir, locksFolder)); err == nil && h.simulate.on {
+		return usageError("%s is the state directory of a real host, whose leases and credentials --simulate would change; give another --state-dir", h.stateDir)
 	}
 	return err
 }

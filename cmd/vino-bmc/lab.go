@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net"
 	"net/netip"
 	"strconv"
@@ -84,15 +83,14 @@ func (l *labFlags) load(cmd *cobra.Command, host *hostFlags) (*lab.Lab, error) {
 	return lab.Load(source)
 }
 
-// labHost describes the host, whose flags must be complete, and has runs report to r.
-func (l *labFlags) labHost(r *reporter, host *hostFlags, endpoint *endpointFlags, hypervisor vm.Hypervisor, fleet *vm.Fleet) lab.Host {
+// labHost describes the host, whose flags must be complete.
+func (l *labFlags) labHost(host *hostFlags, endpoint *endpointFlags, hypervisor vm.Hypervisor, fleet *vm.Fleet) lab.Host {
 	address, portText, _ := net.SplitHostPort(endpoint.advertised())
 	port, _ := strconv.Atoi(portText)
 	return lab.Host{
 		Provisioner: l.provision.provisioner(host, hypervisor, fleet), StateDir: host.stateDir, Labels: l.labels,
-		BMCHost: cmp.Or(address, defaultListenHost), BMCPort: port, TLS: endpoint.tls, GivenCertificate: endpoint.certFile != "",
-		Approve: r.approve, Progress: r.progress,
-		Waiting: func() { fmt.Fprintln(r.out, "Waiting for another run on", host.stateDir) },
+		BMCHost: cmp.Or(address, defaultListenHost), BMCPort: port, TLS: endpoint.tls, URL: endpoint.advertisedURL(),
+		GivenCertificate: endpoint.certFile != "",
 	}
 }
 
@@ -102,6 +100,8 @@ type labCommand struct {
 	labFlags
 	host     hostFlags
 	endpoint endpointFlags
+	// server is nil if the state directory never had one.
+	server *serverRecord
 }
 
 func (c *labCommand) register(cmd *cobra.Command) *cobra.Command {
@@ -109,6 +109,7 @@ func (c *labCommand) register(cmd *cobra.Command) *cobra.Command {
 	c.host.register(cmd.Flags())
 	c.endpoint.register(cmd.Flags())
 	cmd.Args = c.checkArgs
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return c.inheritHost(cmd.Flags()) }
 	return cmd
 }
 
@@ -118,9 +119,11 @@ func (c *labCommand) withLab(cmd *cobra.Command, r *reporter, run func(*lab.Lab,
 	if err != nil {
 		return err
 	}
-	if err := c.endpoint.complete(l.BMC.Port); err != nil {
+	warnings, err := c.fitToServer(cmd.Context(), cmd.Flags(), l)
+	if err != nil {
 		return err
 	}
+	r.warn(warnings)
 	return c.withHost(cmd.Context(), r, func(host lab.Host) error { return run(l, host) })
 }
 
@@ -138,5 +141,7 @@ func (c *labCommand) withHost(ctx context.Context, r *reporter, run func(lab.Hos
 	}
 	defer fleet.Close()
 	defer r.clearProgress()
-	return run(c.labHost(r, &c.host, &c.endpoint, hypervisor, fleet))
+	host := c.labHost(&c.host, &c.endpoint, hypervisor, fleet)
+	host.KeepServed = c.server != nil && c.server.TakesLab
+	return run(r.follow(host))
 }

@@ -11,13 +11,16 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/statefile"
 )
 
-const generatedUser = "admin"
+const (
+	generatedUser  = "admin"
+	curlConfigFile = "curlrc"
+)
 
 // login tells a user how to get in.
 type login struct {
@@ -46,10 +49,10 @@ func (l *login) prepare(b *bmc) (err error) {
 
 // curlConfigLogin keeps a Vino's password out of the output, which is often a CI log.
 func curlConfigLogin(stateDir string, credential auth.Credential) (login, error) {
-	path := filepath.Join(stateDir, "curlrc")
+	path := filepath.Join(stateDir, curlConfigFile)
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
 	line := `user = "` + quote.Replace(credential.Name+":"+credential.Password) + "\"\n"
-	return login{curl: []string{"-K", path}}, renameio.WriteFile(path, []byte(line), 0o600)
+	return login{curl: []string{"-K", path}}, statefile.WriteFile(path, []byte(line))
 }
 
 // generatedLogin keeps only the hash, in a file that counts for as long as no
@@ -75,7 +78,7 @@ func generatedLogin(path string) (login, error) {
 		curl:   []string{"-u", generatedUser + ":" + password},
 		note:   fmt.Sprintf("User: %s\nPassword: %s\nIt was generated, and is not shown again.", generatedUser, password),
 		unseen: path,
-	}, renameio.WriteFile(path, fmt.Appendf(nil, "%s:%s\n", generatedUser, hash), 0o600)
+	}, statefile.WriteFile(path, fmt.Appendf(nil, "%s:%s\n", generatedUser, hash))
 }
 
 // discardUnseen removes a generated password that never reached the user.

@@ -15,13 +15,13 @@ func newPlanCommand() *cobra.Command {
 		Short:   "Check a Vino, and print what apply would change",
 		Example: "  vino-bmc plan -f lab.yaml",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			r := newReporter(cmd, c.yes)
+			r := newReporter(cmd, &c.labFlags)
 			return c.withLab(cmd, r, func(l *lab.Lab, host lab.Host) error {
 				result, err := l.Plan(cmd.Context(), host)
 				if err != nil {
 					return err
 				}
-				r.warn(result)
+				r.warn(result.Warnings)
 				printChanges(cmd.OutOrStdout(), result.Changes)
 				_, err = fmt.Fprintln(cmd.OutOrStdout(), summary(result.Changes, "Plan: %d to add, %d to change, %d to remove."))
 				return err

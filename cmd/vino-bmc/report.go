@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/vino-bmc/vino-bmc/internal/lab"
@@ -24,13 +25,43 @@ type reporter struct {
 	out io.Writer
 	// yes answers the question in advance, and alwaysAsk puts it even if no disk is at stake.
 	yes, alwaysAsk bool
-	warned         []string
+	// noConsent is the error if there is nobody to ask.
+	noConsent error
+	warned    []string
 	// inPlace tells that the last line is a progress line, still to be overwritten.
 	inPlace bool
 }
 
-func newReporter(cmd *cobra.Command, yes bool) *reporter {
-	return &reporter{ctx: cmd.Context(), in: cmd.InOrStdin(), out: cmd.ErrOrStderr(), yes: yes}
+func newReporter(cmd *cobra.Command, labs *labFlags) *reporter {
+	return &reporter{ctx: cmd.Context(), in: cmd.InOrStdin(), out: cmd.ErrOrStderr(), yes: labs.yes, noConsent: consentError(cmd, labs.files)}
+}
+
+// follow has the runs on a host report to r.
+func (r *reporter) follow(host lab.Host) lab.Host {
+	host.Approve, host.Progress = r.approve, r.progress
+	host.Waiting = func() { fmt.Fprintln(r.out, "Waiting for another run on", host.StateDir) }
+	return host
+}
+
+// consentError spells out the apply that does what cmd may not, as the reader
+// of a service's log does not know its flags.
+func consentError(cmd *cobra.Command, files []string) error {
+	words := []string{"vino-bmc", "apply"}
+	for _, file := range slices.Concat(files, cmd.Flags().Args()) {
+		words = append(words, "-f", file)
+	}
+	var apply labCommand
+	takes := apply.register(&cobra.Command{}).Flags()
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if takes.Lookup(flag.Name) != nil && flag.Name != "file" && flag.Name != "yes" {
+			value := flag.Value.String()
+			if flag.Value.Type() == "stringToString" {
+				value = strings.Trim(value, "[]")
+			}
+			words = append(words, "--"+flag.Name+"="+value)
+		}
+	})
+	return usageError("nothing was changed: the changes above cannot be undone, so they need --yes: %s", shellLine(append(words, "--yes")))
 }
 
 func isTerminal(stream any) bool {
@@ -38,8 +69,8 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-func (r *reporter) warn(result *lab.Result) {
-	for _, warning := range result.Warnings {
+func (r *reporter) warn(warnings []string) {
+	for _, warning := range warnings {
 		if !slices.Contains(r.warned, warning) {
 			r.warned = append(r.warned, warning)
 			fmt.Fprintln(r.out, "warning:", warning)
@@ -48,14 +79,14 @@ func (r *reporter) warn(result *lab.Result) {
 }
 
 func (r *reporter) approve(result *lab.Result) error {
-	r.warn(result)
+	r.warn(result.Warnings)
 	risky := slices.DeleteFunc(slices.Clone(result.Changes), func(c provision.Change) bool { return len(c.Destroys) == 0 && !r.alwaysAsk })
 	if r.yes || len(risky) == 0 {
 		return nil
 	}
 	printChanges(r.out, risky)
 	if !isTerminal(r.in) {
-		return usageError("nothing was changed: the changes above cannot be undone, so they need --yes")
+		return r.noConsent
 	}
 	fmt.Fprint(r.out, "This cannot be undone. Go on? [y/N] ")
 	answer := make(chan string, 1)
@@ -97,7 +128,7 @@ func (r *reporter) clearProgress() {
 
 func (r *reporter) done(result *lab.Result) {
 	r.clearProgress()
-	r.warn(result)
+	r.warn(result.Warnings)
 	fmt.Fprintln(r.out, summary(result.Changes, "Done: %d added, %d changed, %d removed."))
 }
 

@@ -1,7 +1,11 @@
 package main
 
 import (
+	"context"
+	"log/slog"
+	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -9,6 +13,8 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/lab"
+	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 // defaultSimulated is the number of machines of a bare --simulate without a Vino.
@@ -70,66 +76,92 @@ func (s *serveFlags) config(port int) (bmcConfig, error) {
 	return config, nil
 }
 
+// configFor is config for the BMC that a Vino asks for, and its credentials.
+func (s *serveFlags) configFor(wanted v1.BMC, credentials []auth.Credential) (bmcConfig, error) {
+	s.endpoint.tls = s.endpoint.tls || wanted.TLS
+	config, err := s.config(wanted.Port)
+	if !s.noAuth {
+		config.auth.Credentials = credentials
+	}
+	return config, err
+}
+
+type serveCommand struct {
+	serveFlags
+	labs      labFlags
+	configDir string
+}
+
 func newServeCommand() *cobra.Command {
-	var flags serveFlags
-	var labs labFlags
+	var c serveCommand
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve Redfish for the host's domains",
 		Example: `  vino-bmc serve --simulate
   vino-bmc serve -f lab.yaml --listen [::]:8000 --tls`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 && flags.host.simulate.String() == "true" && strings.Trim(args[0], "0123456789") == "" {
+			if len(args) > 0 && c.host.simulate.String() == "true" && strings.Trim(args[0], "0123456789") == "" {
 				return usageError("unexpected argument %q; for that many machines, write --simulate=%s", args[0], args[0])
 			}
-			if len(args) > 0 && len(labs.files) == 0 && flags.faults == "true" {
+			if len(args) > 0 && len(c.labs.files) == 0 && c.faults == "true" {
 				return usageError("unexpected argument %q; if it holds fault rules, write --faults=%s", args[0], args[0])
 			}
-			return labs.checkArgs(cmd, args)
+			return c.labs.checkArgs(cmd, args)
 		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return runServe(cmd, &flags, &labs) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if c.configDir != "" {
+				return c.runService(cmd)
+			}
+			return c.run(cmd)
+		},
 	}
-	flags.register(cmd.Flags())
-	labs.register(cmd.Flags())
+	c.register(cmd.Flags())
+	c.labs.register(cmd.Flags())
+	cmd.Flags().StringVar(&c.configDir, "config-dir", "", "run as a service, with the lab and the htpasswd file that this `directory` may hold")
 	return cmd
 }
 
+func (c *serveCommand) takesLab() bool { return len(c.labs.files) > 0 }
+
 // configWithLab loads the Vino, if there is one, and takes its port, TLS and credentials.
-func (s *serveFlags) configWithLab(cmd *cobra.Command, labs *labFlags) (bmcConfig, *lab.Lab, error) {
-	if len(labs.files) == 0 {
-		config, err := s.config(0)
+func (c *serveCommand) configWithLab(cmd *cobra.Command) (bmcConfig, *lab.Lab, error) {
+	if !c.takesLab() {
+		config, err := c.config(0)
 		return config, nil, err
 	}
-	loaded, err := labs.load(cmd, &s.host)
+	loaded, err := c.labs.load(cmd, &c.host)
 	if err != nil {
 		return bmcConfig{}, nil, err
 	}
-	s.endpoint.tls = s.endpoint.tls || loaded.BMC.TLS
-	config, err := s.config(loaded.BMC.Port)
-	if !s.noAuth {
-		config.auth.Credentials = []auth.Credential{{Name: loaded.Username, Password: loaded.Password}}
-	}
+	config, err := c.configFor(loaded.BMC, []auth.Credential{{Name: loaded.Username, Password: loaded.Password}})
 	return config, loaded, err
 }
 
-func runServe(cmd *cobra.Command, flags *serveFlags, labs *labFlags) error {
+// connect gives a bare --simulate some machines, unless a lab brings its own.
+func (c *serveCommand) connect(ctx context.Context, loaded *lab.Lab) (vm.Hypervisor, error) {
+	if loaded != nil {
+		return c.host.connect(ctx, 0)
+	}
+	return c.host.connect(ctx, defaultSimulated)
+}
+
+func (c *serveCommand) run(cmd *cobra.Command) error {
 	ctx := cmd.Context()
-	config, loaded, err := flags.configWithLab(cmd, labs)
+	config, loaded, err := c.configWithLab(cmd)
 	if err != nil {
 		return err
 	}
-	ready := defaultSimulated
-	if loaded != nil {
-		ready = 0
-	}
-	hypervisor, err := flags.host.connect(ctx, ready)
+	hypervisor, err := c.connect(ctx, loaded)
 	if err != nil {
 		return err
 	}
 	defer hypervisor.Close()
 
 	var login login
-	config.prepare = login.prepare
+	config.prepare = func(b *bmc) error {
+		c.record(cmd.Flags(), b)
+		return login.prepare(b)
+	}
 	defer login.discardUnseen()
 	b, err := openBMC(ctx, hypervisor, config)
 	if err != nil {
@@ -138,12 +170,37 @@ func runServe(cmd *cobra.Command, flags *serveFlags, labs *labFlags) error {
 	defer b.close()
 	var rows map[string]machineRow
 	if loaded != nil {
-		if rows, err = labs.applyForServe(cmd, loaded, &flags.host, b); err != nil {
+		if rows, err = c.labs.applyForServe(cmd, loaded, &c.host, b); err != nil {
 			return err
 		}
 	}
+	b.warnOfStaleManifests()
 	if err := b.greet(cmd.OutOrStdout(), rows, &login); err != nil {
 		return err
 	}
+	// Simulators that share their directory each have a lab of their own.
+	if loaded == nil || b.sharing != soleServer {
+		return b.serve(ctx)
+	}
+	follower := labFollower{bmc: b, credentials: config.auth.Credentials, only: loaded.Name}
+	return b.serveBeside(ctx, follower.run)
+}
+
+// serveBeside serves, and runs a task that ends with the server.
+func (b *bmc) serveBeside(ctx context.Context, task func(context.Context)) error {
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	running.Go(func() { task(ctx) })
 	return b.serve(ctx)
+}
+
+func (b *bmc) manifestsPath() string { return filepath.Join(b.stateDir, lab.ManifestsFile) }
+
+// warnOfStaleManifests is for a server that has moved without applying its lab.
+func (b *bmc) warnOfStaleManifests() {
+	if served, _ := lab.ReadServed(b.stateDir); served != nil && served.URL != b.endpoint.advertisedURL() {
+		slog.Warn("the manifests name another address than this server's, until the lab is applied again", "path", b.manifestsPath(), "address", served.URL)
+	}
 }

@@ -20,6 +20,9 @@ const (
 
 const stdinName = "standard input"
 
+// ErrNoFiles means that a directory holds nothing that could be a lab.
+var ErrNoFiles = errors.New("the directory has no .yaml, .yml or .json file")
+
 // listFiles replaces each directory with the YAML and JSON files directly in it.
 func listFiles(paths []string) (files []string, err error) {
 	for _, path := range paths {
@@ -52,7 +55,7 @@ func filesIn(dir string) (files []string, err error) {
 		}
 	}
 	if err == nil && len(files) == 0 {
-		err = errors.New(dir + ": the directory has no .yaml, .yml or .json file")
+		err = fmt.Errorf("%s: %w", dir, ErrNoFiles)
 	}
 	return files, err
 }

@@ -72,14 +72,18 @@ func Identify(src Source) (v1.NamespacedName, error) {
 // Host is where a lab runs.
 type Host struct {
 	Provisioner *provision.Provisioner
-	// StateDir holds the lease file.
+	// StateDir holds the lease file, and the [Served] lab.
 	StateDir string
+	// KeepServed stops a lab from taking the place of another as the [Served] one.
+	KeepServed bool
 	// Labels stand in for those of a Kubernetes node.
 	Labels map[string]string
 	// BMCHost, BMCPort and TLS go into the BMC URLs. The Vino has the default port.
 	BMCHost string
 	BMCPort int
 	TLS     bool
+	// URL is how those URLs begin.
+	URL string
 	// GivenCertificate tells that the BMC serves the user's certificate, which Metal3 can verify.
 	GivenCertificate bool
 
@@ -143,12 +147,19 @@ func commit(ctx context.Context, host Host, prepare func() (*run, error)) (*Resu
 		return nil, err
 	}
 	defer unlock()
+	served, err := ReadServed(host.StateDir)
+	if err != nil {
+		return nil, err
+	}
 	r, err := prepare()
 	if err == nil && host.Approve != nil {
 		err = host.Approve(&r.result)
 	}
 	if err == nil {
 		err = r.apply(ctx)
+	}
+	if err == nil {
+		err = r.updateServed(served)
 	}
 	if err != nil {
 		return nil, err

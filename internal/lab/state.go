@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
 	"github.com/vino-bmc/vino-bmc/internal/statefile"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
@@ -78,7 +77,7 @@ func (s *state) save() error {
 	if data = append(data, '\n'); err != nil || bytes.Equal(data, s.stored) {
 		return err
 	}
-	if err := renameio.WriteFile(s.path, data, 0o600); err != nil {
+	if err := statefile.WriteFile(s.path, data); err != nil {
 		return fmt.Errorf("saving the leases: %w", err)
 	}
 	s.stored = data
@@ -91,7 +90,7 @@ func lock(ctx context.Context, dir string, waiting func()) (unlock func(), err e
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	file := flock.New(filepath.Join(dir, lockFile))
+	file := flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o644))
 	locked, err := file.TryLock()
 	if err == nil && !locked {
 		if waiting != nil {
@@ -99,7 +98,11 @@ func lock(ctx context.Context, dir string, waiting func()) (unlock func(), err e
 		}
 		_, err = file.TryLockContext(ctx, 50*time.Millisecond)
 	}
+	if err == nil {
+		err = statefile.Share(file.Path())
+	}
 	if err != nil {
+		file.Close()
 		return nil, fmt.Errorf("locking %s: %w", file.Path(), err)
 	}
 	return func() { file.Close() }, nil

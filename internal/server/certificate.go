@@ -10,13 +10,12 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/google/renameio/v2"
+	"github.com/vino-bmc/vino-bmc/internal/statefile"
 
 	"github.com/vino-bmc/vino-bmc/internal/textfile"
 )
@@ -206,8 +205,8 @@ func (c *Certificate) save(name string, cert tls.Certificate) error {
 		data = append(data, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
 	}
 	data = append(data, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
-	if err := os.MkdirAll(filepath.Dir(c.path(name)), 0o700); err != nil {
+	if err := statefile.MakeFolder(filepath.Dir(c.path(name))); err != nil {
 		return err
 	}
-	return renameio.WriteFile(c.path(name), data, 0o600)
+	return statefile.WriteFile(c.path(name), data)
 }

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/vino-bmc/vino-bmc/internal/statefile"
 )
 
 // serverFile has a shared lock from each running server. Its text names the
@@ -93,6 +95,7 @@ func MarkServed(dir string) (unmark func()) {
 	lock := flock.New(filepath.Join(dir, serverFile))
 	if os.MkdirAll(dir, 0o700) == nil {
 		_ = lock.RLock()
+		_ = statefile.Share(lock.Path())
 	}
 	return func() { lock.Close() }
 }

@@ -1,4 +1,4 @@
-// Package statefile keeps versioned JSON files in the state directory.
+// Package statefile keeps the files of the state directory, most as versioned JSON.
 //
 // An empty path stands for no file: there is nothing to load, and nothing is saved.
 package statefile
@@ -10,8 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/google/renameio/v2"
 )
 
 // ErrDamaged means that a file is not what its version promises.
@@ -60,5 +58,5 @@ func Save(path string, content any) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, append(data, '\n'), 0o600)
+	return WriteFile(path, append(data, '\n'))
 }
