@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	golibvirt "github.com/digitalocean/go-libvirt"
@@ -33,6 +34,9 @@ const (
 // Client is the connections to one libvirt daemon. It is safe for concurrent use.
 type Client struct {
 	endpoint endpoint
+	opts     Options
+	// lastSlow is when a call last had to wait for a domain's job.
+	lastSlow atomic.Pointer[time.Time]
 	calls    chan struct{}
 	dials    chan struct{}
 
@@ -43,20 +47,6 @@ type Client struct {
 }
 
 var _ vm.Hypervisor = (*Client)(nil)
-
-// Connect reaches the daemon at a libvirt URI, such as qemu:///system,
-// qemu:///session or qemu+ssh://user@host/system.
-func Connect(ctx context.Context, uri string) (*Client, error) {
-	endpoint, err := parseURI(uri)
-	if err != nil {
-		return nil, err
-	}
-	c := &Client{endpoint: endpoint, calls: make(chan struct{}, maxCalls), dials: make(chan struct{}, maxDials), open: map[*conn]struct{}{}}
-	if err := c.do(ctx, quickCall, func(*golibvirt.Libvirt) error { return nil }); err != nil {
-		return nil, err
-	}
-	return c, nil
-}
 
 // Close implements [vm.Hypervisor].
 func (c *Client) Close() error {
@@ -80,23 +70,54 @@ func (c *Client) dropAll() {
 
 // do runs fn on a connection of its own, and gives up after limit.
 func (c *Client) do(ctx context.Context, limit time.Duration, fn func(*golibvirt.Libvirt) error) error {
-	ctx, cancel := deadline(ctx, limit)
+	ctx, cancel := c.deadline(ctx, limit)
 	defer cancel()
+	release, err := c.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return c.call(ctx, fn)
+}
+
+// takeTurn waits for one of the maxCalls. release may be called more than once.
+func (c *Client) takeTurn(ctx context.Context) (release func(), _ error) {
 	select {
 	case c.calls <- struct{}{}:
-		defer func() { <-c.calls }()
+		return sync.OnceFunc(func() { <-c.calls }), nil
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
-	conn := c.takeIdle()
-	if conn == nil {
-		var err error
-		if conn, err = c.dial(ctx); err != nil {
+}
+
+// call runs fn on an idle connection, or on a new one if there is none that works.
+//
+// A modular daemon passes storage and network calls on to its peers, over one
+// link for each of our connections, which it never opens again. So after a peer
+// has restarted, every connection that has used it is of no more use.
+func (c *Client) call(ctx context.Context, fn func(*golibvirt.Libvirt) error) error {
+	if conn := c.takeIdle(); conn != nil {
+		if err := c.callOn(ctx, conn, fn); !errors.Is(err, errPeerWasLost) {
 			return err
 		}
 	}
+	conn, err := c.dial(ctx)
+	if err != nil {
+		return err
+	}
+	return c.callOn(ctx, conn, fn)
+}
+
+func (c *Client) callOn(ctx context.Context, conn *conn, fn func(*golibvirt.Libvirt) error) error {
 	defer c.putIdle(conn)
-	return conn.run(ctx, fn)
+	err := conn.run(ctx, fn)
+	if errors.Is(err, errPeerLost) {
+		conn.Close()
+		for idle := c.takeIdle(); idle != nil; idle = c.takeIdle() {
+			c.drop(idle)
+		}
+	}
+	return err
 }
 
 // ask is do for a quick call with a result.
@@ -107,12 +128,6 @@ func ask[T any](ctx context.Context, c *Client, fn func(*golibvirt.Libvirt) (T, 
 	})
 	return result, err
 }
-
-func deadline(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, limit, errNoAnswer)
-}
-
-var errNoAnswer = fmt.Errorf("%w: libvirt did not answer in time", vm.ErrUnavailable)
 
 func (c *Client) takeIdle() *conn {
 	for {
@@ -152,7 +167,11 @@ func (c *Client) drop(conn *conn) {
 
 // dial opens a connection, which the caller must drop or put idle.
 func (c *Client) dial(ctx context.Context) (*conn, error) {
-	ctx, cancel := deadline(ctx, c.endpoint.dialLimit())
+	return c.dialWithin(ctx, c.timeout(c.endpoint.dialLimit()))
+}
+
+func (c *Client) dialWithin(ctx context.Context, timeout *TimeoutError) (*conn, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout.Limit, timeout)
 	defer cancel()
 	select {
 	case c.dials <- struct{}{}:
@@ -161,10 +180,10 @@ func (c *Client) dial(ctx context.Context) (*conn, error) {
 		return nil, context.Cause(ctx)
 	}
 	conn, err := openConn(ctx, c.endpoint)
-	if errors.Is(err, context.Canceled) || errors.Is(err, errNoAnswer) {
-		return nil, err
+	if err != nil && ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	} else if err != nil {
-		return nil, &daemonError{vm.ErrUnavailable, fmt.Sprintf("cannot connect to libvirt at %s: %v", c.endpoint, err)}
+		return nil, &daemonError{errors.Join(vm.ErrUnavailable, err), fmt.Sprintf("cannot connect to libvirt at %s: %v", c.endpoint, err)}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

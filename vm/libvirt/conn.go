@@ -53,6 +53,9 @@ func openConn(ctx context.Context, e endpoint) (*conn, error) {
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
+		if _, local := transport.(*net.UnixConn); local && c.broken.Load() && !hasReply(err) {
+			err = errConnLost
+		}
 		c.Close()
 		if tunnel, ok := transport.(*sshTunnel); ok {
 			err = tunnel.explain(err)

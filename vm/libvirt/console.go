@@ -45,7 +45,7 @@ func (c *Client) OpenConsole(ctx context.Context, id string, force bool) (io.Rea
 		port.drop()
 	}()
 
-	opening, cancel := deadline(ctx, quickCall)
+	opening, cancel := c.deadline(ctx, quickCall)
 	defer cancel()
 	select {
 	case err = <-opened:

@@ -108,7 +108,7 @@ func (c *Client) DomainXML(ctx context.Context, id string, flags vm.XMLFlags) (x
 	if flags&vm.XMLSecure != 0 {
 		rpcFlags |= golibvirt.DomainXMLSecure
 	}
-	err = c.onDomain(ctx, quickCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) (err error) {
+	err = c.onJob(ctx, quickCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) (err error) {
 		xml, err = l.DomainGetXMLDesc(d, rpcFlags)
 		return err
 	})
@@ -156,10 +156,11 @@ func (c *Client) StartDomain(ctx context.Context, id string, opts vm.StartOption
 
 // SignalDomain implements [vm.Domains].
 func (c *Client) SignalDomain(ctx context.Context, id string, signal vm.Signal) error {
-	return c.onDomain(ctx, slowCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) error {
+	if signal == vm.SignalDestroy { // It kills QEMU first, which ends any job.
+		return c.onDomain(ctx, slowCall, id, (*golibvirt.Libvirt).DomainDestroy)
+	}
+	return c.onJob(ctx, slowCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) error {
 		switch signal {
-		case vm.SignalDestroy:
-			return l.DomainDestroy(d)
 		case vm.SignalShutdown:
 			return l.DomainShutdown(d)
 		case vm.SignalReboot:
@@ -181,7 +182,7 @@ func (c *Client) SignalDomain(ctx context.Context, id string, signal vm.Signal) 
 // ChangeDisk implements [vm.Domains]. It opens a tray that the guest has locked.
 func (c *Client) ChangeDisk(ctx context.Context, id string, op vm.DiskOp, xml string) error {
 	const live = golibvirt.DomainDeviceModifyLive
-	return c.onDomain(ctx, slowCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) error {
+	return c.onJob(ctx, slowCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) error {
 		switch op {
 		case vm.DiskAttach:
 			return l.DomainAttachDeviceFlags(d, xml, uint32(live))
@@ -198,7 +199,7 @@ func (c *Client) ChangeDisk(ctx context.Context, id string, op vm.DiskOp, xml st
 // DiskSize implements [vm.Domains].
 func (c *Client) DiskSize(ctx context.Context, id, target string) (int64, error) {
 	var capacity uint64
-	err := c.onDomain(ctx, quickCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) (err error) {
+	err := c.onJob(ctx, quickCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) (err error) {
 		_, capacity, _, err = l.DomainGetBlockInfo(d, target, 0)
 		return err
 	})

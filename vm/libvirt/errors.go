@@ -2,6 +2,7 @@ package libvirt
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -19,6 +20,14 @@ type daemonError struct {
 func (e *daemonError) Error() string { return e.text }
 func (e *daemonError) Unwrap() error { return e.kind }
 
+var (
+	// errPeerLost is the loss of a daemon that ours passes calls on to, such as
+	// virtstoraged. With errPeerWasLost, the call never reached it.
+	errPeerLost    = fmt.Errorf("%w: a daemon was lost", vm.ErrUnavailable)
+	errPeerWasLost = fmt.Errorf("%w before the call", errPeerLost)
+)
+
+// errorKinds has ErrInvalid for what fails until someone changes the domain or the host.
 var errorKinds = map[golibvirt.ErrorNumber]error{
 	golibvirt.ErrNoDomain:             vm.ErrNotFound,
 	golibvirt.ErrNoNetwork:            vm.ErrNotFound,
@@ -35,8 +44,19 @@ var errorKinds = map[golibvirt.ErrorNumber]error{
 	golibvirt.ErrInvalidArg:           vm.ErrInvalid,
 	golibvirt.ErrXMLError:             vm.ErrInvalid,
 	golibvirt.ErrXMLDetail:            vm.ErrInvalid,
+	golibvirt.ErrXMLInvalidSchema:     vm.ErrInvalid,
+	golibvirt.ErrOverflow:             vm.ErrInvalid,
+	golibvirt.ErrNoSecret:             vm.ErrInvalid,
+	golibvirt.ErrNoNwfilter:           vm.ErrInvalid,
+	golibvirt.ErrNoNodeDevice:         vm.ErrInvalid,
+	golibvirt.ErrNoInterface:          vm.ErrInvalid,
+	golibvirt.ErrCPUIncompatible:      vm.ErrInvalid,
+	golibvirt.ErrHookScriptFailed:     vm.ErrInvalid,
+	golibvirt.ErrOperationDenied:      vm.ErrInvalid,
+	golibvirt.ErrAccessDenied:         vm.ErrInvalid,
+	golibvirt.ErrResourceBusy:         vm.ErrConflict,
 	golibvirt.ErrOperationTimeout:     vm.ErrUnavailable,
-	golibvirt.ErrRPC:                  vm.ErrUnavailable,
+	golibvirt.ErrRPC:                  errPeerLost,
 }
 
 // errorTexts sorts the errors that libvirt reports under a catch-all code.
@@ -55,6 +75,11 @@ var errorTexts = []struct {
 	{"not paused", vm.ErrConflict},
 	{"Active console session", vm.ErrConflict},
 	{"Failed to connect socket", vm.ErrUnavailable}, // A modular daemon's peer is down.
+	{"client socket is closed", errPeerWasLost},
+	{"Cannot write data", errPeerWasLost},
+	{"Cannot recv data", errPeerLost},
+	{"End of file while reading data", errPeerLost},
+	{"keepalive timeout", errPeerLost},
 }
 
 // qemuKilled matches what a call reports when someone destroys the guest under
@@ -64,6 +89,15 @@ var qemuKilled = regexp.MustCompile(`terminating on signal|Unable to (read from|
 	`Invalid file descriptor while waiting for monitor|Error while processing monitor IO|` +
 	`(connect to monitor socket|monitor socket did not show up): No such process|` +
 	`(exited while connecting to monitor|unexpectedly closed the monitor( \(vm='.*'\))?)$`)
+
+// lasting matches the refusals, under a catch-all code, that a retry cannot cure:
+// something is missing, forbidden or used up, or QEMU gives a reason not to run.
+var lasting = regexp.MustCompile(`(?i)no such (file|device)|not a directory|is a directory|does not exist|` +
+	`(cannot|unable to|failed to|could not) (find|access|reserve)|` +
+	`permission denied|operation not permitted|read-only file system|` +
+	`no free |no more available|not enough |cannot allocate memory|in use|` +
+	`not supported|unsupported|exited while connecting to monitor: |unexpectedly closed the monitor|` +
+	`unable to execute QEMU command '(device_add|blockdev-add)'`)
 
 func translate(err error) error {
 	if errors.Is(err, golibvirt.ErrUnsupported) {
@@ -81,6 +115,9 @@ func translate(err error) error {
 	}
 	if kind == nil && qemuKilled.MatchString(reply.Message) {
 		kind = vm.ErrConflict
+	}
+	if kind == nil && lasting.MatchString(reply.Message) {
+		kind = vm.ErrInvalid
 	}
 	return &daemonError{kind, "libvirt: " + reply.Message}
 }

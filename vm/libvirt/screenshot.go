@@ -20,8 +20,11 @@ func (c *Client) Screenshot(ctx context.Context, id string) (image.Image, error)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := deadline(ctx, quickCall)
+	ctx, cancel := c.deadline(ctx, quickCall)
 	defer cancel()
+	if err := c.awaitJob(ctx, domain); err != nil {
+		return nil, err
+	}
 	// go-libvirt never finishes the stream, so the connection cannot be used again.
 	conn, err := c.dial(ctx)
 	if err != nil {

@@ -32,7 +32,8 @@ func (c *Client) UploadVolume(ctx context.Context, pool, name string, r io.Reade
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	source := &uploadSource{r: r, stalled: time.AfterFunc(slowCall, func() { cancel(errNoAnswer) })}
+	timeout := c.timeout(slowCall)
+	source := &uploadSource{r: r, limit: timeout.Limit, stalled: time.AfterFunc(timeout.Limit, func() { cancel(timeout) })}
 	defer source.stalled.Stop()
 	err = conn.attach(ctx, func(l *golibvirt.Libvirt) error {
 		volume := golibvirt.StorageVol{Pool: pool, Name: name}
@@ -60,6 +61,7 @@ func checkStored(l *golibvirt.Libvirt, volume golibvirt.StorageVol, sent uint64)
 type uploadSource struct {
 	r       io.Reader
 	sent    uint64
+	limit   time.Duration
 	stalled *time.Timer
 	failure atomic.Pointer[error]
 }
@@ -68,7 +70,7 @@ type uploadSource struct {
 // has let go of the file when the caller comes to delete it.
 func (s *uploadSource) Read(p []byte) (n int, err error) {
 	s.stalled.Stop()
-	defer s.stalled.Reset(slowCall)
+	defer s.stalled.Reset(s.limit)
 	for p = p[:min(len(p), uploadPacket)]; n < len(p) && err == nil; {
 		var more int
 		more, err = s.r.Read(p[n:])

@@ -44,7 +44,7 @@ func (c *Client) Watch(ctx context.Context) (<-chan vm.DomainEvent, error) {
 	events := make(chan vm.DomainEvent)
 	var forwarders sync.WaitGroup
 
-	subscribing, done := deadline(ctx, pingLimit)
+	subscribing, done := c.deadline(ctx, pingLimit)
 	defer done()
 	for _, id := range watchedEvents {
 		var stream <-chan any
@@ -55,7 +55,7 @@ func (c *Client) Watch(ctx context.Context) (<-chan vm.DomainEvent, error) {
 		forwarders.Go(func() { forward(ctx, stream, events); cancel() })
 	}
 	go func() {
-		if !answersPings(ctx, pinger) || listener.broken.Load() {
+		if !c.answersPings(ctx, pinger) || listener.broken.Load() {
 			c.dropAll()
 		}
 		cancel()
@@ -90,14 +90,14 @@ func forward(ctx context.Context, stream <-chan any, events chan<- vm.DomainEven
 }
 
 // answersPings returns true when ctx ends, and false when the daemon is lost.
-func answersPings(ctx context.Context, conn *conn) bool {
+func (c *Client) answersPings(ctx context.Context, conn *conn) bool {
 	for {
 		select {
 		case <-ctx.Done():
 			return !conn.broken.Load()
 		case <-time.After(pingEvery):
 		}
-		pinging, done := deadline(context.WithoutCancel(ctx), pingLimit)
+		pinging, done := c.deadline(context.WithoutCancel(ctx), pingLimit)
 		err := conn.run(pinging, func(l *golibvirt.Libvirt) error {
 			_, err := l.ConnectGetLibVersion() // libvirtd answers this even when all workers are busy.
 			return err
