@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -23,6 +24,8 @@ const (
 	maxSimulated      = 1_000_000
 	// locksFolder is only in the state directory of a real host: simulated machines need no file locks.
 	locksFolder = "locks"
+	// libvirtWait is how long a daemon may be busy or starting, as after the host's boot.
+	libvirtWait = 2 * time.Minute
 )
 
 // hostFlags say which hypervisor a command works on, and where it keeps things.
@@ -33,6 +36,8 @@ type hostFlags struct {
 	storagePool string
 	poolPath    string
 	nodeName    string
+	// minCallLimit is for commands that no Redfish client waits for.
+	minCallLimit time.Duration
 }
 
 func (h *hostFlags) register(flags *pflag.FlagSet) {
@@ -87,7 +92,7 @@ func defaultStateDir(simulated bool) (string, error) {
 
 // fleetOptions are those that the flags decide. It needs complete.
 func (h *hostFlags) fleetOptions() vm.Options {
-	opts := vm.Options{MediaPool: h.storagePool, PoolPath: h.poolPath, Logger: slog.Default()}
+	opts := vm.Options{MediaPool: h.storagePool, PoolPath: h.poolPath, OpenWait: libvirtWait, Logger: slog.Default()}
 	if !h.simulate.on { // Simulated machines belong to one process, and end with it.
 		opts.StateDir = h.stateDir
 	}
@@ -99,13 +104,35 @@ func (h *hostFlags) connect(ctx context.Context, readyMachines int) (vm.Hypervis
 	if h.simulate.on {
 		return sim.New(sim.Options{Machines: *cmp.Or(h.simulate.machines, &readyMachines)}), nil
 	}
-	client, err := libvirt.Connect(ctx, h.libvirtURI)
-	if errors.Is(err, vm.ErrUnavailable) {
-		return nil, fmt.Errorf("%w\nCheck that libvirtd runs and that you may use it, or try --simulate", err)
-	} else if err != nil {
-		return nil, err
+	client, err := connectLibvirt(ctx, h.libvirtURI, h.minCallLimit)
+	if err != nil {
+		return nil, withAdvice(err)
 	}
 	return client, nil
+}
+
+func connectLibvirt(ctx context.Context, uri string, minCallLimit time.Duration) (*libvirt.Client, error) {
+	return libvirt.Options{
+		StartWait: libvirtWait, MinLimit: minCallLimit,
+		Waiting: func(err error) { slog.Warn("waiting for libvirt", "error", err) },
+	}.Connect(ctx, uri)
+}
+
+// withAdvice adds what to do about a failure to connect.
+func withAdvice(err error) error {
+	_, timeout := errors.AsType[*libvirt.TimeoutError](err)
+	switch {
+	case timeout:
+		return fmt.Errorf("%w\nThe daemon is busy, hung or out of reach: see its log", err)
+	case errors.Is(err, os.ErrPermission):
+		return fmt.Errorf("%w\nRun as a user who may use libvirt, such as a member of its group", err)
+	case errors.Is(err, os.ErrNotExist):
+		return fmt.Errorf("%w\nCheck that libvirtd runs, or try --simulate", err)
+	case errors.Is(err, vm.ErrUnavailable):
+		return fmt.Errorf("%w\nCheck that libvirtd runs and that you may use it", err)
+	default:
+		return err
+	}
 }
 
 // simulateFlag is --simulate[=N].
