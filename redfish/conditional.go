@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+
+	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 // matches reports whether a list of entity tags holds the document's. Clients
@@ -50,21 +52,38 @@ func (s *Service) modify(r *request, rt *route) (any, error) {
 	if err := r.readBody(); err != nil {
 		return nil, err
 	}
-	defer s.writers.lock(strings.ToLower(r.uri()))()
+	r.endTurn = sync.OnceFunc(s.writers.lock(strings.ToLower(r.uri())))
+	defer r.endTurn()
 	if err := s.resolveMachine(r); err != nil {
 		return nil, err
 	}
-	match, noneMatch := headerValue(r, "If-Match"), headerValue(r, "If-None-Match")
-	if match != "" || noneMatch != "" {
-		doc, err := s.current(r)
-		if err != nil {
-			return nil, err
-		}
-		if match != "" && !doc.matches(match) || noneMatch != "" && doc.matches(noneMatch) {
-			return nil, msgPreconditionFailed.with()
-		}
+	if err := r.checkPreconditions(func() (*document, error) { return s.current(r) }); err != nil {
+		return nil, err
 	}
 	return rt.handle(r)
+}
+
+// checkPreconditions compares If-Match and If-None-Match with the resource.
+func (r *request) checkPreconditions(current func() (*document, error)) error {
+	match, noneMatch := headerValue(r, "If-Match"), headerValue(r, "If-None-Match")
+	if match == "" && noneMatch == "" {
+		return nil
+	}
+	doc, err := current()
+	if err == nil && (match != "" && !doc.matches(match) || noneMatch != "" && doc.matches(noneMatch)) {
+		return msgPreconditionFailed.with()
+	}
+	return err
+}
+
+// updateSystem applies a system's PATCH, which may first download an image. So
+// it ends its turn, and its preconditions are checked again as it is applied.
+func (s *Service) updateSystem(r *request, change vm.Change) error {
+	change.If = func(m *vm.Machine) error {
+		return r.checkPreconditions(func() (*document, error) { return encode(s.system(m)) })
+	}
+	r.endTurn()
+	return s.machines.Update(r.Context(), r.machine.UUID, change)
 }
 
 // keyedMutex is a mutex for each key, kept only while it is wanted.

@@ -3,10 +3,13 @@ package redfish
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 const (
@@ -86,8 +89,8 @@ func (x *expander) follow(reference json.RawMessage, uri string, levels int) (js
 	if err == nil {
 		return x.expand(doc.body, levels-1, false)
 	}
-	if asProblem(x.request, err).status < http.StatusInternalServerError {
-		// What the caller may not read, or what has just gone, stays a link.
+	if _, stale := errors.AsType[*vm.StaleError](err); stale || asProblem(x.request, err).status < http.StatusInternalServerError {
+		// What the caller may not read, what has just gone and a machine that hangs stay links.
 		return reference, nil
 	}
 	return nil, err

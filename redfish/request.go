@@ -21,6 +21,8 @@ type request struct {
 	machine *vm.Machine
 	// summary is for a handler that writes to fill in: see Exchange.Summary.
 	summary string
+	// endTurn lets in the next PATCH or DELETE of the resource: see Service.modify.
+	endTurn func()
 
 	body       []byte
 	params     []param
@@ -60,19 +62,6 @@ func fill(pattern string, values ...string) string {
 		pattern = before + v + after
 	}
 	return pattern
-}
-
-// findMachine returns the machine with this UUID or name. One that the caller
-// may not see does not exist.
-func (s *Service) findMachine(r *request, id string) (*vm.Machine, error) {
-	m, err := s.machines.Machine(id)
-	if err != nil {
-		return nil, err
-	}
-	if !r.sees(m) {
-		return nil, vm.ErrNotFound
-	}
-	return m, nil
 }
 
 // visibleMachines lists the machines that the caller may see.
