@@ -35,16 +35,26 @@ func (c *Client) onJob(ctx context.Context, limit time.Duration, id string, fn f
 	}
 	ctx, cancel := c.deadline(ctx, limit)
 	defer cancel()
-	if err := c.awaitJob(ctx, domain); err != nil {
-		return err
-	}
-	release, err := c.takeTurn(ctx)
+	release, err := c.takeJobTurn(ctx, domain)
 	if err != nil {
 		return err
 	}
 	defer release()
 	defer time.AfterFunc(slowAfter, func() { c.noteSlow(); release() }).Stop()
 	return c.call(ctx, func(l *golibvirt.Libvirt) error { return fn(l, domain) })
+}
+
+func (c *Client) takeJobTurn(ctx context.Context, domain golibvirt.Domain) (release func(), err error) {
+	if !c.wary() {
+		if release, err = c.takeTurn(ctx); err != nil || !c.wary() {
+			return release, err
+		}
+		release() // The turn may be that of a call that hangs.
+	}
+	if err := c.awaitJob(ctx, domain); err != nil {
+		return nil, err
+	}
+	return c.takeTurn(ctx)
 }
 
 // awaitJob returns when the domain's job is likely to be free. A failure to
