@@ -170,7 +170,7 @@ func (c *Certificate) export(cert *tls.Certificate) {
 		return
 	}
 	data := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]})
-	if err := renameio.WriteFile(c.path("self-signed.crt"), data, 0o600); err != nil {
+	if err := statefile.WriteFile(c.path("self-signed.crt"), data); err != nil {
 		c.opts.Logger.Warn("cannot write the certificate for clients", "error", err)
 	}
 }
