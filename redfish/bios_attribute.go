@@ -17,7 +17,7 @@ const (
 	// attributeFlag is a boolean, or the word "true" or "false", and reads back as
 	// it was written. Metal3 can send only the word, and applies it again until it
 	// reads the same. The registry gives no type: Ironic would turn the word into
-	// a Boolean, which it then shows Metal3 as "True" or "False".
+	// a Boolean, which it then shows Metal3 as "1" or "0".
 	attributeFlag = ""
 )
 

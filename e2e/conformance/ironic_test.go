@@ -157,7 +157,7 @@ func testBIOS(t *testing.T, l ironicLab) {
 		"BootMode": "Uefi", "SecureBootStatus": "Disabled",
 	})
 	l.Get(guestPath).Has("Boot/BootSourceOverrideMode", "UEFI")
-	run("factory_reset", harness.JSON{}, map[string]string{"ProcTurboMode": "Enabled", "NumCores": "10", "QuietBoot": "True", "BootMode": "Uefi"})
+	run("factory_reset", harness.JSON{}, map[string]string{"ProcTurboMode": "Enabled", "NumCores": "10", "QuietBoot": "1", "BootMode": "Uefi"})
 }
 
 // biosSettings returns the values that Ironic shows, by name, and their types under "NAME type".

@@ -27,7 +27,7 @@ spec:
   bmcCredentials: {username: metal3, password: "p@ss: word"}
   bmc: {driver: redfish-virtualmedia, tls: %t}
   networks:
-    - {name: management, subnet: 192.168.50.0/24, allocationStart: 192.168.50.10, allocationStop: 192.168.50.99}
+    - {name: management, subnet: 192.168.50.0/24, allocationStart: 192.168.50.10, allocationStop: 192.168.50.99, macPrefix: "%s"}
   nodes:
     - name: worker
       count: 1
@@ -41,16 +41,17 @@ func TestIronicDeploysWhatAVinoDescribes(t *testing.T) {
 	ironic := harness.StartIronic(t)
 	for _, run := range []struct {
 		bootMode, auth string
+		mac            string // Ironic gives a MAC address to one node only.
 		tls            bool
 	}{
-		{"legacy", "basic", false},
-		{"UEFI", "session", true},
+		{"legacy", "basic", "02:00:00:00:01:00", false},
+		{"UEFI", "session", "02:00:00:00:02:00", true},
 	} {
 		t.Run(fmt.Sprintf("%s,%s,tls=%t", run.bootMode, run.auth, run.tls), func(t *testing.T) {
 			t.Parallel()
 			libvirtd, dir := harness.StartLibvirtd(t), t.TempDir()
 			file := filepath.Join(dir, "vino.yaml")
-			if err := os.WriteFile(file, fmt.Appendf(nil, vino, run.tls, run.bootMode), 0o600); err != nil {
+			if err := os.WriteFile(file, fmt.Appendf(nil, vino, run.tls, run.mac, run.bootMode), 0o600); err != nil {
 				t.Fatal(err)
 			}
 			flags := append(libvirtd.Flags(), "-f", file, "--state-dir", dir, "--listen", "127.0.0.1:"+harness.FreePort(t))
