@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"image/png"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,8 +16,13 @@ import (
 )
 
 const (
-	// screenLife is for how long all viewers get the same picture.
-	screenLife    = time.Second
+	// All viewers get the same picture for a time between these. Each one costs
+	// the host: under AppArmor, libvirt reloads the guest's profile for it.
+	minScreenLife = time.Second
+	maxScreenLife = 15 * time.Second
+	// stillFrames is how many pictures a screen may alternate between and yet
+	// stand still, since a cursor and text each blink.
+	stillFrames   = 4
 	screenTimeout = 20 * time.Second
 	// maxCaptures bounds the pictures being taken at once, over all machines.
 	maxCaptures = 4
@@ -34,26 +40,49 @@ type screens struct {
 type picture struct {
 	ready chan struct{}
 	png   []byte
+	sum   uint32
 	err   error
+
+	// Guarded by screens.mu. expires is zero while the picture is being taken.
+	expires time.Time
+	motion  motion
+}
+
+// motion remembers when a screen last showed something new.
+type motion struct {
+	changed time.Time
+	sums    []uint32
+}
+
+// see returns the life of a picture: a quarter of the time that the screen has stood still.
+func (m *motion) see(sum uint32) time.Duration {
+	if !slices.Contains(m.sums, sum) {
+		m.changed = time.Now()
+		m.sums = append([]uint32{sum}, m.sums[:min(len(m.sums), stillFrames-1)]...)
+	}
+	return min(max(time.Since(m.changed)/4, minScreenLife), maxScreenLife)
 }
 
 func newScreens(fleet *vm.Fleet) *screens {
 	return &screens{fleet: fleet, slots: make(chan struct{}, maxCaptures), recent: map[*vm.Machine]*picture{}}
 }
 
-func (s *screens) get(ctx context.Context, m *vm.Machine) ([]byte, error) {
+func (s *screens) get(ctx context.Context, m *vm.Machine) (*picture, error) {
 	s.mu.Lock()
 	p := s.recent[m]
-	if p == nil {
-		p = &picture{ready: make(chan struct{})}
-		s.recent[m] = p
+	if p == nil || !p.expires.IsZero() && !time.Now().Before(p.expires) {
+		next := &picture{ready: make(chan struct{})}
+		if p != nil {
+			next.motion = p.motion
+		}
+		p, s.recent[m] = next, next
 		go s.take(m, p)
 	}
 	s.mu.Unlock()
 
 	select {
 	case <-p.ready:
-		return p.png, p.err
+		return p, p.err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -63,11 +92,20 @@ func (s *screens) take(m *vm.Machine, p *picture) {
 	s.slots <- struct{}{}
 	p.png, p.err = s.capture(m.UUID)
 	<-s.slots
+	p.sum = crc32.ChecksumIEEE(p.png)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	life := p.motion.see(p.sum)
+	p.expires = time.Now().Add(life)
 	close(p.ready)
-	time.AfterFunc(screenLife, func() {
+	// It is kept a while longer, to hand its motion on to the next.
+	time.AfterFunc(life+maxScreenLife, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.recent, m)
+		if s.recent[m] == p {
+			delete(s.recent, m)
+		}
 	})
 }
 
@@ -90,11 +128,11 @@ func (d *Dashboard) getScreen(w http.ResponseWriter, r *http.Request, c caller.C
 	if err != nil {
 		return err
 	}
-	file, err := d.screens.get(r.Context(), m)
+	p, err := d.screens.get(r.Context(), m)
 	if err != nil {
 		return err
 	}
-	w.Header().Set("ETag", fmt.Sprintf(`"%08x"`, crc32.ChecksumIEEE(file)))
-	http.ServeContent(w, r, "screen.png", time.Time{}, bytes.NewReader(file))
+	w.Header().Set("ETag", fmt.Sprintf(`"%08x"`, p.sum))
+	http.ServeContent(w, r, "screen.png", time.Time{}, bytes.NewReader(p.png))
 	return nil
 }
