@@ -48,7 +48,7 @@ type Account struct {
 	Name string
 	Role Role
 	// Systems holds the UUIDs of the only systems that the account may see.
-	// Empty means all of them.
+	// Nil means all of them, and an empty list none.
 	Systems []string
 	// Disabled accounts cannot log in.
 	Disabled bool
@@ -62,7 +62,7 @@ type Account struct {
 }
 
 // Limited reports whether the account is confined to some systems.
-func (a *Account) Limited() bool { return len(a.Systems) > 0 }
+func (a *Account) Limited() bool { return a.Systems != nil }
 
 // Sees reports whether the account may know of the system with this UUID.
 func (a *Account) Sees(uuid string) bool {

@@ -38,16 +38,33 @@ type storedAccount struct {
 
 func newStoredAccount(id string, a Account, s *secret) storedAccount {
 	return storedAccount{
-		ID: id, Name: a.Name, Hash: s.hash, Role: a.Role, Systems: slices.Clone(a.Systems),
+		ID: id, Name: a.Name, Hash: s.hash, Role: a.Role, Systems: storedSystems(a.Systems),
 		Disabled: a.Disabled, PasswordChangeRequired: a.PasswordChangeRequired, Revision: a.Revision, secret: s,
 	}
 }
 
 func (a storedAccount) account() *Account {
 	return &Account{
-		ID: a.ID, Name: a.Name, Role: a.Role, Systems: slices.Clone(a.Systems),
+		ID: a.ID, Name: a.Name, Role: a.Role, Systems: loadedSystems(a.Systems),
 		Disabled: a.Disabled, PasswordChangeRequired: a.PasswordChangeRequired, Revision: a.Revision,
 	}
+}
+
+// noSystem stands in the file for an empty list, which there means no limit.
+const noSystem = "none"
+
+func storedSystems(systems []string) []string {
+	if systems != nil && len(systems) == 0 {
+		return []string{noSystem}
+	}
+	return slices.Clone(systems)
+}
+
+func loadedSystems(stored []string) []string {
+	if len(stored) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(stored), func(id string) bool { return id == noSystem })
 }
 
 func (st *state) sessionTimeout() time.Duration {

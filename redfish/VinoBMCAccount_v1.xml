@@ -18,9 +18,9 @@
       <ComplexType Name="Account" BaseType="Resource.OemObject">
         <Annotation Term="OData.AdditionalProperties" Bool="false"/>
         <Annotation Term="OData.Description" String="What vino-bmc adds to an account."/>
-        <Property Name="Systems" Type="Collection(Edm.String)" Nullable="false">
+        <Property Name="Systems" Type="Collection(Edm.String)">
           <Annotation Term="OData.Permissions" EnumMember="OData.Permission/ReadWrite"/>
-          <Annotation Term="OData.Description" String="The UUIDs of the only systems that the account sees. An empty list lifts the limit."/>
+          <Annotation Term="OData.Description" String="The UUIDs of the only systems that the account sees. An empty list leaves it none; writing null lifts the limit."/>
         </Property>
       </ComplexType>
     </Schema>

@@ -135,7 +135,7 @@ type accountFields struct {
 	Enabled, Locked        *bool
 	PasswordChangeRequired *bool
 	AccountTypes           *[]string
-	Oem                    *accountOEM
+	Oem                    *accountOEMFields
 }
 
 // checkAccountFields validates what the store does not, and turns the systems
@@ -152,7 +152,7 @@ func (s *Service) checkAccountFields(r *request, in *accountFields, known []stri
 	if err := bad.err(); err != nil || in.Oem == nil {
 		return err
 	}
-	return s.resolveSystems(r, in.Oem.VinoBMC.Systems, known)
+	return s.resolveSystems(r, in.Oem.VinoBMC.Systems.value, known)
 }
 
 func (in *accountFields) apply(a *auth.Account) {
@@ -161,7 +161,10 @@ func (in *accountFields) apply(a *auth.Account) {
 	a.Disabled = !valueOr(in.Enabled, !a.Disabled)
 	a.PasswordChangeRequired = valueOr(in.PasswordChangeRequired, a.PasswordChangeRequired)
 	if in.Oem != nil {
-		a.Systems = slices.Compact(slices.Sorted(slices.Values(in.Oem.VinoBMC.Systems)))
+		// Unlike slices.Sorted, these keep an empty list apart from nil.
+		a.Systems = slices.Clone(in.Oem.VinoBMC.Systems.value)
+		slices.Sort(a.Systems)
+		a.Systems = slices.Compact(a.Systems)
 	}
 }
 

@@ -26,7 +26,16 @@ func (s *Service) getOEMSchema(*request) (any, error) { return xmlDocument(oemSc
 type accountOEM struct {
 	VinoBMC struct {
 		Type    odataType `json:"@odata.type"`
-		Systems []string  `redfish:"required"`
+		Systems []string
+	}
+}
+
+// accountOEMFields is what a client writes. Null lifts the limit, and an empty
+// list leaves the account no system.
+type accountOEMFields struct {
+	VinoBMC struct {
+		Type    odataType          `json:"@odata.type"`
+		Systems nullable[[]string] `redfish:"required"`
 	} `redfish:"required"`
 }
 

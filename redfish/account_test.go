@@ -123,7 +123,7 @@ func TestChangingAnAccountsSystems(t *testing.T) {
 	g.Get(uri).Has("Oem/VinoBMC/Systems", `["`+g.uuid[0]+`"]`)
 	g.Patch(uri, `{"Oem":{"VinoBMC":{"Systems":["`+g.system[1]+`/"]}}}`)
 	g.as("eve").Get("/redfish/v1/Systems").Has("Members", `[{"@odata.id":"`+g.system[1]+`"}]`)
-	g.Patch(uri, `{"Oem":{"VinoBMC":{"Systems":[]}}}`)
+	g.Patch(uri, `{"Oem":{"VinoBMC":{"Systems":null}}}`)
 	g.as("eve").Get("/redfish/v1/Systems").Has("Members@odata.count", "2")
 
 	const schema = "/redfish/v1/Schemas/VinoBMCAccount_v1.xml"
@@ -136,4 +136,23 @@ func TestChangingAnAccountsSystems(t *testing.T) {
 	if len(doc.Types) != 1 || doc.Types[0].Name != "Account" || !strings.Contains(string(g.Get("/redfish/v1/$metadata").Body), schema) {
 		t.Errorf("the OEM schema defines %v, or $metadata does not refer to it", doc.Types)
 	}
+}
+
+func TestAnEmptyListOfSystemsIsNoSystem(t *testing.T) {
+	g := startGuarded(t, redfish.Options{})
+	const none = `"Oem":{"VinoBMC":{"Systems":[]}}`
+	emptied := g.addAccount("emptied", "Administrator", onlySim0)
+	g.Patch(emptied, "{"+none+"}")
+	for name, uri := range map[string]string{"emptied": emptied, "born": g.addAccount("born", "Administrator", ","+none)} {
+		g.Patch(uri, `{"Enabled":true}`)
+		g.Do(http.MethodPatch, uri, `{"Oem":{"VinoBMC":{"Systems":[null]}}}`).Want(http.StatusBadRequest)
+		g.Do(http.MethodPatch, uri, `{"Oem":null}`).Want(http.StatusBadRequest)
+		g.Get(uri).Has("Oem/VinoBMC/Systems", "[]")
+		c := g.as(name)
+		c.Get("/redfish/v1/Systems").Has("Members@odata.count", "0")
+		c.Do(http.MethodGet, g.system[0], "").Want(http.StatusNotFound)
+		c.Do(http.MethodPatch, uri, `{"Oem":{"VinoBMC":{"Systems":null}}}`).Want(http.StatusForbidden)
+	}
+	g.addAccount("free", "ReadOnly", `,"Oem":{"VinoBMC":{"Systems":null}}`)
+	g.as("free").Get("/redfish/v1/Systems").Has("Members@odata.count", "2")
 }

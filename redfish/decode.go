@@ -30,12 +30,19 @@ func (n *nullable[T]) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &n.value)
 }
 
+func (*nullable[T]) takesNull() {}
+
+func takesNull(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[interface{ takesNull() }]())
+}
+
 // decode fills the struct that into points at from the request's body, or
 // reports everything that is wrong with it.
 //
 // Use pointers for what may be absent, and the tag `redfish:"required"` for
 // what may not. Names are case-sensitive. Annotations that the struct does not
-// ask for are ignored. In a POST, null counts as absent, and no body as {}.
+// ask for are ignored. In a POST, no body counts as {}, and null as absent
+// unless the property is [nullable].
 func (s *Service) decode(r *request, into any) error {
 	body, err := readObject(r)
 	if err != nil {
@@ -126,7 +133,7 @@ func (d *decoder) object(prefix string, body object, into reflect.Value, current
 			d.problems.add(d.unknown(name, current.get(m.name) != nil))
 		case seen[m.name]:
 			d.problems.add(d.duplicate(name))
-		case isNull(m.value) && d.Method == http.MethodPost:
+		case isNull(m.value) && d.Method == http.MethodPost && !takesNull(field.Type):
 		default:
 			seen[m.name] = true
 			d.value(name, m.value, into.FieldByIndex(field.Index), current.get(m.name))
