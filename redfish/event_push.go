@@ -39,7 +39,7 @@ func (h *eventHub) deliverOne(sub *subscription, e *event) {
 		if err == nil || sub.ctx.Err() != nil {
 			return
 		}
-		log := h.log.With("subscription", sub.ID, "destination", egress.Redact(sub.Destination), "error", err)
+		log := h.log.With("subscription", sub.ID, "destination", egress.Origin(sub.Destination), "error", err)
 		_, retry := h.snapshot()
 		switch {
 		case retries < retry.Attempts:

@@ -93,7 +93,7 @@ func (s *Service) getMedia(r *request) (any, error) {
 		resource:          newResource(mediaDeviceType, r.uri(), d.Name),
 		writable:          mediaWritable,
 		MediaTypes:        append([]string{}, d.Types...),
-		Image:             orNull(image.URL),
+		Image:             orNull(r.caller.ImageURL(image.URL)),
 		Inserted:          inserted,
 		WriteProtected:    !image.Writable,
 		ConnectedVia:      "NotConnected",

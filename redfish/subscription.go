@@ -114,8 +114,8 @@ func newSubscriptionResource(r *request, sub *subscription) subscriptionResource
 		SubordinateResources: sub.Subordinates,
 	}
 	if !sub.isStream() {
-		body.SubscriptionType, body.Destination = "RedfishEvent", egress.Redact(sub.Destination)
-		// The query may be a secret, but its owner expects it back.
+		body.SubscriptionType, body.Destination = "RedfishEvent", egress.Origin(sub.Destination)
+		// The rest may be a secret, but its owner expects it back.
 		if u, err := url.Parse(sub.Destination); err == nil && sub.Owner == r.caller.ID {
 			body.Destination = u.Redacted()
 		}
@@ -178,7 +178,7 @@ type subscriptionFields struct {
 
 func (in *subscriptionFields) check(r *request, policy egress.Policy, bad *problems) {
 	if _, err := policy.Parse(in.Destination); err != nil {
-		bad.add(r.badFormat("Destination", egress.Redact(in.Destination)).because(err.Error()))
+		bad.add(r.badFormat("Destination", egress.Origin(in.Destination)).because(err.Error()))
 	}
 	bad.add(r.oneOf("Protocol", in.Protocol, "Redfish"))
 	bad.add(r.oneOf("SubscriptionType", in.SubscriptionType, "RedfishEvent"))
@@ -220,7 +220,7 @@ func (s *Service) createSubscription(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.summary = "subscribe " + shorten(egress.Redact(in.Destination))
+	r.summary = "subscribe " + shorten(egress.Origin(in.Destination))
 	body := newSubscriptionResource(r, sub)
 	return created(body.URI, body), nil
 }

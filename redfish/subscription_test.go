@@ -41,7 +41,7 @@ func TestSubscriptionAsIronicMakesIt(t *testing.T) {
 	g.Get(subscriptionsURI+"/"+path.Base(uri)).Has("Destination", destination+"/in?key=s3cret", "Protocol", "Redfish",
 		"Context", "lab", "EventTypes", `["Alert"]`, "HttpHeaders", "[]")
 	g.addAccount("reader", "ReadOnly", "")
-	g.as("reader").Get(uri).Has("Destination", destination+"/in")
+	g.as("reader").Get(uri).Has("Destination", destination)
 
 	g.Patch(uri, `{"Context":"renamed"}`)
 	g.power(0, vm.ActionOn)

@@ -91,6 +91,12 @@ func (s *Service) listSystems(r *request) (any, error) {
 
 // getSystem is what provisioners poll for ever, so it encodes a snapshot once.
 func (s *Service) getSystem(r *request) (any, error) {
+	if uri := r.caller.ImageURL(r.machine.Boot.HTTPURI); uri != r.machine.Boot.HTTPURI {
+		// The cache holds the whole URI, which is not for this caller.
+		sys := s.system(r.machine)
+		sys.Boot.HTTPURI = orNull(uri)
+		return sys, nil
+	}
 	if doc := s.systems.get(r.machine); doc != nil {
 		return doc, nil
 	}
@@ -167,6 +173,10 @@ func (s *Service) patchSystem(r *request) (any, error) {
 	var body systemPatch
 	if err := s.decode(r, &body); err != nil {
 		return nil, err
+	}
+	if body.Boot.HTTPURI.value != "" && !r.caller.MayInsert() {
+		return nil, msgInsufficientPrivilege.with().at("Boot/HttpBootUri").
+			because("HttpBootUri mounts an image, which takes an Administrator, as inserting one does")
 	}
 	var bad problems
 	change := s.bootChange(r, body.Boot, &bad)

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/egress"
 	"github.com/vino-bmc/vino-bmc/internal/server"
 )
 
@@ -84,6 +85,18 @@ func asUTF8(s string) string {
 // check Limited or Sees as well.
 func (c Caller) Can(p auth.Privilege) bool {
 	return c.Role.Has(p) && !c.PasswordChangeRequired
+}
+
+// MayInsert reports whether the caller may give the machines that it sees an image.
+func (c Caller) MayInsert() bool { return c.Can(auth.ConfigureManager) }
+
+// ImageURL returns as much of an image's URL as the caller may read. Its user
+// and query may be a signature, which is only for those who may insert.
+func (c Caller) ImageURL(url string) string {
+	if url == "" || c.MayInsert() {
+		return url
+	}
+	return egress.Redact(url)
 }
 
 // Challenge adds the header that a 401 needs. A browser would answer a Basic

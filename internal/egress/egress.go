@@ -110,6 +110,16 @@ func Cause(err error) error {
 	return err
 }
 
+// Origin returns a URL's scheme and host. It suits a webhook, whose path is
+// often its token.
+func Origin(raw string) string {
+	u, err := url.Parse(raw)
+	if err != nil || u.Host == "" {
+		return ""
+	}
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host}).String()
+}
+
 // Redact returns a URL without the parts that can be secret: user and query.
 func Redact(raw string) string {
 	u, err := url.Parse(raw)

@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -73,6 +74,19 @@ func TestAPageOfAnotherOriginGetsNothing(t *testing.T) {
 		b.admin().Get(system0).Has("PowerState", "Off")
 		if _, status := b.dial("Administrator", http.Header{"Origin": {b.url}}); status != http.StatusSwitchingProtocols {
 			t.Errorf("the page's own console got %d", status)
+		}
+	}
+}
+
+func TestOnlyThoseWhoMayInsertReadASignature(t *testing.T) {
+	b := startBMC(t, options{})
+	images := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 4096)) }))
+	defer images.Close()
+	b.admin().Post(system0+"/VirtualMedia/Cd/Actions/VirtualMedia.InsertMedia", `{"Image":"`+images.URL+`/a.iso?sig=s3cret"}`)
+	for user, want := range map[string]bool{"ReadOnly": false, "Operator": false, "Administrator": true} {
+		seen := string(b.as(user).Get(machines).Body) + string(b.as(user).Get(machines+"/sim-0/requests").Body)
+		if !strings.Contains(seen, "/a.iso") || strings.Contains(seen, "s3cret") != want {
+			t.Errorf("%s reads %s", user, seen)
 		}
 	}
 }

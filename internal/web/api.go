@@ -77,6 +77,6 @@ func (d *Dashboard) getUser(w http.ResponseWriter, _ *http.Request, c caller.Cal
 		Role:        c.Role,
 		Anonymous:   d.accounts.Anonymous() != nil,
 		Operates:    c.Can(auth.ConfigureComponents),
-		MountsMedia: c.Can(auth.ConfigureManager),
+		MountsMedia: c.MayInsert(),
 	})
 }

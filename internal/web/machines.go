@@ -29,14 +29,14 @@ type nic struct {
 	Address string `json:"address,omitempty"`
 }
 
-func summarize(m *vm.Machine) summary {
+func summarize(m *vm.Machine, c caller.Caller) summary {
 	s := summary{
 		ID: m.UUID, Name: m.Name, Power: m.Power,
 		Target: m.Boot.Target, Override: m.Boot.Override, Mode: m.Firmware.Mode,
 		Media: []string{}, NICs: []nic{},
 	}
 	for _, slot := range slices.Sorted(maps.Keys(m.Media)) {
-		s.Media = append(s.Media, m.Media[slot].URL)
+		s.Media = append(s.Media, c.ImageURL(m.Media[slot].URL))
 	}
 	for _, n := range m.NICs {
 		s.NICs = append(s.NICs, nic{n.MAC, n.Address})
@@ -58,7 +58,7 @@ func (d *Dashboard) listMachines(w http.ResponseWriter, r *http.Request, c calle
 	list := []summary{}
 	for _, m := range machines {
 		if (named[m.UUID] || !query.Has("only")) && c.Sees(m.UUID) {
-			list = append(list, summarize(m))
+			list = append(list, summarize(m, c))
 		}
 	}
 	return writeJSON(w, list)

@@ -9,7 +9,7 @@ export function bootCard({ fleet, user, id }) {
   const target = h("select", { name: "target" }, options(targets));
   const override = h("select", { name: "override" }, options({ Once: "Once", Continuous: "Always" }));
   const mode = h("select", { name: "mode" }, options(modes));
-  const uri = h("input", { type: "url", name: "uri", placeholder: "http://…/install.iso", required: true });
+  const uri = h("input", { type: "url", name: "uri", placeholder: "http://…/install.iso", required: true, readonly: !user.mountsMedia });
   const overrideField = field("How often", override);
   const uriField = field("Image to boot", uri);
   const apply = h("button", { class: "primary" }, "Apply");
