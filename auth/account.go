@@ -68,3 +68,10 @@ func (a *Account) Limited() bool { return a.Systems != nil }
 func (a *Account) Sees(uuid string) bool {
 	return !a.Limited() || slices.Contains(a.Systems, uuid)
 }
+
+// WatchPassword returns a function that reports whether the account still has
+// the password that it has now. It is for connections that outlive a session.
+func (s *Store) WatchPassword(id string) (unchanged func() bool) {
+	was := s.users.Load().byID[id]
+	return func() bool { return s.open || was.samePasswords(s.users.Load().byID[id]) }
+}

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// maxSubscriptions counts streams too. An account that does not manage the
-	// service gets maxOwnSubscriptions of them.
+	// maxSubscriptions bounds destinations and, apart from them, streams. An
+	// account that does not manage the service gets maxOwnSubscriptions of each.
 	maxSubscriptions    = 1024
 	maxOwnSubscriptions = 64
 	// eventQueueLength is how far a subscriber may lag, and how many events are
@@ -45,7 +45,7 @@ type subscription struct {
 	end context.CancelFunc
 }
 
-func (sub *subscription) isStream() bool { return sub.Destination == "" }
+func (spec *subscriptionSpec) isStream() bool { return spec.Destination == "" }
 
 // An eventHub hands events to subscriptions. Publishing never waits for a
 // subscriber, each of which is served by a goroutine of its own.
@@ -182,14 +182,8 @@ func (h *eventHub) newSubscription(spec subscriptionSpec, d delivery) *subscript
 func (h *eventHub) add(spec subscriptionSpec, d delivery, ownLimit int, resume int64) (*subscription, error) {
 	h.writing.Lock()
 	defer h.writing.Unlock()
-	own := 0
-	for _, sub := range h.subs {
-		if sub.Owner == spec.Owner {
-			own++
-		}
-	}
-	if len(h.subs) >= maxSubscriptions || own >= ownLimit {
-		return nil, msgSubscriptionLimit.with().because(fmt.Sprintf("this account may have %d, and all together %d", ownLimit, maxSubscriptions))
+	if err := h.checkRoom(spec, ownLimit); err != nil {
+		return nil, err
 	}
 	sub := h.newSubscription(spec, d)
 	subs := append(slices.Clone(h.subs), sub)
@@ -212,6 +206,28 @@ func (h *eventHub) add(spec subscriptionSpec, d delivery, ownLimit int, resume i
 		}
 	}
 	return sub, nil
+}
+
+// checkRoom counts only those of the same kind, so that forgotten destinations
+// never keep a stream out. The caller holds writing.
+func (h *eventHub) checkRoom(spec subscriptionSpec, ownLimit int) error {
+	all, own := 0, 0
+	for _, sub := range h.subs {
+		if sub.isStream() != spec.isStream() {
+			continue
+		}
+		if all++; sub.Owner == spec.Owner {
+			own++
+		}
+	}
+	if all < maxSubscriptions && own < ownLimit {
+		return nil
+	}
+	kind := "destinations"
+	if spec.isStream() {
+		kind = "streams"
+	}
+	return msgSubscriptionLimit.with().because(fmt.Sprintf("this account may have %d %s, and all together %d", ownLimit, kind, maxSubscriptions))
 }
 
 // remove ends the subscriptions that match.

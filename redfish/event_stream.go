@@ -18,7 +18,8 @@ const (
 )
 
 // streamEvents serves server-sent events. The stream belongs to the account,
-// so it outlives the session that opened it, as Redfish requires.
+// so it outlives the session that opened it, as Redfish requires. A new password
+// ends it, since the old one may have been stolen.
 func (s *Service) streamEvents(r *request) (any, error) {
 	if accept := headerValue(r, "Accept"); !accepts(accept, mediaEventStream) {
 		return nil, msgHeaderInvalid.with("Accept: " + shorten(accept)).
@@ -48,15 +49,20 @@ func (s *Service) streamEvents(r *request) (any, error) {
 func (h *eventHub) stream(r *request, sub *subscription) {
 	w, heartbeat := r.writer, time.NewTicker(streamHeartbeat)
 	defer heartbeat.Stop()
+	samePassword := h.accounts.WatchPassword(sub.Owner)
+	allowed := func() bool { return h.owner(sub) != nil && samePassword() }
 	for {
 		if notice := h.lossNotice(sub); notice != nil {
 			writeEvent(w, sub, notice)
 		}
-		if h.owner(sub) == nil || len(sub.queue) == 0 && http.NewResponseController(w).Flush() != nil {
+		if !allowed() || len(sub.queue) == 0 && http.NewResponseController(w).Flush() != nil {
 			return
 		}
 		select {
 		case e := <-sub.queue:
+			if !allowed() {
+				return
+			}
 			writeEvent(w, sub, e)
 		case <-heartbeat.C:
 			fmt.Fprint(w, ": still here\n\n")

@@ -186,3 +186,33 @@ func TestSubscriptionsAreBoundedAndGoWithTheirAccount(t *testing.T) {
 	g.Do(http.MethodDelete, account, "").Want(http.StatusNoContent)
 	g.Get(subscriptionsURI).Has("Members@odata.count", "1")
 }
+
+func TestStreamsHaveALimitOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	g := startGuarded(t, redfish.Options{})
+	g.addAccount("eve", "Operator", "")
+	destination, _ := startDestination(t, nil)
+	body := `{"Destination":"` + destination + `"}`
+	for range 64 {
+		openStream(g.as("eve"))
+		createAt(g.as("eve"), subscriptionsURI, body)
+	}
+	g.as("eve").Do(http.MethodGet, eventServiceURI+"/SSE", "").Refused(http.StatusServiceUnavailable, "EventSubscriptionLimitExceeded")
+	for range 1024 - 64 {
+		createAt(g.Client, subscriptionsURI, body)
+	}
+	g.Do(http.MethodPost, subscriptionsURI, body).Refused(http.StatusServiceUnavailable, "EventSubscriptionLimitExceeded")
+	openStream(g.Client)
+}
+
+func TestANewPasswordEndsTheAccountsStreams(t *testing.T) {
+	g := startGuarded(t, redfish.Options{})
+	account := g.addAccount("eve", "Operator", "")
+	stream, _ := openStream(g.as("eve"))
+	g.Patch(account, `{"RoleId":"ReadOnly"}`)
+	g.testEvent("before")
+	stream.want("TestMessage", "")
+	g.Patch(account, `{"Password":"another one"}`)
+	g.testEvent("after")
+	stream.wantClosed()
+}
