@@ -55,6 +55,9 @@ type Options struct {
 	// login succeeds. StateDir is not used then, so that a stranger cannot
 	// leave an account behind for the day that authentication is turned on.
 	Open bool
+	// Hosts are further names under which a browser may use an open store's
+	// server: see [Store.OpenTo].
+	Hosts []string
 	// Cost is the bcrypt cost of new passwords. The default is 10.
 	Cost int
 	// MaxSessions bounds the sessions of one account; all accounts together
@@ -68,6 +71,7 @@ type Options struct {
 // no goroutine, so it needs no closing.
 type Store struct {
 	open      bool
+	hosts     []string
 	cost      int
 	log       *slog.Logger
 	statePath string
@@ -104,6 +108,7 @@ type login struct {
 func New(o Options) (*Store, error) {
 	s := &Store{
 		open:     o.Open,
+		hosts:    o.Hosts,
 		cost:     cmp.Or(o.Cost, bcrypt.DefaultCost),
 		log:      cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		checker:  newChecker(),

@@ -38,9 +38,9 @@ var (
 		"This account needs a new password first: PATCH the Password of %1.")
 )
 
-func (r *request) checkOrigin() error {
-	if caller.CrossOrigin(r.Request) {
-		return msgForbidden.with().because("it comes from a page of another origin")
+func (s *Service) checkOrigin(r *request) error {
+	if err := caller.CheckOrigin(s.opts.Auth, r.Request); err != nil {
+		return msgForbidden.with().because(err.Error())
 	}
 	return nil
 }

@@ -99,7 +99,7 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 // first, so a stranger learns nothing, not even which paths exist.
 func (s *Service) dispatch(r *request) (any, error) {
 	rt := s.findRoute(r)
-	if err := r.checkOrigin(); err != nil {
+	if err := s.checkOrigin(r); err != nil {
 		return nil, err
 	}
 	// An open resource links to closed ones, which $expand would show.

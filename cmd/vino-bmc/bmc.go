@@ -26,6 +26,8 @@ type bmcConfig struct {
 	auth        auth.Options
 	redfish     redfish.Options
 	faults      faultConfig
+	// noConsoles withholds the guests' screens and serial consoles.
+	noConsoles bool
 	// wrap, if set, changes how the machines behave towards Redfish.
 	wrap func(redfish.Machines) redfish.Machines
 	// prepare runs once the server has its address and its own directory, and
@@ -80,6 +82,7 @@ func (b *bmc) open(ctx context.Context) error {
 		return err
 	}
 	b.auth.StateDir, b.auth.Logger = b.ownDir, slog.Default()
+	b.auth.Hosts = append(b.auth.Hosts, b.endpoint.listen, b.endpoint.advertised())
 	if b.accounts, err = auth.New(b.auth); err != nil {
 		return err
 	}

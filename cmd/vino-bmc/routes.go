@@ -15,7 +15,7 @@ import (
 
 // handler puts together all that the BMC's address serves.
 func (b *bmc) handler() (_ http.Handler, closeHandler func(), _ error) {
-	dashboard := web.New(b.machines, web.Options{Auth: b.accounts})
+	dashboard := web.New(b.machines, web.Options{Auth: b.accounts, NoConsoles: b.noConsoles})
 	observe := func(e redfish.Exchange) {
 		dashboard.Observe(e)
 		b.metrics.Observe(e)

@@ -28,6 +28,7 @@ type serveFlags struct {
 
 	authFile       string
 	noAuth         bool
+	allowedHosts   []string
 	verifyImageTLS bool
 	allowLinkLocal bool
 	maxImageSize   resource.QuantityValue
@@ -39,6 +40,7 @@ func (s *serveFlags) register(flags *pflag.FlagSet) {
 	s.faults.register(flags)
 	flags.StringVar(&s.authFile, "auth-file", "", "htpasswd `file` with bcrypt hashes, read again when it changes")
 	flags.BoolVar(&s.noAuth, "no-auth", false, "let anyone in")
+	flags.StringSliceVar(&s.allowedHosts, "allowed-host", nil, "further host `names` under which a browser may use a server without authentication")
 	flags.BoolVar(&s.verifyImageTLS, "verify-image-tls", false, "check the certificates of image servers, unless a client says otherwise")
 	flags.BoolVar(&s.allowLinkLocal, "allow-link-local", false, "allow images and event destinations on link-local addresses")
 	s.maxImageSize.Quantity = resource.MustParse("64Gi")
@@ -73,7 +75,20 @@ func (s *serveFlags) config(port int) (bmcConfig, error) {
 	}
 	config.fleet.AllowLinkLocal, config.fleet.MaxImageBytes = s.allowLinkLocal, s.maxImageSize.Value()
 	config.redfish.VerifyImageTLS = s.verifyImageTLS
-	return config, nil
+	config.auth.Hosts, err = hostNames(s.allowedHosts)
+	return config, err
+}
+
+// hostNames checks the values of --allowed-host, since a wrong one would match nothing.
+func hostNames(values []string) (names []string, _ error) {
+	for _, value := range values {
+		name := strings.TrimSpace(value)
+		if name == "" || strings.ContainsAny(name, "/*@ ") {
+			return nil, usageError("--allowed-host %q is not a host name, such as lab.example.org", value)
+		}
+		names = append(names, name)
+	}
+	return names, nil
 }
 
 // configFor is config for the BMC that a Vino asks for, and its credentials.

@@ -36,8 +36,14 @@ func arguments() []string {
 	return os.Args[1:]
 }
 
+// sushyVariables are the settings that sushy-emulator's own configuration lacks.
+type sushyVariables struct {
+	serveFlags
+	consoles bool
+}
+
 func newSushyCommand() *cobra.Command {
-	var extra serveFlags
+	var extra sushyVariables
 	cmd := &cobra.Command{
 		Use:                sushyName,
 		Short:              "Serve Redfish in place of sushy-tools",
@@ -66,7 +72,8 @@ func newSushyCommand() *cobra.Command {
 	// These have no counterpart in sushy-emulator, and only their variables set them.
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
 	extra.register(all)
-	for _, name := range []string{"allow-link-local", "faults", "max-image-size", "pool-path"} {
+	all.BoolVar(&extra.consoles, "consoles", false, "show screens and serial consoles even without authentication")
+	for _, name := range []string{"allow-link-local", "allowed-host", "consoles", "faults", "max-image-size", "pool-path"} {
 		flag := all.Lookup(name)
 		flag.Hidden = true
 		cmd.Flags().AddFlag(flag)
@@ -74,7 +81,7 @@ func newSushyCommand() *cobra.Command {
 	return cmd
 }
 
-func runSushy(ctx context.Context, config *sushy.Config, extra *serveFlags) error {
+func runSushy(ctx context.Context, config *sushy.Config, extra *sushyVariables) error {
 	for _, warning := range config.Warnings {
 		slog.Warn(warning)
 	}
@@ -106,7 +113,7 @@ func runSushy(ctx context.Context, config *sushy.Config, extra *serveFlags) erro
 	return b.serve(ctx)
 }
 
-func sushyBMCConfig(config *sushy.Config, extra *serveFlags) (c bmcConfig, err error) {
+func sushyBMCConfig(config *sushy.Config, extra *sushyVariables) (c bmcConfig, err error) {
 	c = bmcConfig{
 		endpoint: endpointFlags{listen: config.Listen, tls: config.CertFile != "", certFile: config.CertFile, keyFile: config.KeyFile},
 		fleet:    config.Fleet,
@@ -115,6 +122,11 @@ func sushyBMCConfig(config *sushy.Config, extra *serveFlags) (c bmcConfig, err e
 	}
 	if extra.maxImageSize.Sign() <= 0 {
 		return c, usageError("VINO_BMC_MAX_IMAGE_SIZE must be more than zero")
+	}
+	// sushy-emulator shows no guest's screen, so its open labs do not expect that.
+	c.noConsoles = config.Auth.Open && !extra.consoles
+	if c.auth.Hosts, err = hostNames(extra.allowedHosts); err != nil {
+		return c, err
 	}
 	if c.faults, err = extra.faults.load(); err != nil {
 		return c, err

@@ -110,11 +110,11 @@ func Challenge(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("WWW-Authenticate", challenge)
 }
 
-// Admit lets a request in if it is not from a page of another origin and its
+// Admit lets a request in if it passes [CheckOrigin] and its
 // caller has the privilege. Otherwise it answers in plain text and returns false.
 func Admit(store *auth.Store, w http.ResponseWriter, r *http.Request, p auth.Privilege) (Caller, bool) {
-	if CrossOrigin(r) {
-		http.Error(w, "pages of another origin may not use this service", http.StatusForbidden)
+	if err := CheckOrigin(store, r); err != nil {
+		http.Error(w, err.Error(), http.StatusForbidden)
 		return Caller{}, false
 	}
 	switch c, err := Identify(store, r); {

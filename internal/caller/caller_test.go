@@ -56,6 +56,10 @@ func TestBasicCredentialsInEitherEncoding(t *testing.T) {
 }
 
 func TestCrossOrigin(t *testing.T) {
+	store, err := auth.New(auth.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
 	for request, want := range map[string]bool{
 		"POST":                                false,
 		"POST Origin=http://bmc.example:8000": false,
@@ -74,8 +78,39 @@ func TestCrossOrigin(t *testing.T) {
 			name, value, _ := strings.Cut(header, "=")
 			r.Header.Set(name, value)
 		}
-		if got := caller.CrossOrigin(r); got != want {
+		if got := caller.CheckOrigin(store, r) != nil; got != want {
 			t.Errorf("%s: got %v", request, got)
+		}
+	}
+}
+
+func TestAnOpenServerAdmitsBrowsersOnlyUnderItsOwnNames(t *testing.T) {
+	store, err := auth.New(auth.Options{Open: true, Hosts: []string{"Lab.example", "bmc.example:8000"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for host, own := range map[string]bool{
+		"127.0.0.1:8000": true, "[::1]:8000": true, "[::1]": true, "192.0.2.5": true, "LOCALHOST:8000": true,
+		"lab.localhost": true, "lab.example.:8000": true, "bmc.example": true,
+		"other.example:8000": false, "localhost.example": false, "127.0.0.1.example": false, "a.lab.example": false, "notlocalhost": false,
+	} {
+		for _, client := range []struct {
+			browser bool
+			header  http.Header
+		}{
+			{true, http.Header{"Origin": {"http://" + host}}},
+			{true, http.Header{"Sec-Fetch-Site": {"same-origin"}, "Sec-Fetch-Mode": {"cors"}}},
+			{true, http.Header{"User-Agent": {"Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"}}},
+			{true, http.Header{"User-Agent": {"curl/8.5.0"}, "Accept-Language": {""}}},
+			{false, http.Header{}},
+			{false, http.Header{"User-Agent": {"python-requests/2.32.3"}, "Accept-Encoding": {"gzip, deflate"}}},
+			{false, http.Header{"User-Agent": {"Mozilla/5.0 (Windows NT; Windows NT 10.0; en-US) WindowsPowerShell/5.1.19041.1"}}},
+			{false, http.Header{"User-Agent": {"node"}, "Accept-Language": {"*"}, "Sec-Fetch-Mode": {"cors"}}},
+		} {
+			err := caller.CheckOrigin(store, &http.Request{Method: http.MethodGet, Host: host, Header: client.header})
+			if (err != nil) != (client.browser && !own) {
+				t.Errorf("%s with %v: %v", host, client.header, err)
+			}
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (in *Injector) aim(e redfish.Exchange, r *http.Request) *target {
 	}
 	c, err := caller.Identify(in.opts.Auth, r)
 	switch {
-	case caller.CrossOrigin(r), err != nil && !precedesLogin(e), err == nil && e.System != "" && !c.Sees(e.System):
+	case caller.CheckOrigin(in.opts.Auth, r) != nil, err != nil && !precedesLogin(e), err == nil && e.System != "" && !c.Sees(e.System):
 		return nil
 	case err == nil:
 		e.User = c.Name

@@ -28,8 +28,20 @@ func (d *Dashboard) api(handle apiHandler) http.Handler {
 	})
 }
 
+var errNoConsoles = errors.New("screens and consoles are off, as this server lets anyone in: " +
+	"set SUSHY_EMULATOR_AUTH_FILE, or VINO_BMC_CONSOLES=true")
+
+func (d *Dashboard) ifConsoles(handle apiHandler) apiHandler {
+	if d.noConsoles {
+		return func(http.ResponseWriter, *http.Request, caller.Caller) error { return errNoConsoles }
+	}
+	return handle
+}
+
 func statusOf(err error) int {
 	switch {
+	case errors.Is(err, errNoConsoles):
+		return http.StatusForbidden
 	case errors.Is(err, vm.ErrNotFound):
 		return http.StatusNotFound
 	case errors.Is(err, vm.ErrConflict), errors.Is(err, vm.ErrUnsupported), errors.Is(err, vm.ErrInvalid):
@@ -69,14 +81,20 @@ type user struct {
 	Anonymous   bool `json:"anonymous"`
 	Operates    bool `json:"operates"`
 	MountsMedia bool `json:"mountsMedia"`
+	// NoConsoles says why there are no screens and consoles, if so.
+	NoConsoles string `json:"noConsoles,omitempty"`
 }
 
 func (d *Dashboard) getUser(w http.ResponseWriter, _ *http.Request, c caller.Caller) error {
-	return writeJSON(w, user{
+	u := user{
 		Name:        c.Name,
 		Role:        c.Role,
 		Anonymous:   d.accounts.Anonymous() != nil,
 		Operates:    c.Can(auth.ConfigureComponents),
 		MountsMedia: c.MayInsert(),
-	})
+	}
+	if d.noConsoles {
+		u.NoConsoles = errNoConsoles.Error()
+	}
+	return writeJSON(w, u)
 }

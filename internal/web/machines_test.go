@@ -33,7 +33,7 @@ func TestTheListHasPowerBootMediaAndAddresses(t *testing.T) {
 	viewer := b.as("ReadOnly")
 	want := []summary{{
 		ID: b.uuid("sim-0"), Name: "sim-0", Power: "On", Target: "Cd", Override: "Continuous", Mode: "UEFI",
-		Media: []string{b.admin().Get(system0 + "/VirtualMedia/Cd").Text("Image")},
+		Media: []string{viewer.Get(system0 + "/VirtualMedia/Cd").Text("Image")},
 		NICs:  []struct{ MAC string }{{"52:54:00:00:00:00"}},
 	}}
 	if diff := cmp.Diff(want, decode[[]summary](viewer.Get(machines+"?only=gone,"+b.uuid("sim-0")))); diff != "" {

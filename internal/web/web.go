@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/internal/web/console"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -33,32 +34,36 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 type Options struct {
 	// Auth is required. It is the store that Redfish uses.
 	Auth *auth.Store
+	// NoConsoles withholds the guests' screens and serial consoles.
+	NoConsoles bool
 	// Logger records who opens a console. The default is [slog.Default].
 	Logger *slog.Logger
 }
 
 // Dashboard is the handler for [Path] and all below it.
 type Dashboard struct {
-	fleet     *vm.Fleet
-	accounts  *auth.Store
-	log       *slog.Logger
-	mux       *http.ServeMux
-	screens   *screens
-	consoles  *console.Hub
-	sockets   sync.WaitGroup
-	timelines timelines
-	unwatch   func()
+	fleet      *vm.Fleet
+	accounts   *auth.Store
+	noConsoles bool
+	log        *slog.Logger
+	mux        *http.ServeMux
+	screens    *screens
+	consoles   *console.Hub
+	sockets    sync.WaitGroup
+	timelines  timelines
+	unwatch    func()
 }
 
 // New returns a dashboard, which must be closed.
 func New(fleet *vm.Fleet, opts Options) *Dashboard {
 	d := &Dashboard{
-		fleet:    fleet,
-		accounts: opts.Auth,
-		log:      cmp.Or(opts.Logger, slog.Default()),
-		mux:      http.NewServeMux(),
-		screens:  newScreens(fleet),
-		consoles: console.NewHub(fleet),
+		fleet:      fleet,
+		accounts:   opts.Auth,
+		noConsoles: opts.NoConsoles,
+		log:        cmp.Or(opts.Logger, slog.Default()),
+		mux:        http.NewServeMux(),
+		screens:    newScreens(fleet),
+		consoles:   console.NewHub(fleet),
 	}
 	d.unwatch = fleet.Subscribe(d.timelines.forgetRemoved)
 
@@ -66,8 +71,8 @@ func New(fleet *vm.Fleet, opts Options) *Dashboard {
 	d.mux.Handle("GET /ui/api/user", d.api(d.getUser))
 	d.mux.Handle("GET /ui/api/machines", d.api(d.listMachines))
 	d.mux.Handle("GET /ui/api/machines/{id}/requests", d.api(d.listRequests))
-	d.mux.Handle("GET /ui/api/machines/{id}/screen", d.api(d.getScreen))
-	d.mux.Handle("GET /ui/api/machines/{id}/console", tokenFromProtocols(d.api(d.openConsole)))
+	d.mux.Handle("GET /ui/api/machines/{id}/screen", d.api(d.ifConsoles(d.getScreen)))
+	d.mux.Handle("GET /ui/api/machines/{id}/console", tokenFromProtocols(d.api(d.ifConsoles(d.openConsole))))
 	return d
 }
 
@@ -79,6 +84,11 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
+	// The page itself is refused too, so that its user reads why.
+	if err := caller.CheckOrigin(d.accounts, r); err != nil {
+		http.Error(w, err.Error(), http.StatusForbidden)
+		return
+	}
 	d.mux.ServeHTTP(w, r)
 }
 

@@ -1,6 +1,7 @@
 import { fill, h, redraw } from "../dom.js";
 import { listAddress } from "../fleet/page.js";
-import { empty, icon, powerState } from "../widgets.js";
+import { card, empty, icon, powerState } from "../widgets.js";
+import { sentence } from "../words.js";
 import { bootCard } from "./boot.js";
 import { consoleCard } from "./console.js";
 import { inventoryCard } from "./inventory.js";
@@ -38,15 +39,18 @@ function machineView(context) {
   const { fleet, user, id, signal } = context;
   const title = h("div", { class: "title" });
   const problem = h("div", { role: "alert" });
-  const [power, serial, timeline, screen, boot, media, inventory] =
-    [powerControls, consoleCard, timelineCard, screenCard, bootCard, mediaCard, inventoryCard].map((part) => part(context));
+  const [power, timeline, boot, media, inventory] =
+    [powerControls, timelineCard, bootCard, mediaCard, inventoryCard].map((part) => part(context));
+  const [serial, screen] = user.noConsoles
+    ? [{ element: card("console-off", "Console", null, empty("Not available", sentence(user.noConsoles))) }]
+    : [consoleCard(context), screenCard(context)];
 
   fleet.watch(signal, () => {
     const machine = fleet.find(id);
     document.title = `${machine.name} · vino-bmc`;
     redraw(title, [machine.name, machine.power], ([name, now]) => [h("h1", {}, name), powerState(now)]);
     power.show(machine);
-    screen.show(machine);
+    screen?.show(machine);
     boot.show(machine);
   });
   watchSystem(context, (system, error) => {
@@ -60,6 +64,6 @@ function machineView(context) {
     problem,
     h("div", { class: "columns" },
       h("div", {}, serial.element, timeline.element),
-      h("div", {}, screen.element, media.element, boot.element, inventory.element)),
+      h("div", {}, screen?.element, media.element, boot.element, inventory.element)),
   ];
 }
