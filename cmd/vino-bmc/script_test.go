@@ -204,6 +204,7 @@ func scriptRequest(ts *testscript.TestScript, args []string) {
 		name, value, _ := strings.Cut(header, ":")
 		req.Header.Set(name, strings.TrimSpace(value))
 	}
+	req.Host = req.Header.Get("Host")
 	roots := x509.NewCertPool()
 	if *ca != "" {
 		roots.AppendCertsFromPEM([]byte(ts.ReadFile(*ca)))

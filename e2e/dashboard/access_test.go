@@ -101,6 +101,31 @@ func TestAPageOfAnotherOriginCannotAct(t *testing.T) {
 	}
 }
 
+func TestAnOpenServerIsClosedUnderAForeignName(t *testing.T) {
+	server := harness.Serve(t, "--simulate", "--no-auth", "--allowed-host", "lab.test")
+	b := newTab(t)
+	b.open(strings.Replace(server.URL, "127.0.0.1", "lab.test", 1) + "/ui/#/machines/sim-0")
+	b.see("#console", "The machine is off")
+
+	// The probe's answer stands in for a page that was loaded before its name moved here.
+	foreign := strings.Replace(server.URL, "127.0.0.1", "other.test", 1)
+	b.open(foreign + "/healthz")
+	for _, request := range []string{
+		`"/ui/"`, `"/ui/api/machines"`, `"/ui/api/machines/sim-0/screen"`, `"/redfish/v1/EventService/SSE"`,
+		`"/redfish/v1/Systems", {referrerPolicy: "no-referrer", headers: {"User-Agent": "curl", "Accept-Language": ""}}`,
+		`"` + system0 + `/Actions/ComputerSystem.Reset", {method: "POST", headers: {"Content-Type": "application/json"}, body: '{"ResetType": "On"}'}`,
+	} {
+		if status := eval[int](b, "fetch("+request+").then((answer) => answer.status)"); status != http.StatusForbidden {
+			t.Errorf("fetch(%s) got %d", request, status)
+		}
+	}
+	if eval[bool](b, fmt.Sprintf(`new Promise((opened) => Object.assign(new WebSocket(%q), {onopen: () => opened(true), onerror: () => opened(false)}))`,
+		strings.Replace(foreign, "http", "ws", 1)+"/ui/api/machines/sim-0/console")) {
+		t.Error("it opened a console")
+	}
+	redfishtest.Client{T: t, URL: server.URL}.Get(system0).Has("PowerState", "Off")
+}
+
 func TestTextStaysText(t *testing.T) {
 	const markup = `<img src=x onerror=alert(1)>`
 	s := startBMC(t, "--simulate")

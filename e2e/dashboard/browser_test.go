@@ -36,6 +36,7 @@ func newTab(t *testing.T) tab {
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-background-networking", true),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-sync", true),
 		chromedp.Flag("disable-dev-shm-usage", true), chromedp.Flag("no-sandbox", os.Getuid() == 0),
+		chromedp.Flag("host-resolver-rules", "MAP *.test 127.0.0.1"), chromedp.Flag("no-proxy-server", true),
 		chromedp.WindowSize(1280, 1400))
 	t.Cleanup(stop)
 	ctx, closeTab := chromedp.NewContext(ctx)

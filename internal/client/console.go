@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/coder/websocket"
 
@@ -35,6 +36,9 @@ func (c *Client) Console(s System) (*Console, error) {
 		return &Console{c, conn}, nil
 	case resp == nil:
 		return nil, explain(err)
+	case resp.StatusCode == http.StatusForbidden && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain"):
+		reason, _ := io.ReadAll(resp.Body) // Dial has kept its start in memory.
+		return nil, failure(statusKinds[resp.StatusCode], "the console of %s is refused: %q", s.Label(), strings.TrimSpace(string(reason)))
 	default:
 		return nil, failure(statusKinds[resp.StatusCode],
 			"%s has no console (%s): it takes vino-bmc, and a proxy must pass WebSockets", s.Label(), resp.Status)
