@@ -50,20 +50,21 @@ func Parse(r io.Reader, source string) ([]Rule, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
+	documents, err := strictyaml.Parse(asYAML(text))
+	switch {
+	case errors.Is(err, strictyaml.ErrTooLarge):
+		return nil, fmt.Errorf("%s: %w", source, err)
+	case err != nil && bareWildcard.MatchString(text):
+		return nil, fmt.Errorf("%s: %w; a value that starts with * needs quotes", source, err)
+	case err != nil:
+		return nil, fmt.Errorf("%s: neither YAML nor JSON: %w", source, err)
+	}
 	var rules []Rule
-	for decoder := yaml.NewDecoder(strings.NewReader(asYAML(text))); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return rules, nil
-		} else if err != nil && bareWildcard.MatchString(text) {
-			return nil, fmt.Errorf("%s: %w; a value that starts with * needs quotes", source, err)
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: neither YAML nor JSON: %w", source, err)
-		}
-		if document.Content[0].ShortTag() == "!!null" {
+	for _, document := range documents {
+		if document.ShortTag() == "!!null" {
 			continue
 		}
-		more, err := parseDocument(document.Content[0], source)
+		more, err := parseDocument(document, source)
 		if err != nil {
 			return nil, err
 		}
@@ -71,6 +72,7 @@ func Parse(r io.Reader, source string) ([]Rule, error) {
 			return nil, fmt.Errorf("%s: %w", source, errTooMany)
 		}
 	}
+	return rules, nil
 }
 
 var (

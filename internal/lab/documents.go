@@ -56,7 +56,9 @@ func readDocuments(paths []string, stdin io.Reader) (*documents, error) {
 		if err != nil {
 			return nil, err
 		}
-		d.parse(name, text)
+		if err := d.parse(name, text); err != nil {
+			return nil, err
+		}
 	}
 	if d.vino == nil && len(d.problems) == 0 {
 		return nil, append(d.warnings, strictyaml.Problem{File: strings.Join(paths, ", "), Text: "there is no document of kind Vino"})
@@ -64,19 +66,19 @@ func readDocuments(paths []string, stdin io.Reader) (*documents, error) {
 	return d, nil
 }
 
-func (d *documents) parse(file, text string) {
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return
-		} else if err != nil {
-			d.problems = append(d.problems, strictyaml.Problem{File: file, Text: err.Error() + likelyCause(text, err)})
-			return
-		}
-		for _, node := range document.Content {
-			d.add(file, node)
-		}
+// parse notes a file's problems, and fails only if the file is too large to look at.
+func (d *documents) parse(file, text string) error {
+	nodes, err := strictyaml.Parse(text)
+	if errors.Is(err, strictyaml.ErrTooLarge) {
+		return plan.Problems{{File: file, Text: err.Error()}}
 	}
+	for _, node := range nodes {
+		d.add(file, node)
+	}
+	if err != nil {
+		d.problems = append(d.problems, strictyaml.Problem{File: file, Text: err.Error() + likelyCause(text, err)})
+	}
+	return nil
 }
 
 // likelyCause points out what editors and web pages leave in a file, which is
@@ -134,7 +136,7 @@ func (d *documents) add(file string, node *yaml.Node) {
 		})
 	case strings.HasSuffix(kind, "list"):
 		for _, item := range member(node, "items").Content {
-			d.add(file, item)
+			d.add(file, cmp.Or(item.Alias, item))
 		}
 	case kind == "vino" && d.vino != nil:
 		here.Text = "is a second Vino, after the one in " + d.vinoAt.file + "; apply one lab at a time"

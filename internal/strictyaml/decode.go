@@ -16,43 +16,25 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// These limits stop aliases that expand without end.
-const (
-	maxValues = 1 << 20
-	maxDepth  = 64
-)
-
-// Decode fills the value that target points to. Paths start with root.
+// Decode fills the value that target points to from a node that [Parse] has
+// returned, or one below it. Paths start with root.
 func Decode(node *yaml.Node, root string, target any) (Lines, Problems) {
 	d := decoder{lines: Lines{root: node.Line}}
-	if budget := maxValues; !withinLimits(node, 0, &budget) {
-		d.fail(node, root, "", "expands to more than %d values or %d levels", maxValues, maxDepth)
-	} else {
-		d.value(node, root, reflect.ValueOf(target).Elem())
-	}
+	d.value(node, root, reflect.ValueOf(target).Elem())
 	return d.lines, d.problems
 }
 
-// Unmarshal is [Decode] for the text of one document.
+// Unmarshal is [Decode] for the first document of a text.
 func Unmarshal(text []byte, root string, target any) Problems {
-	var node yaml.Node
-	if err := yaml.Unmarshal(text, &node); err != nil {
+	documents, err := Parse(string(text))
+	if err != nil {
 		return Problems{{Field: root, Text: err.Error()}}
 	}
-	_, problems := Decode(&node, root, target)
+	if len(documents) == 0 {
+		return nil
+	}
+	_, problems := Decode(documents[0], root, target)
 	return problems
-}
-
-func withinLimits(n *yaml.Node, depth int, budget *int) bool {
-	if *budget--; *budget < 0 || depth > maxDepth {
-		return false
-	}
-	for _, child := range resolve(n).Content {
-		if !withinLimits(child, depth+1, budget) {
-			return false
-		}
-	}
-	return true
 }
 
 func resolve(n *yaml.Node) *yaml.Node {
