@@ -114,11 +114,9 @@ func New(o Options) (*Store, error) {
 		checker:  newChecker(),
 		sessions: newSessionTable(cmp.Or(o.MaxSessions, defaultMaxSessions)),
 	}
-	for _, c := range o.Credentials {
-		if c.Name == "" || c.Password == "" {
-			return nil, errors.New("credentials need both a user name and a password")
-		}
-		s.fixed = append(s.fixed, login{c.Name, s.checker.plainSecret(c.Password)})
+	var err error
+	if s.fixed, err = s.fixedLogins(o.Credentials); err != nil {
+		return nil, err
 	}
 	if o.File != "" {
 		if err := s.openFile(o.File); err != nil {

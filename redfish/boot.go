@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/internal/egress"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -50,13 +51,13 @@ type boot struct {
 	writable
 }
 
-func (s *Service) boot(m *vm.Machine) boot {
+func (s *Service) boot(m *vm.Machine, c caller.Caller) boot {
 	return boot{
 		Override: m.Boot.Override, Overrides: bootOverrides,
 		Target: m.Boot.Target, Targets: bootTargets,
 		// The mode of the next boot: Ironic reboots a node that still shows the old one.
 		Mode: m.Firmware.Mode, Modes: bootModes,
-		HTTPURI:     orNull(m.Boot.HTTPURI),
+		HTTPURI:     orNull(c.ImageURL(m.Boot.HTTPURI)),
 		BootOrder:   append([]string{}, m.Boot.Order...),
 		BootOptions: s.linkTo(bootOptionsPath, m.UUID),
 		writable:    bootWritable,

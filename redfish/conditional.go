@@ -80,7 +80,7 @@ func (r *request) checkPreconditions(current func() (*document, error)) error {
 // it ends its turn, and its preconditions are checked again as it is applied.
 func (s *Service) updateSystem(r *request, change vm.Change) error {
 	change.If = func(m *vm.Machine) error {
-		return r.checkPreconditions(func() (*document, error) { return encode(s.system(m)) })
+		return r.checkPreconditions(func() (*document, error) { return encode(s.system(m, r.caller)) })
 	}
 	r.endTurn()
 	return s.machines.Update(r.Context(), r.machine.UUID, change)

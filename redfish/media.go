@@ -201,6 +201,7 @@ func (s *Service) patchMedia(r *request) (any, error) {
 	// The image goes first, since it is what may be refused.
 	switch {
 	case body.Image.value != "":
+		r.endTurn() // A slow download must hold up no eject.
 		err = s.insert(r, d, body.Image.value, body.imageOptions, verify)
 	case body.Image.present && valueOr(body.Inserted, false):
 		err = msgPropertyConflict.with("Inserted", "Image").at("Inserted")

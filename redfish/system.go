@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 
+	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -91,16 +92,14 @@ func (s *Service) listSystems(r *request) (any, error) {
 
 // getSystem is what provisioners poll for ever, so it encodes a snapshot once.
 func (s *Service) getSystem(r *request) (any, error) {
-	if uri := r.caller.ImageURL(r.machine.Boot.HTTPURI); uri != r.machine.Boot.HTTPURI {
+	if uri := r.machine.Boot.HTTPURI; uri != r.caller.ImageURL(uri) {
 		// The cache holds the whole URI, which is not for this caller.
-		sys := s.system(r.machine)
-		sys.Boot.HTTPURI = orNull(uri)
-		return sys, nil
+		return s.system(r.machine, r.caller), nil
 	}
 	if doc := s.systems.get(r.machine); doc != nil {
 		return doc, nil
 	}
-	doc, err := encode(s.system(r.machine))
+	doc, err := encode(s.system(r.machine, r.caller))
 	if err != nil {
 		return nil, err
 	}
@@ -112,8 +111,9 @@ func (s *Service) getSystem(r *request) (any, error) {
 	return doc, nil
 }
 
-// system must depend on nothing but the snapshot and the options: it is cached.
-func (s *Service) system(m *vm.Machine) computerSystem {
+// system is cached, so it must depend on nothing but the snapshot, the options
+// and how much of the HttpBootUri the caller may read.
+func (s *Service) system(m *vm.Machine, c caller.Caller) computerSystem {
 	below := func(name string) link { return s.linkTo(systemPath+"/"+name, m.UUID) }
 	sys := computerSystem{
 		resource:     newResource(systemType, systemURI(m), m.Name),
@@ -130,7 +130,7 @@ func (s *Service) system(m *vm.Machine) computerSystem {
 		indicator:    s.indicator(m.UUID, m.Settings[settingIndicator]),
 		writable:     systemWritable,
 
-		Boot:             s.boot(m),
+		Boot:             s.boot(m, c),
 		ProcessorSummary: summarizeProcessors(m.CPU),
 
 		Bios:               below("Bios"),
@@ -185,7 +185,7 @@ func (s *Service) patchSystem(r *request) (any, error) {
 		return nil, err
 	}
 	r.summary = summarizeChange(change)
-	return nil, s.machines.Update(r.Context(), r.machine.UUID, change)
+	return nil, s.updateSystem(r, change)
 }
 
 func (s *Service) resetSystem(r *request) (any, error) {
