@@ -224,6 +224,14 @@ spec:
                       items:
                         type: string
                       type: array
+                    forward:
+                      description: Forward is how that network reaches beyond its
+                        host. The default is routed.
+                      enum:
+                      - routed
+                      - nat
+                      - isolated
+                      type: string
                     instanceSubnet:
                       description: |-
                         InstanceSubnet is accepted and ignored. Use dhcpAllocationStart and
@@ -238,8 +246,8 @@ spec:
                       type: integer
                     libvirtTemplate:
                       description: |-
-                        LibvirtTemplate is "management" for a routed libvirt network with its
-                        own bridge, which is also the default when there is no vmBridge.
+                        LibvirtTemplate is "management" for a libvirt network with its own
+                        bridge, which is also the default when there is no vmBridge.
                       type: string
                     macPrefix:
                       description: |-

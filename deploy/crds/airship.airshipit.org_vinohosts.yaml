@@ -236,8 +236,7 @@ spec:
               networks:
                 description: Networks are the libvirt networks to create.
                 items:
-                  description: HostNetwork is a routed libvirt network with its own
-                    bridge.
+                  description: HostNetwork is a libvirt network with its own bridge.
                   properties:
                     address:
                       description: Address is the bridge's address with the subnet's
@@ -263,6 +262,14 @@ spec:
                       - start
                       - stop
                       type: object
+                    forward:
+                      description: Forward is how the network reaches beyond the host.
+                        When empty, it is routed.
+                      enum:
+                      - routed
+                      - nat
+                      - isolated
+                      type: string
                     mac:
                       description: MAC is the bridge's MAC.
                       type: string

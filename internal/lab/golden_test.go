@@ -23,7 +23,7 @@ var update = flag.Bool("update", false, "rewrite the files in testdata/golden")
 
 func example(name string) string { return readFile("../../examples", name+".yaml") }
 
-var examples = []string{"lab", "existing-bridge", "routed-network"}
+var examples = []string{"lab", "existing-bridge", "routed-network", "nat-network"}
 
 // labBridge is the bridge that the first generation's example expects on the host.
 const labBridge = `<network><name>site</name><bridge name="br-lab"/><ip address="192.168.2.1" prefix="24"/></network>`

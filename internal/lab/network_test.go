@@ -105,3 +105,23 @@ func TestARemovedInterfaceKeepsItsLeaseWhileTheGuestRuns(t *testing.T) {
 	s.apply(basic)
 	equal(t, "the leases", strings.Count(readFile(s.leaseFile()), "allocatedTo"), 3)
 }
+
+func TestANetworkChoosesItsForwarding(t *testing.T) {
+	s := newSite(t)
+	s.apply(basic)
+	contains(t, s.networks()["pxe"].LiveXML, `<forward mode="route"/>`)
+	equal(t, "the changes for saying the default", changes(s.apply(withNetwork(basic, "forward: routed"))), nil)
+	contains(t, s.apply(withNetwork(basic, "forward: NAT")).Changes[0].Details, "forwarding: route -> nat", "restart it")
+	contains(t, s.networks()["pxe"].LiveXML, `<forward mode="nat"/>`)
+
+	s.apply(withNetwork(basic, "forward: isolated", "dhcpAllocationStart: 192.168.2.100", "dhcpAllocationStop: 192.168.2.199"))
+	equal(t, "an isolated network forwards", strings.Contains(s.networks()["pxe"].LiveXML, "<forward"), false)
+	contains(t, s.networks()["pxe"].LiveXML, `<bootp file="http://192.168.2.10:80/`)
+
+	s.refused(withNetwork(basic, "forward: open"), `forward: "open"`, "routed", "nat", "isolated")
+	contains(t, newSite(t).apply(withSpec(withNetwork(basic, "forward: nat"), "vmBridge: br0")).Warnings, `forward: "nat": has no effect`)
+
+	s = newSite(t)
+	s.apply(withNetwork(edit(basic, "192.168.2.0/24", "fd00::/64", "192.168.2.", "fd00::"), "forward: nat"))
+	contains(t, s.networks()["pxe"].LiveXML, `<forward mode="nat"><nat ipv6="yes"/></forward>`)
+}

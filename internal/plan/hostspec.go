@@ -75,19 +75,30 @@ func (l *Lab) HostSpec(ls *Leases, host Host) (v1.HostSpec, error) {
 func (p placement) hostNetwork(n *network) v1.HostNetwork {
 	lease := p.lease(n, p.host.Name)
 	network := v1.HostNetwork{
-		Name: n.Name, Bridge: n.BridgeName, PhysicalInterface: n.PhysicalInterface, MTU: n.mtu,
+		Name: n.Name, Bridge: n.BridgeName, PhysicalInterface: n.PhysicalInterface, MTU: n.mtu, Forward: n.Forward,
 		Address: netip.PrefixFrom(lease.Addr, n.subnet.Bits()).String(), MAC: lease.MAC.String(),
 	}
 	if n.hasDHCP() {
-		server := cmp.Or(p.spec.PXEBootImageHost, p.host.PXEAddress)
-		if own, _ := parseAddr(p.host.Address); server == "" && own.Is4() && own.IsGlobalUnicast() {
-			server = own.String()
-		}
 		port := strconv.Itoa(cmp.Or(p.spec.PXEBootImageHostPort, 80))
 		network.DHCP = new(rangeText(p.block(n)))
-		network.BootURL = fmt.Sprintf("http://%s/dualboot.ipxe", net.JoinHostPort(cmp.Or(server, lease.Addr.String()), port))
+		network.BootURL = fmt.Sprintf("http://%s/dualboot.ipxe", net.JoinHostPort(p.bootServer(n, lease.Addr), port))
 	}
 	return network
+}
+
+// bootServer is the host that a network's machines boot from.
+func (p placement) bootServer(n *network, bridge netip.Addr) string {
+	own, _ := parseAddr(p.host.Address)
+	switch {
+	case p.spec.PXEBootImageHost != "":
+		return p.spec.PXEBootImageHost
+	case n.Forward == v1.ForwardIsolated: // Its DHCP gives no route to the host's other addresses.
+	case p.host.PXEAddress != "":
+		return p.host.PXEAddress
+	case own.Is4() && own.IsGlobalUnicast():
+		return own.String()
+	}
+	return bridge.String()
 }
 
 func (p placement) machine(r *role, index int) v1.Machine {

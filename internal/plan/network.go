@@ -242,6 +242,7 @@ func netmask(p netip.Prefix) string {
 }
 
 func (c *compiler) checkBridge(n *network) {
+	n.Forward = choose(c, n.field+".forward", n.Forward, v1.ForwardRouted, v1.ForwardNAT, v1.ForwardIsolated)
 	c.checkDevice(n.field+".bridgeName", n.BridgeName)
 	c.checkDevice(n.field+".physicalInterface", n.PhysicalInterface)
 	if n.LibvirtTemplate == "" || strings.EqualFold(n.LibvirtTemplate, builtInTemplate) {
@@ -287,6 +288,7 @@ func (c *compiler) checkRoom() {
 func (c *compiler) warnOfNoBridge(n *network) {
 	for _, f := range [][2]string{
 		{"dhcpAllocationStart", n.DHCPAllocationStart}, {"bridgeName", n.BridgeName}, {"physicalInterface", n.PhysicalInterface},
+		{"forward", string(n.Forward)},
 	} {
 		if f[1] != "" {
 			c.Warnings.Add(n.field+"."+f[0], f[1], "has no effect, as no bridge is created for this network; set libvirtTemplate: %s", builtInTemplate)

@@ -113,7 +113,7 @@ func waitsForPowerOff(live, wanted description) bool {
 func describeNetwork(root *etree.Element) description {
 	dhcp := xmldoc.Child(root, "ip", "dhcp")
 	return description{
-		"forwarding": phrase("", attrOf(root, "forward", "mode"), "from", xmldoc.Attr(xmldoc.Child(root, "forward", "pf"), "dev")),
+		"forwarding": phrase("", cmp.Or(attrOf(root, "forward", "mode"), "isolated"), "from", xmldoc.Attr(xmldoc.Child(root, "forward", "pf"), "dev")),
 		"bridge":     attrOf(root, "bridge", "name"),
 		"address":    subnetText(xmldoc.Child(root, "ip")),
 		"MAC":        attrOf(root, "mac", "address"),

@@ -312,7 +312,7 @@ func writeNetwork(root *etree.Element, w wantedNetwork, n *network) {
 		xmldoc.Add(xmldoc.Add(root, "forward", "mode", "hostdev", "managed", "yes"), "pf", "dev", w.pf)
 		return
 	}
-	xmldoc.Add(root, "forward", "mode", "route")
+	writeForward(root, w)
 	xmldoc.Add(root, "bridge", "name", n.bridge, "stp", "off", "delay", "0")
 	xmldoc.Add(root, "mac", "address", w.MAC)
 	if w.MTU != 0 {
@@ -322,6 +322,19 @@ func writeNetwork(root *etree.Element, w wantedNetwork, n *network) {
 		dhcp := xmldoc.Add(ip, "dhcp")
 		xmldoc.Add(dhcp, "range", "start", w.DHCP.Start, "end", w.DHCP.Stop)
 		xmldoc.Add(dhcp, "bootp", "file", w.BootURL)
+	}
+}
+
+func writeForward(root *etree.Element, w wantedNetwork) {
+	switch w.Forward {
+	case v1.ForwardIsolated:
+	case v1.ForwardNAT:
+		// libvirt routes IPv6 unless it is told to translate that too.
+		if forward := xmldoc.Add(root, "forward", "mode", "nat"); w.address.Addr().Is6() {
+			xmldoc.Add(forward, "nat", "ipv6", "yes")
+		}
+	default:
+		xmldoc.Add(root, "forward", "mode", "route")
 	}
 }
 

@@ -24,7 +24,7 @@ type HostSpec struct {
 	Keep []string `json:"keep,omitempty"`
 }
 
-// HostNetwork is a routed libvirt network with its own bridge.
+// HostNetwork is a libvirt network with its own bridge.
 type HostNetwork struct {
 	// Name is the libvirt network's name.
 	Name string `json:"name"`
@@ -32,6 +32,8 @@ type HostNetwork struct {
 	Bridge string `json:"bridge,omitempty"`
 	// Address is the bridge's address with the subnet's prefix length.
 	Address string `json:"address"`
+	// Forward is how the network reaches beyond the host. When empty, it is routed.
+	Forward Forward `json:"forward,omitempty"`
 	// MAC is the bridge's MAC.
 	MAC string `json:"mac,omitempty"`
 	// MTU is the largest that an interface on the network asks for.

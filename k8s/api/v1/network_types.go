@@ -42,9 +42,11 @@ type Network struct {
 	// 02:00:00:00:00:00. It cannot change while the subnet has leases.
 	// +kubebuilder:validation:Pattern=`^(([0-9A-Fa-f]{2}[:.-]?){6})?$`
 	MACPrefix string `json:"macPrefix,omitempty"`
-	// LibvirtTemplate is "management" for a routed libvirt network with its
-	// own bridge, which is also the default when there is no vmBridge.
+	// LibvirtTemplate is "management" for a libvirt network with its own
+	// bridge, which is also the default when there is no vmBridge.
 	LibvirtTemplate string `json:"libvirtTemplate,omitempty"`
+	// Forward is how that network reaches beyond its host. The default is routed.
+	Forward Forward `json:"forward,omitempty"`
 	// BridgeName names the bridge to create. The default is vm-infra-bridge,
 	// or a generated name when that is taken.
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_.-]{0,15}$`
@@ -57,6 +59,18 @@ type Network struct {
 	// dhcpAllocationStop.
 	InstanceSubnet string `json:"instanceSubnet,omitempty"`
 }
+
+// Forward is what a host does with traffic between its network and others.
+//
+// +kubebuilder:validation:Enum=routed;nat;isolated
+type Forward string
+
+// The ways to forward.
+const (
+	ForwardRouted   Forward = "routed"   // both ways, with the machines' own addresses
+	ForwardNAT      Forward = "nat"      // outwards only, with the host's address
+	ForwardIsolated Forward = "isolated" // not at all
+)
 
 // Route is a static route of a machine.
 type Route struct {
