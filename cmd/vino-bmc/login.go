@@ -62,6 +62,9 @@ func generatedLogin(path string) (login, error) {
 	// made, neither can the file.
 	if lock := flock.New(path + ".lock"); lock.Lock() == nil {
 		defer lock.Close()
+		if err := statefile.Share(lock.Path()); err != nil {
+			return login{}, err
+		}
 	}
 	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {
 		return login{

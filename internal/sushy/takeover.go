@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
 	"github.com/vino-bmc/vino-bmc/internal/statedir"
+	"github.com/vino-bmc/vino-bmc/internal/statefile"
 )
 
 // TakeOver moves what earlier runs left in the temporary directory to where this
@@ -92,10 +92,10 @@ func copyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+	if err := statefile.MakeFolder(filepath.Dir(to)); err != nil {
 		return err
 	}
-	return renameio.WriteFile(to, data, 0o600)
+	return statefile.WriteFile(to, data)
 }
 
 func removeFiles(dir string, names []string) (err error) {
