@@ -103,7 +103,7 @@ func (c fakeConfig) notify(fleet *vm.Fleet) (stop func(), err error) {
 	sender.Go(func() {
 		for n := range queue {
 			if err := c.send(ctx, client, n); err != nil && ctx.Err() == nil {
-				slog.Warn("external notification failed", "machine", n.system.name, "url", egress.Redact(c.url), "error", egress.Cause(err))
+				slog.Warn("external notification failed", "machine", n.system.name, "url", egress.Origin(c.url), "error", egress.Cause(err))
 			}
 		}
 	})
