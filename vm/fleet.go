@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
@@ -45,7 +46,7 @@ type Fleet struct {
 
 	poolMu sync.Mutex
 
-	hostCPU domxml.HostCPU
+	hostCPU atomic.Pointer[domxml.HostCPU] // nil until it is known
 }
 
 // Open reads every domain of hv, and keeps up with them until [Fleet.Close].
@@ -67,10 +68,6 @@ func Open(ctx context.Context, hv Hypervisor, opts Options) (*Fleet, error) {
 	defer context.AfterFunc(ctx, f.stop)()
 
 	var err error
-	if f.hostCPU, err = readHostCPU(f.ctx, hv); err != nil {
-		f.stop()
-		return nil, err
-	}
 	if f.images, err = newImageStore(f); err != nil {
 		f.stop()
 		return nil, err

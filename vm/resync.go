@@ -23,6 +23,7 @@ func (f *Fleet) resync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	f.learnHostCPU(ctx)
 	domains = append(f.missingFrom(domains), domains...)
 
 	var incomplete atomic.Bool

@@ -69,7 +69,7 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 		e = &entry{doubted: true}
 	}
 	before, after := e.machine, e.machine
-	if digest := maphash.Comparable(digestSeed, [2]string{savedXML, liveXML}); digest != e.digest || domain != e.domain {
+	if digest := maphash.Comparable(digestSeed, [3]string{savedXML, liveXML, f.knownHostCPU().Model}); digest != e.digest || domain != e.domain {
 		v, err := parseView(domain, savedXML, liveXML)
 		if err != nil {
 			f.noteUnread(domain, err)

@@ -81,7 +81,7 @@ func (f *Fleet) snapshot(v *view) *Machine {
 		Name:        v.domain.Name,
 		Power:       v.domain.Power,
 		Arch:        hardware.Kind().Arch,
-		CPU:         CPU(hardware.CPU(f.hostCPU)),
+		CPU:         CPU(hardware.CPU(f.knownHostCPU())),
 		MemoryBytes: hardware.MemoryBytes(),
 		SMBIOS:      SMBIOS(hardware.SMBIOS()),
 		Disks:       v.disks(),
