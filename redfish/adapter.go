@@ -36,19 +36,25 @@ func (s *Service) adapterFamily() family {
 // adapter is a NIC in a chassis.
 type adapter struct {
 	vm.NIC
+	id         string
 	machine    *vm.Machine
 	chassisURI string
 }
 
-func (a adapter) id() string  { return strings.ReplaceAll(a.MAC, ":", "") }
-func (a adapter) uri() string { return a.chassisURI + "/NetworkAdapters/" + a.id() }
+func (a adapter) uri() string { return a.chassisURI + "/NetworkAdapters/" + a.id }
 
 func (s *Service) adapters(r *request) ([]adapter, error) {
 	e, err := s.enclosure(r)
 	var adapters []adapter
+	taken := map[string]bool{}
 	for _, m := range e.machines {
 		for _, nic := range m.NICs {
-			adapters = append(adapters, adapter{nic, m, e.uri()})
+			id := strings.ReplaceAll(nic.ID, ":", "")
+			if taken[id] { // A shared chassis can hold a machine and its copy.
+				id += "-" + m.UUID
+			}
+			taken[id] = true
+			adapters = append(adapters, adapter{nic, id, m, e.uri()})
 		}
 	}
 	return adapters, err
@@ -60,7 +66,7 @@ func (s *Service) withAdapter(get func(*request, adapter) any) handler {
 		if err != nil {
 			return nil, err
 		}
-		a, err := pick(r, "adapter", adapters, adapter.id)
+		a, err := pick(r, "adapter", adapters, func(a adapter) string { return a.id })
 		if err != nil {
 			return nil, err
 		}
@@ -93,10 +99,10 @@ type adapterController struct {
 
 func (s *Service) getAdapter(r *request, a adapter) any {
 	return networkAdapter{
-		resource:               newResource(adapterType, r.uri(), "Adapter "+a.MAC),
+		resource:               newResource(adapterType, r.uri(), "Adapter "+a.ID),
 		Manufacturer:           s.manufacturer(),
 		Model:                  a.Model,
-		SerialNumber:           a.id(),
+		SerialNumber:           a.id,
 		Status:                 statusOK,
 		Controllers:            []adapterController{{firmwareVersion(a.machine, nicFirmware)}},
 		Ports:                  link{r.uri("Ports")},
@@ -157,7 +163,7 @@ func getFunction(r *request, a adapter) any {
 		Status:         statusOK,
 	}
 	f.Ethernet.MACAddress, f.Ethernet.PermanentMACAddress = a.MAC, a.MAC
-	f.Links.EthernetInterfaces = []link{{fill(interfacePath, a.machine.UUID, a.MAC)}}
+	f.Links.EthernetInterfaces = []link{{fill(interfacePath, a.machine.UUID, a.ID)}}
 	f.Links.PhysicalNetworkPortAssignment = link{a.uri() + "/Ports/1"}
 	return f
 }

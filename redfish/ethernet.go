@@ -67,17 +67,17 @@ func linkStatus(nic vm.NIC) string {
 }
 
 func (s *Service) listInterfaces(r *request) (any, error) {
-	members := linkEach(r.machine.NICs, func(nic vm.NIC) string { return r.uri(nic.MAC) })
+	members := linkEach(r.machine.NICs, func(nic vm.NIC) string { return r.uri(nic.ID) })
 	return newCollection(interfacesType, r.uri(), "Ethernet interfaces", members), nil
 }
 
 func (s *Service) getInterface(r *request) (any, error) {
-	nic, err := pick(r, "nic", r.machine.NICs, func(nic vm.NIC) string { return nic.MAC })
+	nic, err := pick(r, "nic", r.machine.NICs, func(nic vm.NIC) string { return nic.ID })
 	if err != nil {
 		return nil, err
 	}
 	out := ethernetInterface{
-		resource:            newResource(interfaceType, r.uri(), "NIC "+nic.MAC),
+		resource:            newResource(interfaceType, r.uri(), "NIC "+nic.ID),
 		Description:         strings.TrimSpace(nic.Type + " " + nic.Source),
 		MACAddress:          nic.MAC,
 		PermanentMACAddress: nic.MAC,

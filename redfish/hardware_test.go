@@ -2,6 +2,8 @@ package redfish_test
 
 import (
 	"fmt"
+	"path"
+	"slices"
 	"testing"
 
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
@@ -63,4 +65,47 @@ func TestDrivesShowWhatRootDeviceHintsMatch(t *testing.T) {
 	b.Get(systemsURI+"node/Storage/1/Drives/vda").Has("Model", redfishtest.Absent, "SerialNumber", redfishtest.Absent, "Identifiers", redfishtest.Absent)
 	b.Get(systemsURI+"node/SimpleStorage/scsi").Has("Devices/0/Model", "Fast 9")
 	b.Crawl()
+}
+
+const sharedMAC = `<devices>
+	<interface type="user"><mac address="52:54:00:00:00:aa"/><model type="virtio"/></interface>
+	<interface type="user"><mac address="52:54:00:00:00:AA"/><model type="e1000e"/><link state="down"/></interface>
+	<interface type="user"><mac address="52:54:00:00:00:bb"/></interface></devices>`
+
+func TestNICsWithOneMACHaveTheirOwnURIs(t *testing.T) {
+	b := serveDomains(t, redfish.Options{}, "kvm", sharedMAC, "pair")
+	const pair, adapters = systemsURI + "pair", "/redfish/v1/Chassis/pair/NetworkAdapters"
+	nics := []string{"52:54:00:00:00:aa", "52:54:00:00:00:aa-2", "52:54:00:00:00:bb"}
+	for collection, want := range map[string][]string{
+		pair + "/EthernetInterfaces": nics, pair + "/BootOptions": nics, adapters: {"5254000000aa", "5254000000aa-2", "5254000000bb"},
+	} {
+		var ids []string
+		for _, member := range b.Get(collection).Members() {
+			ids = append(ids, path.Base(member))
+		}
+		if !slices.Equal(ids, want) {
+			t.Errorf("%s has %v, want %v", collection, ids, want)
+		}
+	}
+	b.Get(adapters+"/5254000000aa-2").Has("Model", "e1000e")
+	second := b.Get(adapters + "/5254000000aa-2/NetworkDeviceFunctions/1").Text("Links/EthernetInterfaces/0/@odata.id")
+	b.Get(second).Has("MACAddress", nics[0], "LinkStatus", "LinkDown")
+
+	order := `["` + nics[1] + `","` + nics[0] + `"]`
+	b.Patch(pair, `{"Boot":{"BootOrder":`+order+`}}`)
+	b.Get(pair).Has("Boot/BootOrder", order)
+	b.override(pair, "Pxe", "Continuous")
+	b.reset(pair, "On")
+	b.Crawl()
+}
+
+func TestASharedChassisTellsCopiedMachinesApart(t *testing.T) {
+	b := serveDomains(t, redfish.Options{Chassis: []redfish.Chassis{{ID: "rack", Name: "Rack"}}}, "kvm", sharedMAC, "a", "b")
+	interfaces := map[string]bool{}
+	for _, adapter := range b.Get("/redfish/v1/Chassis/rack/NetworkAdapters").Members() {
+		interfaces[b.Get(adapter+"/NetworkDeviceFunctions/1").Text("Links/EthernetInterfaces/0/@odata.id")] = true
+	}
+	if len(interfaces) != 6 {
+		t.Errorf("the adapters lead to %v, want six interfaces", interfaces)
+	}
 }

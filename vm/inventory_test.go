@@ -27,8 +27,8 @@ func TestInventory(t *testing.T) {
 	m = newLab(t, twoNICs).machine()
 	wantEqual(t, m.CPU, vm.CPU{Sockets: 4, Cores: 1, Threads: 1, Online: 2})
 	wantEqual(t, m.NICs, []vm.NIC{
-		{MAC: "52:54:00:7c:07:01", Type: "direct", Source: "eno1", Model: "virtio"},
-		{MAC: "52:54:00:7c:07:02", Type: "bridge", Source: "br-pxe", Model: "e1000e", MTU: 1500, LinkUp: true},
+		{ID: "52:54:00:7c:07:01", MAC: "52:54:00:7c:07:01", Type: "direct", Source: "eno1", Model: "virtio"},
+		{ID: "52:54:00:7c:07:02", MAC: "52:54:00:7c:07:02", Type: "bridge", Source: "br-pxe", Model: "e1000e", MTU: 1500, LinkUp: true},
 	})
 	wantEqual(t, m.Boot.Order, []string{"52:54:00:7c:07:02", "sdb", "sdc"})
 

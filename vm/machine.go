@@ -56,6 +56,8 @@ type SMBIOS struct {
 
 // NIC is a network interface.
 type NIC struct {
+	// ID is the MAC address, with a suffix such as "-2" if an earlier NIC has the same.
+	ID  string
 	MAC string
 	// Address is the IP address that a Vino leased to it, if any, and
 	// PrefixLength that of its subnet.
@@ -97,7 +99,7 @@ type Boot struct {
 
 // BootDevice is a device that can have a place in the boot order.
 type BootDevice struct {
-	// ID is a drive's target name, or a NIC's MAC address.
+	// ID is a drive's target name, or a [NIC.ID].
 	ID   string
 	Kind BootTarget
 }

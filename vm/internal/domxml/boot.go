@@ -41,8 +41,8 @@ func (d *Domain) BootDevices() []BootDevice {
 		}
 		devices = append(devices, BootDevice{targetOf(e), class, e})
 	}
-	for _, e := range d.devices("interface") {
-		devices = append(devices, BootDevice{macOf(e), ClassNetwork, e})
+	for id, e := range d.interfaces() {
+		devices = append(devices, BootDevice{id, ClassNetwork, e})
 	}
 	for _, tag := range []string{"hostdev", "redirdev", "filesystem"} {
 		for i, e := range d.devices(tag) {

@@ -4,6 +4,7 @@ package domxml
 
 import (
 	"cmp"
+	"iter"
 	"strconv"
 	"strings"
 
@@ -113,7 +114,7 @@ func (d *Domain) SMBIOS() SMBIOS {
 
 // NIC is a network interface.
 type NIC struct {
-	MAC, Address        string
+	ID, MAC, Address    string
 	PrefixLength        int
 	Type, Source, Model string
 	MTU, VLAN           int
@@ -124,9 +125,10 @@ type NIC struct {
 func (d *Domain) NICs() []NIC {
 	var nics []NIC
 	leased := d.leasedAddresses()
-	for _, e := range d.devices("interface") {
+	for id, e := range d.interfaces() {
 		source := xmldoc.Child(e, "source")
 		nics = append(nics, NIC{
+			ID:           id,
 			MAC:          macOf(e),
 			Address:      leased[macOf(e)].address,
 			PrefixLength: leased[macOf(e)].prefixLength,
@@ -139,6 +141,23 @@ func (d *Domain) NICs() []NIC {
 		})
 	}
 	return nics
+}
+
+// interfaces yields each interface with its ID. That is its MAC address, followed
+// by "-2", "-3" and so on if earlier interfaces have the same one.
+func (d *Domain) interfaces() iter.Seq2[string, *etree.Element] {
+	return func(yield func(string, *etree.Element) bool) {
+		seen := map[string]int{}
+		for _, e := range d.devices("interface") {
+			id := macOf(e)
+			if seen[id]++; seen[id] > 1 {
+				id += "-" + strconv.Itoa(seen[id])
+			}
+			if !yield(id, e) {
+				return
+			}
+		}
+	}
 }
 
 func macOf(nic *etree.Element) string {
