@@ -36,6 +36,17 @@ type Domains interface {
 	UndefineDomain(ctx context.Context, uuid string) error
 	StartDomain(ctx context.Context, uuid string, opts StartOptions) error
 	SignalDomain(ctx context.Context, uuid string, signal Signal) error
+	// StoppedItself tells that a guest is off because it shut down, and not
+	// because it was destroyed, saved or lost.
+	StoppedItself(ctx context.Context, uuid string) (bool, error)
+	// DiscardMemory removes what "virsh managedsave" has saved, if anything.
+	DiscardMemory(ctx context.Context, uuid string) error
+	// SetBootOrder gives a running guest the order, by [BootDevice.ID], of its
+	// boots from the next reset on. Neither of its definitions shows it.
+	SetBootOrder(ctx context.Context, uuid string, ids []string) error
+	// SetLiveMetadata replaces the element of a namespace in the metadata of a
+	// running guest's live definition.
+	SetLiveMetadata(ctx context.Context, uuid, namespace, xml string) error
 	// ChangeDisk applies a disk element to the running guest only.
 	ChangeDisk(ctx context.Context, uuid string, op DiskOp, xml string) error
 	// DiskSize returns the capacity in bytes of the disk with a target, such as "vda".
@@ -68,12 +79,17 @@ const (
 	XMLSaved XMLFlags = 1 << iota
 	// XMLSecure includes passwords. Keep the result out of caches and logs.
 	XMLSecure
+	// XMLMemory asks for the definition in the memory that "virsh managedsave"
+	// has saved, which the next start resumes. It is empty if there is none.
+	XMLMemory
 )
 
 // StartOptions vary one start of a domain.
 type StartOptions struct {
 	// XML replaces the saved definition for this run only.
 	XML string
+	// Paused holds the guest before its first instruction.
+	Paused bool
 	// ResetNVRAM restores the UEFI variables from their template.
 	ResetNVRAM bool
 }
@@ -90,6 +106,8 @@ const (
 	SignalSuspend  Signal = "suspend"
 	SignalResume   Signal = "resume"
 	SignalNMI      Signal = "nmi"
+	// SignalRewind resets a guest that has not run yet, so it counts as no reboot.
+	SignalRewind Signal = "rewind"
 )
 
 // DiskOp is a change to a running guest's disks.
@@ -143,6 +161,13 @@ type DomainKind struct {
 // FirmwareSupport tells what libvirt's firmware autoselection can provide.
 type FirmwareSupport struct {
 	UEFI, SecureBoot bool
+	// KeysByDefault tells that a domain which asks for any UEFI gets secure boot.
+	KeysByDefault bool
+	// Loaders are the firmware files for which libvirt knows a template of variables.
+	Loaders []string
+	// PlainStore and SecureStore are samples of the paths at which libvirt keeps
+	// UEFI variables, without and with keys. They are empty if it does not tell.
+	PlainStore, SecureStore string
 	// ResetNVRAM tells that [StartOptions.ResetNVRAM] works: libvirt 8.1 or later.
 	ResetNVRAM bool
 }

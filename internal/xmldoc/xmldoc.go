@@ -123,3 +123,14 @@ func Metadata(root *etree.Element, namespace string) *etree.Element {
 	}
 	return nil
 }
+
+// SetMetadata puts e in the place of root's metadata of a namespace.
+func SetMetadata(root *etree.Element, namespace string, e *etree.Element) {
+	metadata := Ensure(root, "metadata")
+	position := len(metadata.Child)
+	if old := Metadata(root, namespace); old != nil {
+		position = old.Index()
+		metadata.RemoveChild(old)
+	}
+	metadata.InsertChildAt(position, e)
+}

@@ -44,6 +44,9 @@ type Client struct {
 	closed bool
 	open   map[*conn]struct{}
 	idle   []*conn
+
+	// rewound has the reboot events that [vm.SignalRewind] has caused, until they arrive.
+	rewound sync.Map
 }
 
 var _ vm.Hypervisor = (*Client)(nil)

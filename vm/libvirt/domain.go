@@ -101,6 +101,9 @@ func lookup(l *golibvirt.Libvirt, ref golibvirt.Domain) (vm.Domain, error) {
 
 // DomainXML implements [vm.Domains].
 func (c *Client) DomainXML(ctx context.Context, id string, flags vm.XMLFlags) (xml string, err error) {
+	if flags&vm.XMLMemory != 0 {
+		return c.memoryXML(ctx, id)
+	}
 	var rpcFlags golibvirt.DomainXMLFlags
 	if flags&vm.XMLSaved != 0 {
 		rpcFlags |= golibvirt.DomainXMLInactive
@@ -139,7 +142,10 @@ func (c *Client) UndefineDomain(ctx context.Context, id string) error {
 func (c *Client) StartDomain(ctx context.Context, id string, opts vm.StartOptions) error {
 	var flags golibvirt.DomainCreateFlags
 	if opts.ResetNVRAM {
-		flags = golibvirt.DomainStartResetNvram
+		flags |= golibvirt.DomainStartResetNvram
+	}
+	if opts.Paused {
+		flags |= golibvirt.DomainStartPaused
 	}
 	return c.onDomain(ctx, slowCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) (err error) {
 		if opts.XML != "" {
@@ -167,6 +173,8 @@ func (c *Client) SignalDomain(ctx context.Context, id string, signal vm.Signal) 
 			return l.DomainReboot(d, 0)
 		case vm.SignalReset:
 			return l.DomainReset(d, 0)
+		case vm.SignalRewind:
+			return c.rewind(l, d)
 		case vm.SignalSuspend:
 			return l.DomainSuspend(d)
 		case vm.SignalResume:
@@ -176,6 +184,23 @@ func (c *Client) SignalDomain(ctx context.Context, id string, signal vm.Signal) 
 		default:
 			return fmt.Errorf("%w: signal %q", vm.ErrUnsupported, signal)
 		}
+	})
+}
+
+// StoppedItself implements [vm.Domains].
+func (c *Client) StoppedItself(ctx context.Context, id string) (stopped bool, err error) {
+	err = c.onDomain(ctx, quickCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) error {
+		state, reason, err := l.DomainGetState(d, 0)
+		stopped = state == int32(golibvirt.DomainShutoff) && reason == int32(golibvirt.DomainShutoffShutdown)
+		return err
+	})
+	return stopped, err
+}
+
+// SetLiveMetadata implements [vm.Domains].
+func (c *Client) SetLiveMetadata(ctx context.Context, id, namespace, xml string) error {
+	return c.onJob(ctx, quickCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) error {
+		return l.DomainSetMetadata(d, int32(golibvirt.DomainMetadataElement), optional(xml), optional("vino"), optional(namespace), golibvirt.DomainAffectLive)
 	})
 }
 

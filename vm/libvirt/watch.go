@@ -41,6 +41,7 @@ func (c *Client) Watch(ctx context.Context) (<-chan vm.DomainEvent, error) {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
+	c.rewound.Clear() // Those events went to an earlier watch, or to none.
 	events := make(chan vm.DomainEvent)
 	var forwarders sync.WaitGroup
 
@@ -52,7 +53,7 @@ func (c *Client) Watch(ctx context.Context) (<-chan vm.DomainEvent, error) {
 			cancel()
 			break
 		}
-		forwarders.Go(func() { forward(ctx, stream, events); cancel() })
+		forwarders.Go(func() { c.forward(ctx, stream, events); cancel() })
 	}
 	go func() {
 		if !c.answersPings(ctx, pinger) || listener.broken.Load() {
@@ -80,10 +81,14 @@ func subscribe(ctx context.Context, conn *conn, id golibvirt.DomainEventID) (<-c
 }
 
 // forward reads the stream to its end, which go-libvirt needs to stop its goroutines.
-func forward(ctx context.Context, stream <-chan any, events chan<- vm.DomainEvent) {
+func (c *Client) forward(ctx context.Context, stream <-chan any, events chan<- vm.DomainEvent) {
 	for message := range stream {
+		event := eventOf(message)
+		if _, ours := c.rewound.LoadAndDelete(event); ours {
+			continue
+		}
 		select {
-		case events <- eventOf(message):
+		case events <- event:
 		case <-ctx.Done():
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/beevik/etree"
+
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -14,9 +16,11 @@ type domain struct {
 	uuid, name string
 	// saved is empty for a transient domain, and live while the guest is off.
 	saved, live string
-	run         int
-	paused      bool
-	guest       guest
+	// memory is the live definition of a guest that was saved to disk.
+	memory string
+	run    int
+	paused bool
+	guest  guest
 }
 
 func (d *domain) info() vm.Domain {
@@ -71,6 +75,9 @@ func (h *Host) LookupDomain(ctx context.Context, uuid string) (vm.Domain, error)
 // DomainXML implements [vm.Domains].
 func (h *Host) DomainXML(ctx context.Context, uuid string, flags vm.XMLFlags) (string, error) {
 	xml, err := onDomain(ctx, h, "DomainXML", uuid, func(d *domain) (string, error) {
+		if flags&vm.XMLMemory != 0 {
+			return d.memory, nil
+		}
 		if flags&vm.XMLSaved != 0 {
 			return cmp.Or(d.saved, d.live), nil
 		}
@@ -115,7 +122,8 @@ func (h *Host) UndefineDomain(ctx context.Context, uuid string) error {
 		if d.saved == "" {
 			return fmt.Errorf("%w: domain %s is transient", vm.ErrConflict, d.name)
 		}
-		d.saved = ""
+		delete(h.variables, storeOf(d.name, d.saved))
+		d.saved, d.memory = "", ""
 		h.changed(d)
 		return nil
 	})
@@ -136,7 +144,7 @@ func (h *Host) StartDomain(ctx context.Context, uuid string, opts vm.StartOption
 		if d.live != "" {
 			return fmt.Errorf("%w: domain %s is already running", vm.ErrConflict, d.name)
 		}
-		def, err := accept(cmp.Or(opts.XML, d.saved))
+		def, err := accept(cmp.Or(opts.XML, d.memory, d.saved))
 		if err != nil {
 			return err
 		}
@@ -146,9 +154,18 @@ func (h *Host) StartDomain(ctx context.Context, uuid string, opts vm.StartOption
 		if err := h.checkSources(def.xml); err != nil {
 			return err
 		}
+		if err := h.prepareVariables(def, opts.ResetNVRAM); err != nil {
+			return err
+		}
 		h.lastRun++
-		d.live, d.run = def.xml, h.lastRun
-		h.boot(d)
+		d.live, d.run, d.paused = def.xml, h.lastRun, opts.Paused
+		d.guest.order, d.guest.stoppedItself = nil, false
+		if d.memory != "" && opts.XML == "" {
+			d.memory = ""
+			h.changed(d)
+			return nil
+		}
+		h.rewind(d)
 		h.raise(d, vm.DomainStarted)
 		return nil
 	})
@@ -166,7 +183,7 @@ func (h *Host) SignalDomain(ctx context.Context, uuid string, signal vm.Signal) 
 			h.stop(d)
 		case vm.SignalShutdown:
 			if listens {
-				h.stop(d)
+				h.shutDown(d)
 			}
 		case vm.SignalReboot:
 			if listens {
@@ -174,14 +191,56 @@ func (h *Host) SignalDomain(ctx context.Context, uuid string, signal vm.Signal) 
 			}
 		case vm.SignalReset:
 			h.reset(d)
+		case vm.SignalRewind:
+			h.rewind(d)
 		case vm.SignalSuspend, vm.SignalResume:
 			d.paused = signal == vm.SignalSuspend
+			h.boot(d)
 			h.changed(d)
 		case vm.SignalNMI:
 			d.guest.print("NMI received\r\n")
 		default:
 			return fmt.Errorf("%w: signal %q", vm.ErrUnsupported, signal)
 		}
+		return nil
+	})
+}
+
+// StoppedItself implements [vm.Domains].
+func (h *Host) StoppedItself(ctx context.Context, uuid string) (bool, error) {
+	return onDomain(ctx, h, "StoppedItself", uuid, func(d *domain) (bool, error) { return d.guest.stoppedItself, nil })
+}
+
+// DiscardMemory implements [vm.Domains].
+func (h *Host) DiscardMemory(ctx context.Context, uuid string) error {
+	return h.change(ctx, "DiscardMemory", uuid, func(d *domain) error { d.memory = ""; return nil })
+}
+
+// SetBootOrder implements [vm.Domains].
+func (h *Host) SetBootOrder(ctx context.Context, uuid string, ids []string) error {
+	return h.change(ctx, "SetBootOrder", uuid, func(d *domain) error {
+		d.guest.order = append([]string{}, ids...)
+		return d.mustRun()
+	})
+}
+
+// SetLiveMetadata implements [vm.Domains].
+func (h *Host) SetLiveMetadata(ctx context.Context, uuid, namespace, xml string) error {
+	return h.change(ctx, "SetLiveMetadata", uuid, func(d *domain) error {
+		if err := d.mustRun(); err != nil {
+			return err
+		}
+		root, err := xmldoc.Parse(d.live, "domain")
+		if err != nil {
+			return err
+		}
+		doc := etree.NewDocument()
+		if err := doc.ReadFromString(xml); err != nil {
+			return fmt.Errorf("%w: %w", vm.ErrInvalid, err)
+		}
+		xmldoc.SetMetadata(root, namespace, doc.Root())
+		d.live = xmldoc.String(root)
+		h.changed(d)
 		return nil
 	})
 }

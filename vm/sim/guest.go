@@ -13,9 +13,15 @@ import (
 const eventsPerReset = 3
 
 type guest struct {
-	ignoresACPI bool
-	boot        Boot
-	console     *console
+	ignoresACPI, stoppedItself bool
+	// order replaces the live definition's, unless it is nil.
+	order []string
+	// A reset hands the order to the firmware, which boots once the guest is not paused.
+	firmwareOrder []string
+	inFirmware    bool
+
+	boot    Boot
+	console *console
 }
 
 // Boot is a guest's latest boot.
@@ -29,6 +35,8 @@ type Boot struct {
 	// Content is the beginning of what was uploaded to that device's volume.
 	Content string
 	UEFI    bool
+	// VariableBoots counts the boots, this one included, that the UEFI variables remember.
+	VariableBoots int
 }
 
 // LastBoot returns what a guest booted last. id is a UUID or a name.
@@ -44,7 +52,15 @@ func (h *Host) RebootGuest(id string) error {
 
 // PowerOffGuest makes a running guest turn itself off.
 func (h *Host) PowerOffGuest(id string) error {
-	return h.onRunningGuest(id, h.stop)
+	return h.onRunningGuest(id, h.shutDown)
+}
+
+// SaveGuest stops a guest and keeps its memory for the next start, as virsh managedsave does.
+func (h *Host) SaveGuest(id string) error {
+	return h.onRunningGuest(id, func(d *domain) {
+		d.memory = d.live
+		h.stop(d)
+	})
 }
 
 // IgnoreACPI sets whether a guest ignores requests to shut down or reboot.
@@ -96,18 +112,23 @@ func (h *Host) onRunningGuest(id string, fn func(*domain)) error {
 }
 
 func (h *Host) stop(d *domain) {
-	d.live, d.run, d.paused = "", 0, false
+	d.live, d.run, d.paused, d.guest.inFirmware = "", 0, false, false
 	d.guest.hangUp()
 	h.changed(d)
+}
+
+func (h *Host) shutDown(d *domain) {
+	d.guest.stoppedItself = true
+	h.stop(d)
 }
 
 // reset keeps the live definition, as QEMU does.
 func (h *Host) reset(d *domain) {
 	if d.liveDef().StopsOnReboot() {
-		h.stop(d)
+		h.shutDown(d)
 		return
 	}
-	h.boot(d)
+	h.rewind(d)
 	for range eventsPerReset {
 		h.raise(d, vm.DomainRebooted)
 	}
@@ -118,10 +139,26 @@ func (d *domain) liveDef() *domxml.Domain {
 	return def
 }
 
+// rewind takes the guest to its first instruction.
+func (h *Host) rewind(d *domain) {
+	d.guest.firmwareOrder, d.guest.inFirmware = d.guest.order, true
+	h.boot(d)
+}
+
 func (h *Host) boot(d *domain) {
-	def := d.liveDef()
+	if d.paused || !d.guest.inFirmware {
+		return
+	}
+	def, order := d.liveDef(), d.guest.firmwareOrder
+	if d.guest.inFirmware = false; order == nil {
+		order = def.Resolve(def.BootOrder())
+	}
 	boot := Boot{Count: d.guest.boot.Count + 1, Kind: vm.TargetNone, UEFI: def.Firmware().UEFI}
-	for _, id := range def.Resolve(def.BootOrder()) {
+	if store := storeOf(d.name, d.live); store != "" {
+		h.variables[store]++
+		boot.VariableBoots = h.variables[store]
+	}
+	for _, id := range order {
 		drive, isDrive := def.Drive(id)
 		if isDrive && drive.Source == "" {
 			continue

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -42,6 +41,8 @@ type Host struct {
 	folders  map[string]*pool // what removed pools left behind, by path
 	networks map[string]*network
 	watchers map[*watcher]struct{}
+	// variables has, by path, the number of boots that each store of UEFI variables has seen.
+	variables map[string]int
 }
 
 var _ vm.Hypervisor = (*Host)(nil)
@@ -57,6 +58,8 @@ func New(opts Options) *Host {
 		folders:  map[string]*pool{},
 		networks: map[string]*network{},
 		watchers: map[*watcher]struct{}{},
+
+		variables: map[string]int{},
 	}
 	for i := range opts.Machines {
 		d := readyMachine(i)
@@ -106,16 +109,6 @@ func do(ctx context.Context, h *Host, method string, fn func() error) error {
 func (h *Host) HostInfo(ctx context.Context) (vm.HostInfo, error) {
 	return call(ctx, h, "HostInfo", func() (vm.HostInfo, error) {
 		return vm.HostInfo{Capabilities: cmp.Or(h.opts.Capabilities, largeHost()), Version: libvirtVersion, ImagesDir: imagesDir}, nil
-	})
-}
-
-// Firmware implements [vm.Hypervisor].
-func (h *Host) Firmware(ctx context.Context, kind vm.DomainKind) (vm.FirmwareSupport, error) {
-	return call(ctx, h, "Firmware", func() (vm.FirmwareSupport, error) {
-		if h.opts.Firmware != nil {
-			return *h.opts.Firmware, nil
-		}
-		return vm.FirmwareSupport{UEFI: true, SecureBoot: strings.Contains(kind.Machine, "q35"), ResetNVRAM: true}, nil
 	})
 }
 

@@ -28,6 +28,9 @@ type BootDevice struct {
 	element *etree.Element
 }
 
+// Alias is the device's name in QEMU. Only a running guest's definition has it.
+func (b BootDevice) Alias() string { return xmldoc.Attr(xmldoc.Child(b.element, "alias"), "name") }
+
 // BootDevices returns the drives, then the NICs, then the passed-through devices.
 func (d *Domain) BootDevices() []BootDevice {
 	var devices []BootDevice

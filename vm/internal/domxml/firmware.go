@@ -23,6 +23,8 @@ type Firmware struct {
 	Autoselected bool
 	// Loader is the firmware's code, and Vars the template of its variable store.
 	Loader, Vars string
+	// Store is the file that holds the variables, if the definition names one.
+	Store string
 }
 
 var firmwareTags = []string{"firmware", "loader", "nvram"}
@@ -37,6 +39,7 @@ func (d *Domain) Firmware() Firmware {
 	if !fw.UEFI {
 		return fw
 	}
+	fw.Store = cmp.Or(xmldoc.Text(d.at("os", "nvram")), xmldoc.Attr(d.at("os", "nvram", "source"), "file"))
 	feature := func(name string) string {
 		return xmldoc.Attr(withAttr(xmldoc.Children(d.at("os", "firmware"), "feature"), "name", name), "enabled")
 	}
@@ -133,4 +136,19 @@ func (d *Domain) SetUEFI(fw UEFI) {
 			xmldoc.Ensure(d.root, "features", "smm").CreateAttr("state", "on")
 		}
 	}
+}
+
+// RequestKeys has libvirt select UEFI firmware with or without secure boot keys.
+func RequestKeys(os *etree.Element, keys bool) {
+	os.CreateAttr("firmware", "efi")
+	features := xmldoc.Add(os, "firmware")
+	xmldoc.Add(features, "feature", "enabled", yesNo(keys), "name", "enrolled-keys")
+	xmldoc.Add(features, "feature", "enabled", yesNo(keys), "name", "secure-boot")
+}
+
+func yesNo(b bool) string {
+	if b {
+		return "yes"
+	}
+	return "no"
 }

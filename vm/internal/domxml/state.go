@@ -152,12 +152,6 @@ func (d *Domain) SetState(state State) error {
 	if err != nil {
 		return err
 	}
-	metadata := xmldoc.Ensure(d.root, "metadata")
-	position := len(metadata.Child)
-	if old := xmldoc.Metadata(d.root, Namespace); old != nil {
-		position = old.Index()
-		metadata.RemoveChild(old)
-	}
-	metadata.InsertChildAt(position, e)
+	xmldoc.SetMetadata(d.root, Namespace, e)
 	return nil
 }
