@@ -35,6 +35,8 @@ const (
 type Client struct {
 	endpoint endpoint
 	opts     Options
+	// onDomains has, by UUID, a channel that is closed when the domain's running call ends.
+	onDomains sync.Map
 	// lastSlow is when a call last had to wait for a domain's job.
 	lastSlow atomic.Pointer[time.Time]
 	calls    chan struct{}

@@ -95,7 +95,7 @@ var qemuKilled = regexp.MustCompile(`terminating on signal|Unable to (read from|
 var lasting = regexp.MustCompile(`(?i)no such (file|device)|not a directory|is a directory|does not exist|` +
 	`(cannot|unable to|failed to|could not) (find|access|reserve)|` +
 	`permission denied|operation not permitted|read-only file system|` +
-	`no free |no more available|not enough |cannot allocate memory|in use|` +
+	`no free |no more available|not enough |bridge helper|cannot allocate memory|in use|` +
 	`not supported|unsupported|exited while connecting to monitor: |unexpectedly closed the monitor|` +
 	`unable to execute QEMU command '(device_add|blockdev-add)'`)
 

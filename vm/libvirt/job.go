@@ -10,8 +10,9 @@ import (
 
 // libvirt runs one job at a time on a domain, and a guest that is stuck on its
 // storage never ends its job. A call that waits for it takes one of libvirtd's
-// 20 workers for 30 s, even if its caller gives up. So after any slow call,
-// calls first ask whether the job is free, and do their waiting here.
+// 20 workers for 30 s, even if its caller gives up. So the waiting is done here:
+// a domain gets one such call at a time, and for a while after any slow one,
+// calls first ask whether the job is free.
 
 const (
 	slowAfter = 500 * time.Millisecond
@@ -35,6 +36,11 @@ func (c *Client) onJob(ctx context.Context, limit time.Duration, id string, fn f
 	}
 	ctx, cancel := c.deadline(ctx, limit)
 	defer cancel()
+	leave, err := c.enterDomain(ctx, domain.UUID)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	release, err := c.takeJobTurn(ctx, domain)
 	if err != nil {
 		return err
@@ -42,6 +48,26 @@ func (c *Client) onJob(ctx context.Context, limit time.Duration, id string, fn f
 	defer release()
 	defer time.AfterFunc(slowAfter, func() { c.noteSlow(); release() }).Stop()
 	return c.call(ctx, func(l *golibvirt.Libvirt) error { return fn(l, domain) })
+}
+
+// enterDomain waits until no other call of this client needs the domain's job.
+func (c *Client) enterDomain(ctx context.Context, id golibvirt.UUID) (leave func(), _ error) {
+	left := make(chan struct{})
+	for {
+		other, taken := c.onDomains.LoadOrStore(id, left)
+		if !taken {
+			return func() { c.onDomains.Delete(id); close(left) }, nil
+		}
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+			return nil, errDomainBusy(ctx)
+		}
+	}
+}
+
+func errDomainBusy(ctx context.Context) error {
+	return fmt.Errorf("%w: the domain is busy with an earlier call", context.Cause(ctx))
 }
 
 func (c *Client) takeJobTurn(ctx context.Context, domain golibvirt.Domain) (release func(), err error) {
@@ -68,7 +94,7 @@ func (c *Client) awaitJob(ctx context.Context, domain golibvirt.Domain) error {
 		select {
 		case <-time.After(jobPoll):
 		case <-ctx.Done():
-			return fmt.Errorf("%w: the domain is busy with an earlier call", context.Cause(ctx))
+			return errDomainBusy(ctx)
 		}
 	}
 	return nil
