@@ -53,20 +53,6 @@ func (f *Fleet) connect() (watch, error) {
 	return w, nil
 }
 
-// firstConnect tries again, for [Options.OpenWait], while the hypervisor is unavailable.
-func (f *Fleet) firstConnect() (watch, error) {
-	deadline := time.Now().Add(f.opts.OpenWait)
-	for first := true; ; first = false {
-		w, err := f.connect()
-		if !errors.Is(err, ErrUnavailable) || !time.Now().Before(deadline) || !f.pause() {
-			return w, err
-		}
-		if first {
-			f.opts.Logger.Warn("waiting for the hypervisor", "error", err)
-		}
-	}
-}
-
 // lose ends a watch and begins an outage. A watch that has ended already may
 // have a successor, so it has no say.
 func (f *Fleet) lose(w watch) {

@@ -2,6 +2,7 @@ package vm
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -33,4 +34,18 @@ func (f *Fleet) await(ctx context.Context, limit time.Duration, done func() bool
 		}
 	}
 	return true
+}
+
+// firstConnect tries again, for [Options.OpenWait], while the hypervisor is unavailable.
+func (f *Fleet) firstConnect() (watch, error) {
+	deadline := time.Now().Add(f.opts.OpenWait)
+	for first := true; ; first = false {
+		w, err := f.connect()
+		if !errors.Is(err, ErrUnavailable) || !time.Now().Before(deadline) || !f.pause() {
+			return w, err
+		}
+		if first {
+			f.opts.Logger.Warn("waiting for the hypervisor", "error", err)
+		}
+	}
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/internal/sushy"
 	"github.com/vino-bmc/vino-bmc/vm"
-	"github.com/vino-bmc/vino-bmc/vm/libvirt"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
 )
 
@@ -92,7 +91,7 @@ func runSushy(ctx context.Context, config *sushy.Config, extra *sushyVariables) 
 	var hypervisor vm.Hypervisor
 	if config.Fake {
 		hypervisor = sim.New(sim.Options{})
-	} else if hypervisor, err = libvirt.Connect(ctx, config.LibvirtURI); err != nil {
+	} else if hypervisor, err = connectLibvirt(ctx, config.LibvirtURI, 0); err != nil {
 		return err
 	}
 	defer hypervisor.Close()
@@ -139,7 +138,7 @@ func sushyBMCConfig(config *sushy.Config, extra *sushyVariables) (c bmcConfig, e
 		c.sharing = firstServer
 	}
 	c.prepare = func(b *bmc) error { return config.TakeOver(b.stateDir, b.ownDir) }
-	c.fleet.Logger, c.fleet.PoolPath = slog.Default(), extra.host.poolPath
+	c.fleet.Logger, c.fleet.PoolPath, c.fleet.OpenWait = slog.Default(), extra.host.poolPath, libvirtWait
 	c.fleet.AllowLinkLocal, c.fleet.MaxImageBytes = extra.allowLinkLocal, extra.maxImageSize.Value()
 	if !config.Fake { // Simulated machines belong to one process.
 		c.fleet.StateDir = c.stateDir
