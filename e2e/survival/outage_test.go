@@ -19,11 +19,15 @@ import (
 func (l *lab) wantOutage() {
 	l.t.Helper()
 	l.awaitPage("/readyz", http.StatusServiceUnavailable)
+	var clients sync.WaitGroup // The writes wait for a reconnect.
 	for _, r := range []request{getSystem, getCD, reset("ForceOff"), boot("Pxe", "Once"), eject} {
-		if resp := l.send(r).Want(http.StatusServiceUnavailable); resp.Header.Get("Retry-After") == "" {
-			l.t.Errorf("%v: no Retry-After", r)
-		}
+		clients.Go(func() {
+			if resp := l.send(r); resp.Status != http.StatusServiceUnavailable || resp.Header.Get("Retry-After") == "" {
+				l.t.Errorf("%v: status %d, Retry-After %q", r, resp.Status, resp.Header.Get("Retry-After"))
+			}
+		})
 	}
+	clients.Wait()
 	l.client().Do(http.MethodGet, "/redfish/v1/Systems", "").Want(http.StatusServiceUnavailable)
 	l.client().Get("/redfish/v1/")
 	l.awaitPage("/healthz", http.StatusOK)

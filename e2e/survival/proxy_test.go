@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 )
@@ -24,6 +25,9 @@ const (
 )
 
 const (
+	procDump       = 14
+	procResume     = 28
+	procLookupPool = 84
 	procGetVersion = 157
 	procSubscribe  = 316
 )
@@ -41,6 +45,7 @@ type proxy struct {
 	silent  bool
 	conns   map[net.Conn]procSet // What each open connection has carried.
 	onReply func(proc uint32) (pass bool)
+	onCall  func(call) (pass bool)
 }
 
 func newProxy(t *testing.T, target string) *proxy {
@@ -83,7 +88,9 @@ func (p *proxy) cut() {
 // silence swallows all that libvirtd sends.
 func (p *proxy) silence() { p.change(func() { p.silent = true }) }
 
-func (p *proxy) restore() { p.change(func() { p.down, p.silent, p.onReply = false, false, nil }) }
+func (p *proxy) restore() {
+	p.change(func() { p.down, p.silent, p.onReply, p.onCall = false, false, nil, nil })
+}
 
 // intercept shows fn each answer first. If fn does not pass it, that one connection is closed.
 func (p *proxy) intercept(fn func(proc uint32) (pass bool)) { p.change(func() { p.onReply = fn }) }
@@ -114,24 +121,73 @@ func (p *proxy) carry(client net.Conn) {
 		return
 	}
 	go func() {
-		_, _ = io.Copy(daemon, client) // Either end may go first.
+		for p.forward(client, daemon) {
+		}
 		daemon.Close()
 	}()
 	for p.relay(daemon, client) {
 	}
 }
 
-// relay passes on one packet: its length, program, version, procedure and the rest.
+// packet is a length, program, version, procedure, type, serial, status and payload.
+type packet []byte
+
+func readPacket(r io.Reader) (packet, bool) {
+	p := make(packet, 4)
+	if _, err := io.ReadFull(r, p); err != nil {
+		return nil, false
+	}
+	p = append(p, make([]byte, binary.BigEndian.Uint32(p)-4)...)
+	_, err := io.ReadFull(r, p[4:])
+	return p, err == nil
+}
+
+func (p packet) proc() uint32 { return binary.BigEndian.Uint32(p[12:]) }
+
+// call is a packet on its way to libvirtd.
+type call struct {
+	packet
+	client net.Conn
+}
+
+// refuse answers with an internal error of libvirt's.
+func (c call) refuse(message string) {
+	const reply, failed, internalError = 1, 1, 1
+	answer := slices.Clone(c.packet[:28])
+	binary.BigEndian.PutUint32(answer[16:], reply)
+	binary.BigEndian.PutUint32(answer[24:], failed)
+	for _, word := range []int{internalError, 0, 1, len(message)} {
+		answer = binary.BigEndian.AppendUint32(answer, uint32(word))
+	}
+	answer = append(append(answer, message...), make([]byte, -len(message)&3+36)...) // The other fields are empty.
+	binary.BigEndian.PutUint32(answer, uint32(len(answer)))
+	_, _ = c.client.Write(answer) // A client that has left needs no answer.
+}
+
+// filter shows fn each call first. If fn does not pass it, libvirtd never sees it.
+func (p *proxy) filter(fn func(call) (pass bool)) { p.change(func() { p.onCall = fn }) }
+
+func (p *proxy) forward(client, daemon net.Conn) bool {
+	packet, ok := readPacket(client)
+	if !ok {
+		return false
+	}
+	var onCall func(call) bool
+	p.change(func() { onCall = p.onCall })
+	if onCall != nil && !onCall(call{packet, client}) {
+		return true
+	}
+	_, err := daemon.Write(packet)
+	return err == nil
+}
+
+// relay passes on one packet from libvirtd.
 func (p *proxy) relay(daemon, client net.Conn) bool {
-	packet := make([]byte, 4)
-	if _, err := io.ReadFull(daemon, packet); err != nil {
+	packet, ok := readPacket(daemon)
+	if !ok {
 		return false
 	}
-	packet = append(packet, make([]byte, binary.BigEndian.Uint32(packet)-4)...)
-	if _, err := io.ReadFull(daemon, packet[4:]); err != nil {
-		return false
-	}
-	proc := binary.BigEndian.Uint32(packet[12:])
+	proc := packet.proc()
 	p.mu.Lock()
 	p.conns[client][proc] = true
 	silent, onReply := p.silent, p.onReply

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"path"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -155,6 +156,8 @@ type wire struct {
 	tap atomic.Pointer[tap]
 	// unreadable is the UUID of a domain whose lookups get no answer.
 	unreadable atomic.Pointer[string]
+	// stuck has the UUIDs of the domains whose dumps hang.
+	stuck sync.Map
 }
 
 func (w *wire) set(t tap) { w.tap.Store(&t) }
@@ -179,6 +182,9 @@ func (w *wire) LookupDomain(ctx context.Context, id string) (vm.Domain, error) {
 }
 
 func (w *wire) DomainXML(ctx context.Context, id string, flags vm.XMLFlags) (string, error) {
+	if err := w.awaitUnstuck(ctx, id); err != nil {
+		return "", err
+	}
 	return ask(w, "DomainXML", func() (string, error) { return w.Hypervisor.DomainXML(ctx, id, flags) })
 }
 
