@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -124,6 +126,17 @@ func TestAnOpenServerIsClosedUnderAForeignName(t *testing.T) {
 		t.Error("it opened a console")
 	}
 	redfishtest.Client{T: t, URL: server.URL}.Get(system0).Has("PowerState", "Off")
+}
+
+func TestAnOpenEmulatorSaysWhyItHasNoConsole(t *testing.T) {
+	cmd := exec.Command(harness.Binary(t), "sushy-emulator", "--fake", "--port", "0")
+	cmd.Env = append(os.Environ(), "HOME="+t.TempDir(), "XDG_STATE_HOME=", "TMPDIR="+t.TempDir())
+	b := newTab(t)
+	b.open(harness.Start(t, cmd).URL + "/ui/#/machines/fake")
+	b.see("#console-off", "VINO_BMC_CONSOLES=true")
+	if n := b.count("#console, #screen"); n != 0 {
+		t.Errorf("the page has %d cards that cannot work", n)
+	}
 }
 
 func TestTextStaysText(t *testing.T) {
