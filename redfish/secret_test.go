@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -51,9 +52,14 @@ func TestSecretsInURLsReachNobodyElse(t *testing.T) {
 	signed := strings.Replace(images, "//", "//s3cret@", 1) + "/a.iso?sig=s3cret#s3cret"
 	g.insert(cd0, signed)
 	g.Patch(sys0, httpBoot(`"`+signed+`"`))
-	for _, failing := range []string{"/missing", "/busy", "/cut"} {
-		g.Do(http.MethodPost, cd0+insertAction, `{"Image":"`+images+failing+`?sig=s3cret"}`)
-		g.Do(http.MethodPost, simpleUpdateURI, `{"ImageURI":"`+images+failing+`?sig=s3cret","Targets":["sim-0"]}`).Want(http.StatusAccepted)
+	redirector := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Location", "/100%.iso?sig=s3cret")
+		w.WriteHeader(http.StatusFound)
+	}))
+	defer redirector.Close()
+	for _, failing := range []string{images + "/missing", images + "/busy", images + "/cut", redirector.URL} {
+		g.Do(http.MethodPost, cd0+insertAction, `{"Image":"`+failing+`?sig=s3cret"}`)
+		g.Do(http.MethodPost, simpleUpdateURI, `{"ImageURI":"`+failing+`?sig=s3cret","Targets":["sim-0"]}`).Want(http.StatusAccepted)
 	}
 	destination, _ := startDestination(t, func() int { return http.StatusBadRequest })
 	hook := destination + "/hooks/s3cret?key=s3cret"

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -105,7 +106,11 @@ func (p Policy) Client(tlsConfig *tls.Config) *http.Client {
 // Cause strips the URL from a client's error, since it may hold a secret.
 func Cause(err error) error {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		return urlErr.Err
+		err = urlErr.Err
+	}
+	// net/http quotes the header, and has no type for this error.
+	if err != nil && strings.HasPrefix(err.Error(), "failed to parse Location header") {
+		return errors.New("it redirects to a malformed URL")
 	}
 	return err
 }

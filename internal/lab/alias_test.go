@@ -32,7 +32,7 @@ func TestTheAliasLimitIsForTheFile(t *testing.T) {
 			t.Errorf("%s: %.300v", name, err)
 		}
 	}
-	if err := load(list("&a {k: v}", "*a", 99)); err != nil {
+	if err := load(list("&a {k: v}", "*a", 99) + "- &b {kind: Secret, metadata: {name: b}}\n- *b\n"); err != nil {
 		t.Errorf("a small anchor: %v", err)
 	}
 }
