@@ -438,6 +438,10 @@ spec:
                         Adopted is true for a domain that vino-bmc took over, and will release
                         rather than destroy.
                       type: boolean
+                    architecture:
+                      description: Architecture is libvirt's name for that of the
+                        guest's CPUs.
+                      type: string
                     bootMode:
                       description: BootMode is the firmware that the domain was created
                         or adopted with.
@@ -467,6 +471,12 @@ spec:
                     uuid:
                       description: UUID is the domain's UUID.
                       type: string
+                    verifiesTLS:
+                      description: |-
+                        VerifiesTLS is false for a machine that was adopted, or created when every
+                        BareMetalHost skipped the check of the BMC's certificate. Metal3 may not
+                        trust that certificate, so such a machine goes on without the check.
+                      type: boolean
                   required:
                   - name
                   - ready

@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/yaml"
 
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
@@ -45,6 +47,9 @@ type BMHSpec struct {
 	BootMode        v1.BootMode            `json:"bootMode"`
 	NetworkData     corev1.SecretReference `json:"networkData"`
 	RootDeviceHints RootDeviceHints        `json:"rootDeviceHints"`
+	// PreprovisioningNetworkDataName is the Secret that gives Ironic's ramdisk its addresses.
+	PreprovisioningNetworkDataName string `json:"preprovisioningNetworkDataName,omitempty"`
+	Architecture                   string `json:"architecture,omitempty"`
 }
 
 // BMCDetails tells Metal3 how to reach a BMC.
@@ -66,16 +71,16 @@ func (l *Lab) Manifests(ls *Leases, host Host) ([]Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	bootModes := map[string]v1.BootMode{}
+	reported := map[string]v1.MachineStatus{}
 	for _, m := range host.Status.Machines {
-		bootModes[m.Name] = m.BootMode
+		reported[m.Name] = m
 	}
 	var manifests []Manifest
 	var problems Problems
 	spent := hostBudget{deadline: time.Now().Add(maxHostTime)}
 	for _, r := range l.roles {
 		for index := range r.Count {
-			m, err := p.manifest(r, r.machine(index), bootModes)
+			m, err := p.manifest(r, r.machine(index), reported[r.machine(index)])
 			if err == nil && r.template != nil {
 				err = spent.add(len(m.NetworkData.Data[networkDataKey]))
 			}
@@ -92,7 +97,7 @@ func (l *Lab) Manifests(ls *Leases, host Host) ([]Manifest, error) {
 	return manifests, nil
 }
 
-func (p placement) manifest(r *role, machine string, bootModes map[string]v1.BootMode) (Manifest, error) {
+func (p placement) manifest(r *role, machine string, status v1.MachineStatus) (Manifest, error) {
 	view := p.view(r, machine)
 	data, err := view.networkData()
 	if err != nil {
@@ -109,14 +114,43 @@ func (p placement) manifest(r *role, machine string, bootModes map[string]v1.Boo
 		TypeMeta:   metav1.TypeMeta{APIVersion: "metal3.io/v1alpha1", Kind: "BareMetalHost"},
 		ObjectMeta: metav1.ObjectMeta{Name: view.bmh, Namespace: p.namespace, Labels: p.labels(r)},
 		Spec: BMHSpec{
-			BMC:             BMCDetails{Address: p.bmcAddress(machine), CredentialsName: m.Credentials.Name, DisableCertificateVerification: true},
+			BMC: BMCDetails{
+				Address: p.BMCAddress(p.host, machine), CredentialsName: m.Credentials.Name,
+				DisableCertificateVerification: ptr.Deref(p.SkipsVerification(p.host), !status.VerifiesTLS),
+			},
 			BootMACAddress:  view.bootMAC(),
-			BootMode:        cmp.Or(r.BootMode, bootModes[machine], v1.BootLegacy),
+			BootMode:        cmp.Or(r.BootMode, status.BootMode, v1.BootLegacy),
 			NetworkData:     corev1.SecretReference{Name: m.NetworkData.Name, Namespace: p.namespace},
 			RootDeviceHints: RootDeviceHints{DeviceName: r.RootDeviceName},
 		},
 	}
+	// Any other name might not be the one that Metal3 finds by inspection.
+	if status.Architecture == "x86_64" || status.Architecture == "aarch64" {
+		m.BMH.Spec.Architecture = status.Architecture
+	}
+	if p.bootsWithoutDHCP(r) && isOpenStack(data) {
+		m.BMH.Spec.PreprovisioningNetworkDataName = m.NetworkData.Name
+	}
 	return m, nil
+}
+
+// bootsWithoutDHCP reports whether the lab has no address to offer a role's
+// ramdisk. A network boot got one from some DHCP server, or would not have begun.
+func (l *Lab) bootsWithoutDHCP(r *role) bool {
+	if l.BMC.Driver != v1.DriverVirtualMedia || len(r.interfaces) == 0 {
+		return false
+	}
+	boot := r.interfaces[r.boot]
+	nic := boot.nics[0]
+	onOwnBridge := nic.Network != ""
+	return nic.Type != v1.NICUser && (!onOwnBridge || !boot.network.hasDHCP())
+}
+
+// isOpenStack reports whether network data has the parts of network_data.json.
+// Ironic refuses to register a host whose ramdisk is given any other format.
+func isOpenStack(data []byte) bool {
+	var parts osData
+	return yaml.Unmarshal(data, &parts) == nil && parts.Links != nil && parts.Networks != nil && parts.Services != nil
 }
 
 func (p placement) secret(name string, data map[string][]byte) corev1.Secret {
@@ -137,11 +171,24 @@ func (p placement) labels(r *role) map[string]string {
 	return labels
 }
 
-func (p placement) bmcAddress(machine string) string {
+func (l *Lab) servesTLS(host Host) bool { return l.BMC.TLS || host.TLS }
+
+// BMCAddress returns the address at which Metal3 finds a machine's BMC.
+func (l *Lab) BMCAddress(host Host, machine string) string {
 	scheme := "+http://"
-	if p.BMC.TLS || p.host.TLS {
+	if l.servesTLS(host) {
 		scheme = "+https://"
 	}
-	port := strconv.Itoa(cmp.Or(p.host.Port, p.BMC.Port))
-	return string(p.BMC.Driver) + scheme + net.JoinHostPort(p.host.Address, port) + "/redfish/v1/Systems/" + machine
+	port := strconv.Itoa(cmp.Or(host.Port, l.BMC.Port))
+	return string(l.BMC.Driver) + scheme + net.JoinHostPort(host.Address, port) + "/redfish/v1/Systems/" + machine
+}
+
+// SkipsVerification returns whether Metal3 must skip the check of the BMC's
+// certificate, or nil if neither the Vino nor a self-signed certificate decides.
+// New machines are then verified, and older ones stay as they were.
+func (l *Lab) SkipsVerification(host Host) *bool {
+	if l.BMC.DisableCertificateVerification == nil && l.servesTLS(host) && !host.GivenCertificate {
+		return new(true)
+	}
+	return l.BMC.DisableCertificateVerification
 }

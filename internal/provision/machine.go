@@ -62,6 +62,7 @@ func (p *Plan) match(m *machine) error {
 	m.domain, m.old = d, &machineMark{Lab: p.lab, Name: m.Name, UUID: m.UUID}
 	switch {
 	case d == nil:
+		m.old.VerifiesTLS = true
 	case d.of(p.lab):
 		m.old = d.mark
 	case d.mark != nil:
@@ -119,6 +120,7 @@ func (p *Plan) planMachine(ctx context.Context, m *machine) error {
 		return nil
 	}
 	m.status.CPUs, m.status.BootMode = m.pin.cpus.String(), cmp.Or(m.old.BootMode, bootModeOf(root))
+	m.status.Architecture, m.status.VerifiesTLS = xmldoc.Attr(xmldoc.Child(root, "os", "type"), "arch"), m.old.VerifiesTLS
 	if m.domain == nil {
 		return p.planCreation(ctx, m, kind, disks)
 	}

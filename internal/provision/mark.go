@@ -34,6 +34,8 @@ type machineMark struct {
 	Disks    []diskMark  `json:"disks,omitempty"`
 	// Retired lists the files that are detached, and still to be deleted.
 	Retired []string `json:"retired,omitempty"`
+	// VerifiesTLS is [v1.MachineStatus.VerifiesTLS].
+	VerifiesTLS bool `json:"verifiesTLS,omitempty"`
 	// Log is the serial log.
 	Log string `json:"log,omitempty"`
 }

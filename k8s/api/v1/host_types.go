@@ -168,4 +168,10 @@ type MachineStatus struct {
 	BootMode BootMode `json:"bootMode,omitempty"`
 	// CPUs are the host CPUs that the machine is confined to.
 	CPUs string `json:"cpus,omitempty"`
+	// Architecture is libvirt's name for that of the guest's CPUs.
+	Architecture string `json:"architecture,omitempty"`
+	// VerifiesTLS is false for a machine that was adopted, or created when every
+	// BareMetalHost skipped the check of the BMC's certificate. Metal3 may not
+	// trust that certificate, so such a machine goes on without the check.
+	VerifiesTLS bool `json:"verifiesTLS,omitempty"`
 }
