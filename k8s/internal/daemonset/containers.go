@@ -18,6 +18,8 @@ const (
 	authDir   = "/etc/vino-bmc/auth"
 	stateDir  = "/var/lib/vino-bmc"
 	socketDir = "/run/libvirt"
+
+	startupSeconds, startupPeriodSeconds = 15 * 60, 2
 )
 
 // completeAgent passes its settings as variables, which leaves the container's
@@ -45,6 +47,10 @@ func completeAgent(pod *corev1.PodSpec, spec *v1.VinoSpec, o Options) {
 	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_AUTH_FILE", Value: path.Join(authDir, AuthKey)})
 	// Accounts made through one Vino's BMC must not work for the node's next Vino.
 	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_STATE_DIR", Value: path.Join(stateDir, o.Name)})
+	if o.StateOwner != "" {
+		addEnv(c, corev1.EnvVar{Name: "VINO_BMC_STATE_OWNER", Value: o.StateOwner})
+	}
+	permitAgent(pod, c, o.Port)
 	scheme := corev1.URISchemeHTTP
 	if spec.BMC.TLS {
 		addEnv(c, corev1.EnvVar{Name: "VINO_BMC_TLS", Value: "true"})
@@ -66,6 +72,29 @@ func completeAgent(pod *corev1.PodSpec, spec *v1.VinoSpec, o Options) {
 	}
 	c.LivenessProbe = cmp.Or(c.LivenessProbe, probe("/healthz"))
 	c.ReadinessProbe = cmp.Or(c.ReadinessProbe, probe("/readyz"))
+	// An agent answers only once it has read every domain, and libvirtd may
+	// still be starting. Until this succeeds, the liveness probe does not run.
+	c.StartupProbe = cmp.Or(c.StartupProbe, &corev1.Probe{
+		ProbeHandler: c.LivenessProbe.ProbeHandler, TimeoutSeconds: 5,
+		PeriodSeconds: startupPeriodSeconds, FailureThreshold: startupSeconds / startupPeriodSeconds,
+	})
+}
+
+// permitAgent lets the agent reach libvirt's socket and bind its port.
+func permitAgent(pod *corev1.PodSpec, c *corev1.Container, port int32) {
+	c.SecurityContext = cmp.Or(c.SecurityContext, &corev1.SecurityContext{})
+	s := c.SecurityContext
+	// SELinux keeps the usual container_t from the host's sockets and files.
+	// Nodes without SELinux ignore the type.
+	if s.SELinuxOptions == nil && (pod.SecurityContext == nil || pod.SecurityContext.SELinuxOptions == nil) {
+		s.SELinuxOptions = &corev1.SELinuxOptions{Type: "spc_t"}
+	}
+	const bind, firstUnprivilegedPort = "NET_BIND_SERVICE", 1024
+	if port < firstUnprivilegedPort {
+		if s.Capabilities = cmp.Or(s.Capabilities, &corev1.Capabilities{}); !slices.Contains(s.Capabilities.Add, bind) {
+			s.Capabilities.Add = append(s.Capabilities.Add, bind)
+		}
+	}
 }
 
 // replaceSushy clears what would start sushy-tools in a template written for

@@ -46,6 +46,8 @@ type Options struct {
 	// AgentImage is used when neither the Vino nor the template has one.
 	AgentImage string
 	Port       int32
+	// StateOwner, if set, has the agents discard the state that any other owner left.
+	StateOwner string
 }
 
 // Build completes a template for a Vino. The notes name the Vino's images that

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/randfill"
 
 	"github.com/vino-bmc/vino-bmc/internal/jsontest"
@@ -161,6 +162,36 @@ func TestSuperseded(t *testing.T) {
 		}
 		if got := daemonset.Superseded(ds, spec.DaemonSetOptions); !slices.Equal(got, want) {
 			t.Errorf("with the image %q, %q are superseded, want %q", image, got, want)
+		}
+	}
+}
+
+func TestTheAgentMayReachLibvirtAndItsPort(t *testing.T) {
+	const ownLabel = "kind: DaemonSet\nspec: {template: {spec: {securityContext: {seLinuxOptions: {type: mine_t}}, containers: [{name: agent}]}}}"
+	for _, c := range []struct {
+		template string
+		port     int32
+		want     string
+	}{
+		{daemonset.BuiltIn, 8000, "spc_t []"},
+		{daemonset.BuiltIn, 443, "spc_t [NET_BIND_SERVICE]"},
+		{vinoTemplate, 1023, "spc_t [NET_BIND_SERVICE]"},
+		{ownLabel, 1024, " []"},
+	} {
+		o := options
+		o.Port = c.port
+		ds, _, err := daemonset.Build(c.template, &v1.VinoSpec{}, o)
+		if err != nil {
+			t.Fatal(err)
+		}
+		containers := ds.Spec.Template.Spec.Containers
+		agent := containers[slices.IndexFunc(containers, func(c corev1.Container) bool { return len(c.Ports) > 0 })]
+		s := agent.SecurityContext
+		if got := fmt.Sprint(ptr.Deref(s.SELinuxOptions, corev1.SELinuxOptions{}).Type, " ", ptr.Deref(s.Capabilities, corev1.Capabilities{}).Add); got != c.want {
+			t.Errorf("on port %d the agent has %q, want %q", c.port, got, c.want)
+		}
+		if p := agent.StartupProbe; p.HTTPGet.Port.IntVal != c.port || p.PeriodSeconds*p.FailureThreshold < 600 {
+			t.Errorf("the startup probe is %v", p)
 		}
 	}
 }
