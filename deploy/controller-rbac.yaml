@@ -48,6 +48,10 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [get, list, watch, create, update, patch, delete]
+  # The old revisions of ViNO's DaemonSet hold the password.
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [list, delete]
   - apiGroups: [""]
     resources: [configmaps, secrets]
     verbs: [create, patch, delete]

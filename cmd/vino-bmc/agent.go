@@ -8,9 +8,10 @@ import (
 )
 
 type agentFlags struct {
-	serve     serveFlags
-	cluster   clusterFlags
-	provision provisionFlags
+	serve      serveFlags
+	cluster    clusterFlags
+	provision  provisionFlags
+	stateOwner string
 }
 
 func newAgentCommand() *cobra.Command {
@@ -26,6 +27,7 @@ serve Redfish. The controller runs one agent on each node of a Vino.`,
 	flags.serve.register(cmd.Flags())
 	flags.cluster.register(cmd.Flags())
 	flags.provision.register(cmd.Flags())
+	cmd.Flags().StringVar(&flags.stateOwner, "state-owner", "", "the Vino's `UID`; accounts and subscriptions that any other left are discarded")
 	return cmd
 }
 
@@ -46,7 +48,12 @@ func runAgent(cmd *cobra.Command, flags *agentFlags) error {
 	defer hypervisor.Close()
 
 	var login login
-	config.prepare = login.prepare
+	config.prepare = func(b *bmc) error {
+		if err := agent.ClaimState(b.stateDir, flags.stateOwner); err != nil {
+			return err
+		}
+		return login.prepare(b)
+	}
 	defer login.discardUnseen()
 	b, err := openBMC(cmd.Context(), hypervisor, config)
 	if err != nil {
@@ -64,6 +71,7 @@ func runAgent(cmd *cobra.Command, flags *agentFlags) error {
 	group.Go(func() error {
 		return agent.Run(ctx, cluster, agent.Options{
 			Namespace: flags.cluster.namespace, NodeName: host.nodeName,
+			StateDir: config.stateDir, GivenCertificate: config.endpoint.certFile != "",
 			Fleet: b.machines, Provisioner: flags.provision.provisioner(host, b.hypervisor, b.machines),
 		})
 	})

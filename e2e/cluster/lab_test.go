@@ -234,7 +234,7 @@ func machinesOn(t testing.TB, node string) (names []string) {
 // the Vino's status. Its spec is the user's.
 func (l *lab) assertNoPassword() {
 	l.t.Helper()
-	const kinds = "configmaps,daemonsets,pods,nodes,events,vinohosts,ippools,baremetalhosts"
+	const kinds = "configmaps,daemonsets,controllerrevisions,pods,nodes,events,vinohosts,ippools,baremetalhosts"
 	for line := range strings.Lines(kubectl(l.t, "get", kinds, "-A", "-o", "yaml") + fmt.Sprint(l.Status)) {
 		if holdsPassword(line) {
 			l.t.Errorf("the password is in %s", line)

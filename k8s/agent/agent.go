@@ -33,14 +33,17 @@ type Options struct {
 	// Fleet is the one that the node's BMC serves, and Provisioner works on it.
 	Fleet       *vm.Fleet
 	Provisioner *provision.Provisioner
+	// StateDir is the BMC's. Its accounts and subscriptions go when the Vino does.
+	StateDir string
+	// GivenCertificate tells that the BMC serves the user's certificate.
+	GivenCertificate bool
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }
 
 type agent struct {
-	host        *hostClient
-	provisioner *provision.Provisioner
-	log         *slog.Logger
+	Options
+	host *hostClient
 	// pending tells that a change may be waiting for some guest to stop.
 	pending atomic.Bool
 }
@@ -52,7 +55,8 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 	if err != nil {
 		return err
 	}
-	a := &agent{host: host, provisioner: o.Provisioner, log: cmp.Or(o.Logger, slog.Default())}
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	a := &agent{Options: o, host: host}
 
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, lastRetry))
 	context.AfterFunc(ctx, queue.ShutDown)
@@ -76,7 +80,7 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 		case apierrors.IsConflict(err):
 			queue.Add(key)
 		case ctx.Err() == nil:
-			a.log.Error("cannot provision the host", "error", err)
+			a.Logger.Error("cannot provision the host", "error", err)
 			queue.AddRateLimited(key)
 		}
 		queue.Done(key)
@@ -95,11 +99,11 @@ func (a *agent) pass(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	spec := host.Spec.HostSpec
-	switch host.Spec.Action {
+	spec := host.Spec
+	switch spec.Action {
 	case v1.ActionProvision:
 	case v1.ActionRemove:
-		spec = v1.HostSpec{Vino: spec.Vino}
+		spec.HostSpec, spec.DestroyDisks = v1.HostSpec{Vino: spec.Vino}, true
 	default:
 		return nil
 	}
@@ -114,7 +118,11 @@ func (a *agent) pass(ctx context.Context) error {
 	}
 
 	status := *host.Status.DeepCopy()
+	status.GivenCertificate = a.GivenCertificate
 	failure := a.provision(ctx, spec, host.Generation, &status)
+	if failure == nil && spec.Action == v1.ActionRemove {
+		failure = discardState(a.StateDir)
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -129,20 +137,16 @@ func (a *agent) pass(ctx context.Context) error {
 
 // provision fills in status only if it could look at the host, since an empty
 // list of machines would free their leases.
-func (a *agent) provision(ctx context.Context, spec v1.HostSpec, generation int64, status *v1.VinoHostStatus) error {
+func (a *agent) provision(ctx context.Context, spec v1.VinoHostSpec, generation int64, status *v1.VinoHostStatus) error {
 	a.pending.Store(true) // A guest may stop just after the survey has seen it run.
-	survey, err := a.provisioner.Survey(ctx)
+	plan, losses, err := a.planWithConsent(ctx, spec, status.AwaitingConsent)
 	if err != nil {
 		return err
 	}
-	plan, err := survey.Plan(ctx, spec)
-	if err != nil {
-		return err
-	}
-	status.ObservedGeneration = generation
+	status.ObservedGeneration, status.AwaitingConsent = generation, losses
 	status.HostStatus, err = plan.Apply(ctx, func(_, _ int, next provision.Change) {
-		a.log.Info("provisioning", "action", next.Action, "kind", next.Kind, "name", next.Name)
+		a.Logger.Info("provisioning", "action", next.Action, "kind", next.Kind, "name", next.Name)
 	})
-	a.pending.Store(slices.ContainsFunc(status.Machines, func(m v1.MachineStatus) bool { return m.Pending }))
+	a.pending.Store(len(losses) > 0 || slices.ContainsFunc(status.Machines, func(m v1.MachineStatus) bool { return m.Pending }))
 	return err
 }

@@ -2,8 +2,12 @@ package agent_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -23,7 +27,8 @@ import (
 type node struct {
 	*testing.T
 	*apiServer
-	fleet *vm.Fleet
+	fleet      *vm.Fleet
+	hypervisor vm.Hypervisor
 	// failing is the name of a method of the hypervisor that fails.
 	failing atomic.Value
 }
@@ -38,6 +43,7 @@ func startNode(t *testing.T) *node {
 		}
 		return nil
 	}})
+	n.hypervisor = hypervisor
 	var err error
 	if n.fleet, err = vm.Open(t.Context(), hypervisor, vm.Options{Logger: quiet}); err != nil {
 		t.Fatal(err)
@@ -200,4 +206,102 @@ func TestOutlastsTheAPIServer(t *testing.T) {
 	n.power(vm.ActionOn)
 	n.down.Store(false)
 	n.expectMachines("worker-0 worker-1")
+}
+
+// expectAsked checks which files await consent.
+func (n *node) expectAsked(want string) {
+	n.Helper()
+	var got []string
+	for _, loss := range n.awaitReport(v1.ReasonSucceeded).AwaitingConsent {
+		for _, file := range loss.Disks {
+			got = append(got, path.Base(file))
+		}
+	}
+	if strings.Join(got, " ") != want {
+		n.Fatalf("consent is asked for %q, want %s", got, want)
+	}
+}
+
+func (n *node) expectDisks(want string) {
+	n.Helper()
+	got, err := n.hypervisor.ListVolumes(n.Context(), provision.DefaultPool)
+	got = slices.DeleteFunc(got, func(name string) bool { return strings.HasSuffix(name, ".log") })
+	if slices.Sort(got); err != nil || strings.Join(got, " ") != want {
+		n.Fatalf("the disks are %q, want %s (%v)", got, want, err)
+	}
+}
+
+func TestADiskIsDestroyedOnlyWithConsent(t *testing.T) {
+	n := startNode(t)
+	withDisk := func(count int, name string) v1.VinoHostSpec {
+		spec := workers(count, 512)
+		m := &spec.Machines[0]
+		m.Disks = append(m.Disks, v1.Disk{Name: name, Target: "vdb", Volume: m.Name + "." + name, Format: "qcow2", SizeBytes: 1e9})
+		return spec
+	}
+	n.specify(withDisk(1, "old"))
+	n.expectAsked("")
+
+	n.specify(workers(1, 512))
+	n.expectAsked("worker-0.old")
+	renamed := withDisk(2, "new")
+	n.specify(renamed)
+	n.expectAsked("worker-0.old")
+	n.expectDisks("worker-0 worker-0.old worker-1")
+
+	renamed.DestroyDisks = true
+	n.specify(renamed)
+	n.expectAsked("")
+	n.expectDisks("worker-0 worker-0.new worker-1")
+}
+
+func TestAMachineThatWasOnGoesOnlyWithConsent(t *testing.T) {
+	n := startNode(t)
+	n.specify(workers(2, 512))
+	n.expectMachines("worker-0 worker-1")
+	n.power(vm.ActionOn)
+	none := workers(0, 0)
+	n.specify(none)
+	n.expectAsked("worker-0")
+	n.expectMachines("worker-0")
+
+	n.power(vm.ActionForceOff)
+	none.VMBridge = loopback(t) // Any edit brings a new report.
+	n.specify(none)
+	n.expectAsked("worker-0")
+	n.expectDisks("worker-0")
+
+	none.DestroyDisks = true
+	n.specify(none)
+	n.expectMachines("")
+}
+
+func TestAMachineThatWasInUseNeedsNoConsentOnceOff(t *testing.T) {
+	n := startNode(t)
+	n.specify(workers(1, 512))
+	n.expectMachines("worker-0")
+	n.power(vm.ActionOn)
+	kept := workers(0, 0)
+	kept.Keep, kept.WereInUse = []string{"worker-0"}, []string{"worker-0"}
+	n.specify(kept)
+	n.expectAsked("worker-0")
+	n.power(vm.ActionForceOff)
+	n.await("the question to close", func() bool { return len(n.latest().Status.AwaitingConsent) == 0 })
+	n.expectMachines("worker-0")
+}
+
+func TestStateBelongsToOneVino(t *testing.T) {
+	dir := t.TempDir()
+	accounts := filepath.Join(dir, "accounts.json")
+	for _, step := range []struct {
+		owner string
+		kept  bool
+	}{{"", true}, {"first", false}, {"first", true}, {"second", false}} {
+		if err := errors.Join(os.WriteFile(accounts, nil, 0o600), agent.ClaimState(dir, step.owner)); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := os.Stat(accounts); (err == nil) != step.kept {
+			t.Fatalf("after %+v, the accounts give %v", step, err)
+		}
+	}
 }

@@ -31,18 +31,22 @@ func (l *hostLoop) watchMetal3(ctx context.Context) (installed bool, err error) 
 	if l.watchingMetal3 {
 		return true, nil
 	}
-	if err := l.cache.IndexField(ctx, &metal3.BareMetalHost{}, familyIndex, objectFamily); meta.IsNoMatchError(err) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+	if !l.indexedMetal3 { // An index cannot be added twice.
+		if err := l.cache.IndexField(ctx, &metal3.BareMetalHost{}, familyIndex, objectFamily); meta.IsNoMatchError(err) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		l.indexedMetal3 = true
 	}
-	l.watchingMetal3 = true
-	// Metal3 writes the status often, and what the controller creates is no news to it.
-	news := predicate.And(
-		predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}),
-		predicate.Funcs{CreateFunc: func(e event.CreateEvent) bool { return ownerOf(e.Object) == owner{} }},
-	)
-	return true, l.controller.Watch(watch(l.cache, &metal3.BareMetalHost{}, 0, l.hostsOf, news))
+	// Metal3 writes the status often, but seldom the little of it that is read here.
+	news := predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{},
+		predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+			return e.ObjectOld.(*metal3.BareMetalHost).Status != e.ObjectNew.(*metal3.BareMetalHost).Status
+		}})
+	err = l.controller.Watch(watch(l.cache, &metal3.BareMetalHost{}, 0, l.hostsOf, predicate.Funcs{DeleteFunc: l.departures.observe}, news))
+	l.watchingMetal3 = err == nil
+	return l.watchingMetal3, err
 }
 
 func (p *hostPass) listBMHs(ctx context.Context) error {
@@ -78,6 +82,9 @@ func (p *hostPass) include(bmh *metal3.BareMetalHost) error {
 func (p *hostPass) maintainBMHs(ctx context.Context) {
 	for _, machine := range slices.Sorted(maps.Keys(p.bmhs)) {
 		bmh := p.bmhs[machine]
+		if bmh.Moved() {
+			continue
+		}
 		if p.lab != nil {
 			p.try(p.ensureCredentials(ctx, p.credentialsName(bmh)))
 		}
@@ -119,14 +126,24 @@ func (p *hostPass) withdrawBMHs(ctx context.Context, wanted sets.Set[string]) er
 	if err := p.confirmGone(ctx, sets.New(machineNames(p.host.Spec.HostSpec)...).Difference(wanted)); err != nil {
 		return err
 	}
-	var inUse, leaving, deleted []string
+	var inUse, leaving, spare []string
 	for _, machine := range sets.List(sets.KeySet(p.bmhs).Difference(wanted)) {
 		switch bmh := p.bmhs[machine]; {
-		case bmh.DeletionTimestamp != nil:
-			leaving = append(leaving, bmh.Name)
-		case bmh.InUse() && p.goal != goalRemove && p.goal != goalAbandon:
+		case bmh.InUse() && bmh.DeletionTimestamp == nil && p.goal != goalRemove && p.goal != goalAbandon:
 			inUse = append(inUse, bmh.Name)
-		case p.try(p.remove(ctx, bmh)):
+		case p.goal != goalRun && p.goal != goalRemove && !p.detachForGood(ctx, bmh), bmh.DeletionTimestamp != nil:
+			leaving = append(leaving, bmh.Name)
+		case p.goal != goalRun || p.agentWouldRemove(machine):
+			spare = append(spare, machine)
+		}
+	}
+	// Otherwise a crash after a deletion would make the host look moved.
+	if err := p.setPublished(ctx, p.published().Delete(spare...)); err != nil {
+		return err
+	}
+	var deleted []string
+	for _, machine := range spare {
+		if bmh := p.bmhs[machine]; p.try(p.remove(ctx, bmh)) {
 			leaving, deleted = append(leaving, bmh.Name), append(deleted, bmh.Name)
 		}
 	}
@@ -143,7 +160,7 @@ func (p *hostPass) withdrawBMHs(ctx context.Context, wanted sets.Set[string]) er
 }
 
 // confirmGone asks the API server about the BareMetalHosts that the cache
-// lacks, since their machines are about to be destroyed.
+// lacks, before anything is made of their absence.
 func (p *hostPass) confirmGone(ctx context.Context, machines sets.Set[string]) error {
 	for machine := range machines {
 		if p.bmhs[machine] != nil || p.noMetal3 {
@@ -181,14 +198,15 @@ func (p *hostPass) publish(ctx context.Context, place plan.Host) {
 			p.report.warning = fmt.Sprintf("the bridge of the network %s has no address, so the routes through it are left out", m.UnknownGateway)
 		}
 		switch bmh := p.bmhs[m.Machine]; {
+		case p.away.Has(m.Machine), bmh != nil && bmh.Moved(), p.awaitsConsent(m.Machine) && bmh != nil:
 		case !ready.Has(m.Machine):
 			p.note(waiting("the machine %s is not ready", m.Machine))
 		case bmh != nil && bmh.DeletionTimestamp != nil:
-			p.note(waiting("%s was deleted, and is made again once Metal3 lets go of it", bmh.Name))
+			p.note(waiting("%s was deleted; waiting for Metal3 to let go of it", bmh.Name))
 		case !p.try(p.ensureSecret(ctx, p.owner, m.NetworkData.Name, m.NetworkData.Data)):
 		case bmh != nil:
 			p.try(p.updateBMH(ctx, bmh, m.BMH))
-		case p.try(p.createBMH(ctx, m)):
+		case p.try(p.createBMH(ctx, m, place)):
 			created = append(created, m.BMH.Name)
 		}
 	}
@@ -197,8 +215,8 @@ func (p *hostPass) publish(ctx context.Context, place plan.Host) {
 	}
 }
 
-func (p *hostPass) createBMH(ctx context.Context, m plan.Manifest) error {
-	bmh := &metal3.BareMetalHost{ObjectMeta: p.meta(p.owner, m.BMH.Name), Spec: metal3.Spec{BMHSpec: m.BMH.Spec}}
+func (p *hostPass) createBMH(ctx context.Context, m plan.Manifest, place plan.Host) error {
+	bmh := &metal3.BareMetalHost{ObjectMeta: p.meta(p.owner, m.BMH.Name), Spec: metal3.NewSpec(m.BMH.Spec)}
 	// Look first, so that the Secret of someone else's BareMetalHost is left alone.
 	var other metal3.BareMetalHost
 	if err := p.Get(ctx, p.key(bmh.Name), &other); err == nil {
@@ -208,36 +226,12 @@ func (p *hostPass) createBMH(ctx context.Context, m plan.Manifest) error {
 		return err
 	}
 	p.setLabels(bmh, m.BMH.Labels)
+	applied{BMC: p.wantedBMC(place, m.Machine), Deployment: deploymentOf(bmh.Spec)}.record(bmh)
 	if err := p.Create(ctx, bmh); err != nil {
 		return err
 	}
 	p.bmhs[m.Machine] = bmh
 	return nil
-}
-
-// updateBMH leaves alone what belongs to the consumer, and what Metal3 treats as permanent.
-func (p *hostPass) updateBMH(ctx context.Context, bmh *metal3.BareMetalHost, want plan.BareMetalHost) error {
-	have := &bmh.Spec
-	permanent := func(field, is, should string) {
-		if is != "" && should != "" && !strings.EqualFold(is, should) {
-			p.note(cause{reason: "BareMetalHostOutdated", message: fmt.Sprintf(
-				"%s has the %s %s, which Metal3 does not allow to change to %s; delete it to have it made again", bmh.Name, field, is, should)})
-		}
-	}
-	permanent("BMC address", have.BMC.Address, want.Spec.BMC.Address)
-	permanent("boot MAC", have.BootMACAddress, want.Spec.BootMACAddress)
-
-	return p.change(ctx, bmh, func() {
-		p.setLabels(bmh, want.Labels)
-		have.BMC.Address = cmp.Or(have.BMC.Address, want.Spec.BMC.Address)
-		have.BMC.CredentialsName = p.credentialsName(bmh)
-		// Cluster API replaces networkData with its own, and the rest matters
-		// only to the next deployment.
-		if !bmh.InUse() {
-			have.BootMACAddress = cmp.Or(have.BootMACAddress, want.Spec.BootMACAddress)
-			have.BootMode, have.NetworkData, have.RootDeviceHints = want.Spec.BootMode, want.Spec.NetworkData, want.Spec.RootDeviceHints
-		}
-	})
 }
 
 // setLabels replaces the labels that came from the Vino, and keeps all others.
@@ -253,9 +247,11 @@ func (p *hostPass) setLabels(bmh *metal3.BareMetalHost, want map[string]string) 
 	}
 }
 
+// few is how many names a message lists.
+const few = 3
+
 // some names the first few of a list.
 func some(names []string) string {
-	const few = 3
 	if len(names) > few {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
 	}

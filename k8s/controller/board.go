@@ -39,6 +39,8 @@ type task struct {
 	goal goal
 	// lab is nil when an invalid Vino is being deleted.
 	lab *plan.Lab
+	// consent lets the lab destroy disks that may hold data.
+	consent bool
 }
 
 // order is a task with what it takes. It is never changed once posted.

@@ -36,6 +36,8 @@ type compiled struct {
 	daemonSet *appsv1.DaemonSet
 	// htpasswd is known to hold the lab's password. Checking takes a while.
 	htpasswd []byte
+	// oldPasswordsGone spares later passes the search for them.
+	oldPasswordsGone bool
 }
 
 // reference names a Secret or a ConfigMap.
@@ -186,7 +188,7 @@ func (c *compilation) buildDaemonSet(ctx context.Context, ref v1.NamespacedName,
 	}
 	return daemonset.Build(template, &c.vino.Spec, daemonset.Options{
 		Name: c.owner.prefix(), Namespace: c.namespace, Labels: c.owner.labels(),
-		AuthSecret: c.owner.authSecret(), AgentImage: c.options.AgentImage, Port: int32(port),
+		AuthSecret: c.owner.authSecret(), AgentImage: c.options.AgentImage, Port: int32(port), StateOwner: stateOwner(c.vino),
 	})
 }
 

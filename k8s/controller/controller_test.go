@@ -92,8 +92,11 @@ func TestAMachineInUseKeepsItsDisks(t *testing.T) {
 func TestLeasesOutlastTheMachines(t *testing.T) {
 	w := newWorld(t, "a")
 	vino := w.create(newVino("lab", 2))
-	w.silent = []string{"a"}
+	leaving := bmh("a-worker-1")
+	w.edit(leaving, func() { leaving.Finalizers = []string{"metal3"} })
 	w.edit(vino, func() { vino.Spec.Nodes[0].Count = 1 })
+	w.silent = []string{"a"}
+	w.edit(leaving, func() { leaving.Finalizers = nil })
 	w.expectBMHs("a-worker-0")
 	w.expectLeases("10=a 11=a-worker-0 12=a-worker-1")
 	w.silent = nil

@@ -31,8 +31,11 @@ type hostLoop struct {
 	cache      cache.Cache
 	controller controller.TypedController[string]
 
-	mu             sync.Mutex
-	watchingMetal3 bool
+	// departures has the BareMetalHosts that were seen to go while idle.
+	departures departures
+
+	mu                            sync.Mutex
+	indexedMetal3, watchingMetal3 bool
 }
 
 // hostPass is one pass over a host.
@@ -44,6 +47,8 @@ type hostPass struct {
 	// bmhs holds the host's BareMetalHosts by the name of their machine.
 	bmhs     map[string]*metal3.BareMetalHost
 	noMetal3 bool
+	// away holds the machines whose BareMetalHost is gone, but which count as in use.
+	away sets.Set[string]
 
 	report report
 	// failures are of single machines, and do not stop the pass.
@@ -86,7 +91,7 @@ func (p *hostPass) try(err error) bool {
 func (p *hostPass) bmhName(machine string) string { return bmhPrefix(p.host) + machine }
 
 func (p *hostPass) run(ctx context.Context) error {
-	if err := p.listBMHs(ctx); err != nil {
+	if err := p.findBMHs(ctx); err != nil {
 		return err
 	}
 	p.maintainBMHs(ctx)
@@ -120,6 +125,7 @@ func (p *hostPass) provision(ctx context.Context) error {
 		return client.IgnoreNotFound(err)
 	}
 	place := plan.Host{Name: node.Name, Labels: node.Labels, Address: internalIP(&node), Status: p.host.Status.HostStatus}
+	place.GivenCertificate = p.host.Status.GivenCertificate
 	if place.Address == "" {
 		p.note(cause{reason: v1.ReasonFailed, message: "the node has no InternalIP address for its BMC"})
 		return nil
@@ -132,46 +138,30 @@ func (p *hostPass) provision(ctx context.Context) error {
 		return err
 	}
 
+	p.noteAway()
 	wanted := sets.New(machineNames(spec)...)
 	if err := p.withdrawBMHs(ctx, wanted); err != nil {
 		return err
 	}
-	spec.Keep = sets.List(sets.KeySet(p.bmhs).Difference(wanted))
+	spec.Keep = sets.List(sets.KeySet(p.bmhs).Union(p.away).Difference(wanted))
 	p.keepDisksInUse(spec.Machines)
-	if err := p.change(ctx, p.host, func() { p.host.Spec = v1.VinoHostSpec{Action: v1.ActionProvision, HostSpec: spec} }); err != nil {
+	if err := p.orderProvisioning(ctx, spec); err != nil {
 		return err
 	}
 	p.noteAgent()
 	p.findNeeded()
 	if p.current() {
+		p.askConsent()
+		p.followBMC(ctx, place)
 		p.publish(ctx, place)
 		p.try(p.labelNode(ctx, &node))
 	}
-	alone := p.current() && p.report.needed.Len() == wanted.Len()
+	p.try(p.recordPublished(ctx, p.published().Union(wanted)))
+	alone := p.current() && p.report.needed.Len() == wanted.Len() && len(p.host.Status.AwaitingConsent) == 0
 	p.report.exact = alone && agentReady(p.host) && !slices.ContainsFunc(p.host.Status.Machines, func(m v1.MachineStatus) bool { return m.Pending })
 	p.report.bridges = append(p.lab.Bridged(), p.bridgedSubnets()...)
 	p.report.replace = p.host.DeletionTimestamp != nil && len(spec.Keep) == 0 && (alone || !hasReported(p.host))
 	return p.removeSecrets(ctx)
-}
-
-// keepDisksInUse holds back a change that would cost a machine in use one of its disks.
-func (p *hostPass) keepDisksInUse(machines []v1.Machine) {
-	before := map[string][]v1.Disk{}
-	for _, m := range p.host.Spec.Machines {
-		before[m.Name] = m.Disks
-	}
-	var held []string
-	for i, m := range machines {
-		lost := func(old v1.Disk) bool {
-			return !slices.ContainsFunc(m.Disks, func(d v1.Disk) bool { return d.Directory == old.Directory && d.Volume == old.Volume })
-		}
-		if bmh := p.bmhs[m.Name]; bmh != nil && bmh.InUse() && slices.ContainsFunc(before[m.Name], lost) {
-			machines[i].Disks, held = before[m.Name], append(held, bmh.Name)
-		}
-	}
-	if len(held) > 0 {
-		p.note(cause{reason: reasonInUse, message: fmt.Sprintf("holding back the change of disks for %s: in use, and a disk would be deleted", some(held))})
-	}
 }
 
 // tearDown takes a host apart in order: BareMetalHosts while their BMC is still

@@ -129,7 +129,7 @@ func (p *vinoPass) findMembers(ctx context.Context) (claims, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		m := found[name]
-		m.task = task{goal: p.goalOf(m, selected.Has(name)), lab: p.lab}
+		m.task = task{goal: p.goalOf(m, selected.Has(name)), lab: p.lab, consent: hasConsent(p.vino)}
 		p.members = append(p.members, m)
 	}
 	return all, nil
@@ -272,7 +272,9 @@ func (p *vinoPass) releaseHost(ctx context.Context, host *v1.VinoHost) error {
 // replaceHost claims the node again at once, before another Vino can.
 func (p *vinoPass) replaceHost(ctx context.Context, host *v1.VinoHost) error {
 	fresh := &v1.VinoHost{ObjectMeta: p.meta(p.owner, host.Name), Spec: *host.Spec.DeepCopy()}
-	metav1.SetMetaDataAnnotation(&fresh.ObjectMeta, rolesAnnotation, host.Annotations[rolesAnnotation])
+	for _, key := range []string{rolesAnnotation, publishedAnnotation} {
+		metav1.SetMetaDataAnnotation(&fresh.ObjectMeta, key, host.Annotations[key])
+	}
 	p.annotateClaim(fresh)
 	if err := p.deleteHost(ctx, host); err != nil {
 		return client.IgnoreNotFound(err)

@@ -29,6 +29,14 @@ const (
 	inUseFinalizer = "vino.airshipit.org/in-use"
 	// abandonAnnotation is how a user gives up a VinoHost whose agent is gone.
 	abandonAnnotation = "vino.airshipit.org/abandon"
+	// destroyAnnotation is how a user consents to what one generation of a Vino destroys.
+	destroyAnnotation = "vino.airshipit.org/destroy-disks"
+	// publishedAnnotation lists the machines of a VinoHost that some Metal3 may be managing.
+	publishedAnnotation = "vino.airshipit.org/published"
+	// reclaimAnnotation is how a user says that none is, for a list of machines or for "all".
+	reclaimAnnotation = "vino.airshipit.org/reclaim"
+	// appliedAnnotation holds what a BareMetalHost last got from its Vino: see [applied].
+	appliedAnnotation = "vino.airshipit.org/applied"
 	// rolesAnnotation lists every role that a VinoHost's leases may be for. It
 	// is written before they are, so no crash leaves a lease that nobody owns.
 	rolesAnnotation = "vino.airshipit.org/roles"

@@ -29,7 +29,10 @@ type cause struct {
 	reason, message string
 }
 
-const reasonInUse = "InUse"
+const (
+	reasonInUse   = "InUse"
+	reasonBMHGone = "BareMetalHostGone"
+)
 
 func waiting(format string, args ...any) cause {
 	return cause{reason: v1.ReasonProgressing, message: fmt.Sprintf(format, args...)}
@@ -51,7 +54,7 @@ func (c cause) urgency() int {
 		return 0
 	case v1.ReasonProgressing:
 		return 1
-	case reasonInUse:
+	case reasonInUse, reasonBMHGone:
 		return 2
 	case v1.ReasonHostConflict:
 		return 4
@@ -168,7 +171,7 @@ func observedStatus(ds *appsv1.DaemonSet) *v1.DaemonSetStatus {
 
 // summarize derives the status from what the pass found.
 func (p *vinoPass) summarize(status *v1.VinoStatus) {
-	status.DaemonSet = observedStatus(p.running)
+	status.DaemonSet, status.StateOwner = observedStatus(p.running), stateOwner(p.vino)
 	configMap := failed(cmp.Or(p.problem, p.configMapErr))
 	if configMap.none() {
 		status.ConfigMapRef = &corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: p.namespace, Name: p.owner.prefix()}

@@ -77,6 +77,9 @@ func (p *vinoPass) run(ctx context.Context) (err error) {
 		if p.daemonSetErr = p.ensureAuthSecret(ctx); p.daemonSetErr == nil {
 			p.running, p.daemonSetErr = p.ensureDaemonSet(ctx)
 		}
+		if p.daemonSetErr == nil {
+			p.daemonSetErr = p.removeOldPasswords(ctx)
+		}
 	}
 	for _, err := range []error{p.hostsErr, p.configMapErr, p.daemonSetErr} {
 		if outdated(err) {
@@ -109,6 +112,9 @@ func (p *vinoPass) removeLeftovers(ctx context.Context) error {
 		return err
 	}
 	for _, bmh := range strays.Items {
+		if err := p.detach(ctx, &bmh, forceDetach); err != nil {
+			return err
+		}
 		if err := p.remove(ctx, &bmh); err != nil {
 			return err
 		}

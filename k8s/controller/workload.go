@@ -2,10 +2,12 @@ package controller
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"golang.org/x/crypto/bcrypt"
 	appsv1 "k8s.io/api/apps/v1"
@@ -16,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/k8s/internal/daemonset"
 )
 
@@ -99,6 +102,16 @@ func (c *compiled) settleHash(stored []byte) error {
 	return nil
 }
 
+// stateOwner returns the mark of a Vino's state on its nodes. One that has a
+// ConfigMap and no mark has had agents already, which keep what they find. The
+// status holds it, because a copy of the Vino does not inherit that.
+func stateOwner(vino *v1.Vino) string {
+	if vino.Status.ConfigMapRef != nil {
+		return vino.Status.StateOwner
+	}
+	return string(vino.UID)
+}
+
 // restartedAt is set by kubectl rollout restart, which is no edit to undo.
 const restartedAt = "kubectl.kubernetes.io/restartedAt"
 
@@ -159,4 +172,29 @@ func (p *vinoPass) replaceDaemonSet(ctx context.Context, have, want *appsv1.Daem
 		return err
 	}
 	return errOutdated
+}
+
+// vinoPasswordVariable is where ViNO's DaemonSet held the password, as plain text.
+const vinoPasswordVariable = "BASIC_AUTH_PASSWORD"
+
+// removeOldPasswords deletes the revisions that Kubernetes keeps of ViNO's
+// DaemonSet. Until it has seen the new one, it would make the last of them again.
+func (p *vinoPass) removeOldPasswords(ctx context.Context) error {
+	if p.oldPasswordsGone || observedStatus(p.running) == nil {
+		return nil
+	}
+	var revisions appsv1.ControllerRevisionList
+	if err := p.live.List(ctx, &revisions, client.InNamespace(p.namespace), client.MatchingLabels(p.owner.labels())); err != nil {
+		return err
+	}
+	slices.SortFunc(revisions.Items, func(a, b appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
+	for i, revision := range revisions.Items {
+		if i > 0 && bytes.Contains(revision.Data.Raw, []byte(vinoPasswordVariable)) {
+			if err := p.remove(ctx, &revision); err != nil {
+				return err
+			}
+		}
+	}
+	p.oldPasswordsGone = true
+	return nil
 }

@@ -25,6 +25,7 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/k8s/internal/daemonset"
@@ -45,6 +46,9 @@ type world struct {
 	hosts  *hostLoop
 	// silent lists the nodes whose agents do nothing.
 	silent []string
+	// losses is what the agents say needs consent.
+	losses           []v1.DiskLoss
+	givenCertificate bool
 }
 
 func newWorld(t *testing.T, nodes ...string) *world {
@@ -60,6 +64,11 @@ func newWorld(t *testing.T, nodes ...string) *world {
 		WithIndex(&corev1.Secret{}, familyIndex, objectFamily).
 		WithIndex(&metal3.BareMetalHost{}, familyIndex, objectFamily).
 		Build()
+	w.store.deleted = func(obj runtime.Object) {
+		if host, ok := obj.(*metal3.BareMetalHost); ok {
+			w.hosts.departures.observe(event.DeleteEvent{Object: host})
+		}
+	}
 	for i, name := range nodes {
 		w.ok(w.Create(t.Context(), &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"lab": "lab"}},
@@ -140,12 +149,15 @@ func (w *world) runAgents() {
 		if host.Spec.Action == v1.ActionWait || host.Status.ObservedGeneration == host.Generation || slices.Contains(w.silent, host.Name) {
 			continue
 		}
-		host.Status = v1.VinoHostStatus{ObservedGeneration: host.Generation}
+		host.Status = v1.VinoHostStatus{ObservedGeneration: host.Generation, GivenCertificate: w.givenCertificate}
+		if !host.Spec.DestroyDisks {
+			host.Status.AwaitingConsent = w.losses
+		}
 		meta.SetStatusCondition(&host.Status.Conditions, metav1.Condition{
 			Type: v1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1.ReasonSucceeded, ObservedGeneration: host.Generation,
 		})
 		for _, name := range machineNames(host.Spec.HostSpec) {
-			host.Status.Machines = append(host.Status.Machines, v1.MachineStatus{Name: name, Ready: true})
+			host.Status.Machines = append(host.Status.Machines, v1.MachineStatus{Name: name, Ready: true, VerifiesTLS: true})
 		}
 		w.ok(w.Status().Update(w.Context(), &host))
 	}
@@ -156,6 +168,8 @@ func (w *world) runAgents() {
 type store struct {
 	clienttesting.ObjectTracker
 	log []string
+	// deleted stands in for a watch.
+	deleted func(runtime.Object)
 	// lifetime, if set, is the number of writes that each controller gets.
 	lifetime, used           int
 	controllerAtWork, killed bool
@@ -202,7 +216,14 @@ func (s *store) Patch(r schema.GroupVersionResource, obj runtime.Object, ns stri
 }
 
 func (s *store) Delete(r schema.GroupVersionResource, ns, name string, _ ...metav1.DeleteOptions) error {
-	return s.write("delete", r.Resource, name, func() error { return s.ObjectTracker.Delete(r, ns, name) })
+	return s.write("delete", r.Resource, name, func() error {
+		obj, err := s.Get(r, ns, name)
+		if err != nil {
+			return err
+		}
+		s.deleted(obj)
+		return s.ObjectTracker.Delete(r, ns, name)
+	})
 }
 
 func (w *world) ok(err error) {
