@@ -60,10 +60,8 @@ func (f *Fleet) Remove(ctx context.Context, id string) error {
 		if err := e.forceOff(); err != nil || e.domain.Transient {
 			return err
 		}
-		for _, volume := range e.state.Volumes {
-			if err := e.deleteFile(volume); err != nil {
-				return err
-			}
+		if err := e.deleteAllVolumes(); err != nil {
+			return err
 		}
 		return f.hv.UndefineDomain(e.ctx, e.domain.UUID)
 	})

@@ -2,11 +2,9 @@ package vm
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -17,9 +15,12 @@ import (
 const (
 	// downloadTime bounds a server that drips just fast enough not to stall.
 	downloadTime = 2 * time.Hour
-	// poolReserve is left free, for the guests' sparse disks to grow into.
-	poolReserve = 64 << 20
+	minReserve   = 64 << 20
+	maxReserve   = 4 << 30
 )
+
+// reserve is what images leave free, for the guests' sparse disks to grow into.
+func reserve(pool Pool) int64 { return min(max(pool.TotalBytes/20, minReserve), maxReserve) }
 
 // download streams an image into a new volume, and holds one use of it. If the
 // server proves that known is current, it returns that instead.
@@ -35,7 +36,7 @@ func (s *imageStore) download(ctx context.Context, image Image, known *storedIma
 
 	var version download.Version
 	if known != nil {
-		if _, err := s.fleet.hv.LookupVolume(ctx, known.volume.Pool, known.volume.Name); err == nil {
+		if _, err := s.host.LookupVolume(ctx, known.volume.Pool, known.volume.Name); err == nil {
 			version = known.version
 		}
 	}
@@ -50,19 +51,19 @@ func (s *imageStore) download(ctx context.Context, image Image, known *storedIma
 	defer body.Close()
 	answered.Store(true)
 
-	name := imagePrefix + randomID() + ".img"
+	name := s.files.maker.name(imagePrefix, randomID())
 	stored := &storedImage{volume: Volume{Name: name}, url: withoutPassword(image.URL), writable: image.Writable, version: body.Version}
 	// The hold comes first, or a sweep would take the volume for an orphan.
-	s.swapUses(nil, []string{name})
+	s.files.hold(1, name)
 	if err := s.store(ctx, stored, body); err != nil {
-		s.release(ctx, stored)
+		s.release(stored)
 		return nil, imageError(image, err)
 	}
 	return stored, nil
 }
 
 func (s *imageStore) store(ctx context.Context, image *storedImage, body *download.Body) error {
-	hv, name := s.fleet.hv, image.volume.Name
+	hv, name := s.host, image.volume.Name
 	guard, err := s.guard(ctx, body)
 	if err != nil {
 		return err
@@ -83,7 +84,7 @@ func (s *imageStore) store(ctx context.Context, image *storedImage, body *downlo
 	if guard.finish() == 0 {
 		return refuse(ErrInvalid, "the image is empty")
 	}
-	image.volume = volume
+	image.volume, image.program = volume, body.IsProgram()
 	return s.rememberURL(name, image.url)
 }
 
@@ -117,10 +118,10 @@ func (g *sizeGuard) Read(p []byte) (int, error) {
 // promise sets room aside for more of the image. It needs store.mu.
 func (g *sizeGuard) promise(more int64) error {
 	s, before := g.store, g.read+g.promised
-	if limit := s.fleet.opts.MaxImageBytes; more > limit-before {
+	if limit := s.maxBytes; more > limit-before {
 		return refuse(ErrInvalid, "the image is larger than the limit of %d bytes", limit)
 	}
-	if free := max(g.pool.FreeBytes-poolReserve-(s.written-g.writtenAtScan)-s.promised, 0); more > free {
+	if free := max(g.pool.FreeBytes-reserve(g.pool)-(s.written-g.writtenAtScan)-s.promised, 0); more > free {
 		return refuse(ErrNoSpace, "the image needs at least %d bytes, and pool %s has room for %d", before+more, g.pool.Name, before+free)
 	}
 	g.promised, s.promised = g.promised+more, s.promised+more
@@ -132,7 +133,7 @@ func (s *imageStore) guard(ctx context.Context, body *download.Body) (g *sizeGua
 	s.mu.Lock()
 	g = &sizeGuard{store: s, body: body, writtenAtScan: s.written}
 	s.mu.Unlock()
-	if g.pool, err = s.fleet.Pool(ctx, s.fleet.opts.MediaPool); err != nil {
+	if g.pool, err = s.pool(ctx); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
@@ -160,5 +161,3 @@ func imageError(image Image, err error) error {
 	}
 	return refuse(kind, "cannot download from %s: %v", egress.Redact(image.URL), failure)
 }
-
-func randomID() string { return strings.ToLower(rand.Text()[:16]) }

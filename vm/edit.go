@@ -48,7 +48,7 @@ func (f *Fleet) writeNow(ctx context.Context, id string, fn func(*edit) error) e
 	if err != nil {
 		return err
 	}
-	defer f.images.collect(context.WithoutCancel(ctx))
+	defer f.collect(context.WithoutCancel(ctx))
 	unlock, err := f.lockForWrite(ctx, m.UUID)
 	if err != nil {
 		return err

@@ -38,8 +38,7 @@ type Fleet struct {
 	stale    map[string]*StaleError
 	owedOffs map[string]*owedOff
 	backlog  map[string]*DomainEvent
-	// volumes has, by UUID, the created volumes that a domain needs, whoever owns them.
-	volumes map[string][]string
+	watched  map[string]watchedFiles // by UUID
 
 	subscribersMu sync.RWMutex
 	subscribers   map[*func(Event)]struct{}
@@ -60,7 +59,7 @@ func Open(ctx context.Context, hv Hypervisor, opts Options) (*Fleet, error) {
 		stale:       map[string]*StaleError{},
 		owedOffs:    map[string]*owedOff{},
 		backlog:     map[string]*DomainEvent{},
-		volumes:     map[string][]string{},
+		watched:     map[string]watchedFiles{},
 		subscribers: map[*func(Event)]struct{}{},
 		outage:      ErrUnavailable,
 	}
@@ -68,7 +67,7 @@ func Open(ctx context.Context, hv Hypervisor, opts Options) (*Fleet, error) {
 	defer context.AfterFunc(ctx, f.stop)()
 
 	var err error
-	if f.images, err = newImageStore(f); err != nil {
+	if f.images, err = newImageStore(hv, f.mediaPool, f.opts); err != nil {
 		f.stop()
 		return nil, err
 	}
@@ -78,6 +77,9 @@ func Open(ctx context.Context, hv Hypervisor, opts Options) (*Fleet, error) {
 		return nil, err
 	}
 	f.workers.Go(func() { f.follow(watch) })
+	if !f.opts.Passive {
+		f.workers.Go(f.upkeep)
+	}
 	return f, nil
 }
 
@@ -90,10 +92,11 @@ func (f *Fleet) Close() error {
 	f.stop()
 	f.mu.Unlock()
 	f.workers.Wait()
-	if wasReady {
+	defer f.images.files.maker.close()
+	if wasReady && f.mayDelete() {
 		ctx, cancel := context.WithTimeout(context.Background(), closeTime)
 		defer cancel()
-		f.images.deleteUnused(ctx)
+		f.images.files.deleteUnused(ctx)
 	}
 	return nil
 }

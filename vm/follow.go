@@ -70,7 +70,7 @@ func (f *Fleet) follow(w watch) {
 	for {
 		select {
 		case <-collect:
-			f.images.collect(w.ctx)
+			f.collect(w.ctx)
 		case <-resync:
 			if err := f.resync(w.ctx); err != nil {
 				f.lose(w)
@@ -175,7 +175,7 @@ func (f *Fleet) handle(event DomainEvent) error {
 	act := err == nil && e != nil && !f.opts.Passive && !e.hidden && (e.unsettled || e.bootedBy(event))
 	act = act || e != nil && f.owedOff(event.UUID) != nil
 	unlock()
-	defer f.images.collect(f.ctx)
+	defer f.collect(f.ctx)
 	if !act {
 		return err
 	}

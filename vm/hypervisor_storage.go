@@ -26,13 +26,29 @@ type Storage interface {
 	// A disk that fills at the very end is noticed only if the volume began empty.
 	UploadVolume(ctx context.Context, pool, name string, r io.Reader) error
 	DeleteVolume(ctx context.Context, pool, name string) error
+	// ListOverlays rescans a directory, which need not have a pool, and returns
+	// the path of the backing file of each file that has one, by that file's path.
+	ListOverlays(ctx context.Context, dir string) (map[string]string, error)
+	// ListSavedStates returns the snapshots and the managed saves of all domains.
+	ListSavedStates(ctx context.Context) ([]SavedState, error)
+}
+
+// SavedState is a moment that a domain can return to.
+type SavedState struct {
+	// UUID and Domain are the domain's UUID and name.
+	UUID, Domain string
+	// Snapshot is the snapshot's name. It is empty for a managed save.
+	Snapshot string
+	// XML is a document that holds the definition of that moment.
+	XML string
 }
 
 // Pool is a storage pool.
 type Pool struct {
 	Name, Path string
 	Active     bool
-	FreeBytes  int64
+	// FreeBytes leaves out what the file system keeps for root, which guests cannot use.
+	FreeBytes, TotalBytes int64
 	// Block tells that its volumes are devices, which cannot grow as they are written.
 	Block bool
 }
@@ -42,7 +58,8 @@ type Volume struct {
 	Pool, Name, Path string
 	// Format is "raw", "qcow2" or whatever else libvirt found.
 	Format string
-	Bytes  int64
+	// Bytes is the capacity, and FileBytes the length of the file as of the last scan or later.
+	Bytes, FileBytes int64
 	// Block tells a block device from a file.
 	Block bool
 }

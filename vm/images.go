@@ -6,23 +6,25 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"net/url"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/internal/statefile"
 	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/vm/internal/download"
 )
 
 const (
-	// imagePrefix marks the volumes that are ours to remove when no domain names them.
+	// imagePrefix marks the volumes that are ours to remove when nothing needs them.
 	imagePrefix  = "vino-bmc-media-"
 	maxDownloads = 16
 )
@@ -30,22 +32,31 @@ const (
 // imageStore keeps the images in the media pool for as long as they are used.
 // Machines that only read an image share one copy.
 type imageStore struct {
-	fleet  *Fleet
-	client download.Client
-	urlDir string
-	slots  chan struct{}
+	host imageHost
+	// pool returns the pool for new images, freshly scanned.
+	pool     func(context.Context) (Pool, error)
+	files    *collector
+	client   download.Client
+	maxBytes int64
+	urlDir   string
+	slots    chan struct{}
 
-	mu sync.Mutex
-	// uses counts, by volume name, the drives and the requests that hold an image.
-	uses   map[string]int
-	unused map[string]bool // waiting for collect
-	urls   map[string]string
+	mu   sync.Mutex
+	urls map[string]string
 	// latest has the newest image of each source, to be checked before it is reused.
 	latest   map[sourceKey]*storedImage
 	fetching map[sourceKey]*fetch
 	// written counts the bytes of all downloads so far, and promised those that
 	// the running ones have still to write.
 	written, promised int64
+}
+
+// imageHost is the part of a [Hypervisor] that an imageStore needs.
+type imageHost interface {
+	collectorHost
+	LookupPool(ctx context.Context, name string) (Pool, error)
+	CreateVolume(ctx context.Context, pool string, spec NewVolume) (Volume, error)
+	UploadVolume(ctx context.Context, pool, name string, r io.Reader) error
 }
 
 // sourceKey covers the credentials too, so that no client gets an image that
@@ -57,6 +68,8 @@ type storedImage struct {
 	url      string
 	writable bool
 	version  download.Version
+	// program tells that it is an EFI program, not a disc.
+	program bool
 }
 
 // fetch is a download that requests can join. It holds one use of its image for each.
@@ -68,31 +81,42 @@ type fetch struct {
 	err      error
 }
 
-func newImageStore(f *Fleet) (*imageStore, error) {
-	policy := egress.Policy{AllowLinkLocal: f.opts.AllowLinkLocal, IPFamily: f.opts.IPFamily}
+func newImageStore(host imageHost, pool func(context.Context) (Pool, error), opts Options) (*imageStore, error) {
+	policy := egress.Policy{AllowLinkLocal: opts.AllowLinkLocal, IPFamily: opts.IPFamily}
 	s := &imageStore{
-		fleet:    f,
-		client:   download.Client{Policy: policy, Stall: f.opts.ImageStall},
+		host:     host,
+		pool:     pool,
+		client:   download.Client{Policy: policy, Stall: opts.ImageStall},
+		maxBytes: opts.MaxImageBytes,
 		slots:    make(chan struct{}, maxDownloads),
-		uses:     map[string]int{},
-		unused:   map[string]bool{},
 		urls:     map[string]string{},
 		latest:   map[sourceKey]*storedImage{},
 		fetching: map[sourceKey]*fetch{},
 	}
-	if f.opts.StateDir == "" {
-		return s, nil
+	if opts.StateDir != "" {
+		s.urlDir = filepath.Join(opts.StateDir, "media")
+		if err := s.readURLs(); err != nil {
+			return nil, err
+		}
 	}
-	s.urlDir = filepath.Join(f.opts.StateDir, "media")
+	makerDir := ""
+	if opts.StateDir != "" && !opts.Passive { // A passing command must not take the server's ID.
+		makerDir = filepath.Join(opts.StateDir, "makers")
+	}
+	s.files = newCollector(host, mediaPools(opts.MediaPool), newMaker(makerDir), opts.Logger, s.forget)
+	return s, nil
+}
+
+func (s *imageStore) readURLs() error {
 	files, _ := filepath.Glob(filepath.Join(s.urlDir, imagePrefix+"*"))
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
-			return nil, err
+			return err
 		}
 		s.urls[filepath.Base(file)] = string(text)
 	}
-	return s, nil
+	return nil
 }
 
 // acquire returns a current copy of an image, which stays until it is released.
@@ -110,7 +134,7 @@ func (s *imageStore) acquire(ctx context.Context, image Image, drive string) (*s
 		return stored, err
 	}
 	// The content may have been replaced between the server's answer and this request.
-	defer s.release(ctx, stored)
+	defer s.release(stored)
 	current, _, err := s.share(ctx, key, image)
 	return current, err
 }
@@ -130,8 +154,8 @@ func (s *imageStore) share(ctx context.Context, key sourceKey, image Image) (_ *
 	job = &fetch{done: make(chan struct{})}
 	s.fetching[key] = job
 	known := s.latest[key]
-	if known != nil {
-		s.hold(known.volume.Name, 1)
+	if known != nil && !s.files.holdIfUsed(known.volume.Name) {
+		known = nil
 	}
 	s.mu.Unlock()
 
@@ -140,10 +164,10 @@ func (s *imageStore) share(ctx context.Context, key sourceKey, image Image) (_ *
 	s.mu.Lock()
 	delete(s.fetching, key)
 	if known != nil && job.image != known {
-		s.hold(known.volume.Name, -1)
+		s.release(known)
 	}
 	if job.err == nil {
-		s.hold(job.image.volume.Name, job.waiters)
+		s.files.hold(job.waiters, job.image.volume.Name)
 		if !image.Writable {
 			s.latest[key] = job.image
 		}
@@ -154,97 +178,53 @@ func (s *imageStore) share(ctx context.Context, key sourceKey, image Image) (_ *
 }
 
 // release gives up a request's hold.
-func (s *imageStore) release(ctx context.Context, image *storedImage) {
-	s.swapUses([]string{image.volume.Name}, nil)
-	s.collect(context.WithoutCancel(ctx))
-}
-
-// hold changes an image's number of uses. It needs s.mu.
-func (s *imageStore) hold(name string, n int) {
-	if s.uses[name] += n; s.uses[name] > 0 {
-		delete(s.unused, name)
-		return
-	}
-	delete(s.uses, name)
-	s.unused[name] = true
-}
+func (s *imageStore) release(image *storedImage) { s.files.hold(-1, image.volume.Name) }
 
 // swapUses records that a domain now names other images.
 func (s *imageStore) swapUses(before, after []string) {
+	s.files.hold(1, slices.DeleteFunc(slices.Clone(after), func(name string) bool { return slices.Contains(before, name) })...)
+	s.files.hold(-1, slices.DeleteFunc(slices.Clone(before), func(name string) bool { return slices.Contains(after, name) })...)
+}
+
+// review has the collector look again at every image that has no use.
+func (s *imageStore) review(ctx context.Context) {
+	names := append(s.files.list(ctx), s.files.idleNames()...)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, name := range after {
-		s.hold(name, 1)
-	}
-	for _, name := range before {
-		s.hold(name, -1)
-	}
+	s.files.hold(0, slices.AppendSeq(names, maps.Keys(s.urls))...)
 }
 
-// collect deletes the images whose last use has ended. During an outage it
-// waits, since a domain that has not been read yet may name them.
-func (s *imageStore) collect(ctx context.Context) {
-	if s.fleet.Ready() == nil {
-		s.deleteUnused(ctx)
-	}
-}
-
-// sweep also finds the images that a crash left behind. All domains must have been read.
-func (s *imageStore) sweep(ctx context.Context) {
-	if s.fleet.opts.Passive {
-		return
-	}
-	// A missing or stopped pool has nothing to sweep.
-	names, _ := s.fleet.hv.ListVolumes(ctx, s.fleet.opts.MediaPool)
+// forget drops all that is known of an image that is gone.
+func (s *imageStore) forget(name string) {
 	s.mu.Lock()
-	for name := range s.urls {
-		names = append(names, name)
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.latest, func(_ sourceKey, image *storedImage) bool { return image.volume.Name == name })
+	delete(s.urls, name)
+	if s.urlDir != "" {
+		os.Remove(filepath.Join(s.urlDir, name))
 	}
-	for _, name := range names {
-		if isStoredImage(name) {
-			s.hold(name, 0)
-		}
-	}
-	s.mu.Unlock()
-	s.deleteUnused(ctx)
 }
 
-func (s *imageStore) deleteUnused(ctx context.Context) {
-	names := s.takeUnused()
-	for i, name := range names {
-		err := s.fleet.hv.DeleteVolume(ctx, s.fleet.opts.MediaPool, name)
+// lost tells that a file is an image which its pool no longer has. Nothing is
+// known of a pool that is stopped.
+func (s *imageStore) lost(ctx context.Context, file string) (bool, error) {
+	if !isStoredImage(file) {
+		return false, nil
+	}
+	for _, name := range s.files.pools {
+		pool, err := s.host.LookupPool(ctx, name)
+		if err == nil && pool.Active && path.Clean(pool.Path) == path.Dir(file) {
+			if _, err = s.host.LookupVolume(ctx, name, path.Base(file)); errors.Is(err, ErrNotFound) {
+				// It may have been put back since the last scan.
+				names, err := s.host.ListVolumes(ctx, name)
+				return err == nil && !slices.Contains(names, path.Base(file)), nil
+			}
+		}
 		if errors.Is(err, ErrUnavailable) {
-			s.swapUses(names[i:], names[i:]) // They wait for the next time.
-			return
-		}
-		if err != nil && !errors.Is(err, ErrNotFound) {
-			s.fleet.opts.Logger.Warn("cannot remove an unused image yet", "volume", name, "error", err)
-		}
-		if s.urlDir != "" {
-			os.Remove(filepath.Join(s.urlDir, name))
+			return false, err
 		}
 	}
-}
-
-func (s *imageStore) takeUnused() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// A domain that could not be read after a write may name any of them.
-	if len(s.unused) == 0 || s.fleet.opts.Passive || s.fleet.anyStale() {
-		return nil
-	}
-	for key, image := range s.latest {
-		if s.unused[image.volume.Name] {
-			delete(s.latest, key)
-		}
-	}
-	var names []string
-	for name := range s.unused {
-		names = append(names, name)
-		delete(s.urls, name)
-	}
-	clear(s.unused)
-	return names
+	return false, nil
 }
 
 // rememberURL keeps a URL that may be signed out of the domain's metadata.
@@ -255,9 +235,9 @@ func (s *imageStore) rememberURL(volume, imageURL string) error {
 	if s.urlDir == "" || imageURL == egress.Redact(imageURL) {
 		return nil
 	}
-	err := os.MkdirAll(s.urlDir, 0o700)
+	err := statefile.MakeFolder(s.urlDir)
 	if err == nil {
-		err = renameio.WriteFile(filepath.Join(s.urlDir, volume), []byte(imageURL), 0o600, renameio.WithTempDir(s.urlDir))
+		err = statefile.WriteFile(filepath.Join(s.urlDir, volume), []byte(imageURL))
 	}
 	if errors.Is(err, syscall.ENOSPC) {
 		return refuse(ErrNoSpace, "the disk of the state directory is full")

@@ -204,7 +204,7 @@ func (l *lab) wantSaved(paths ...string) {
 }
 
 func (l *lab) volumes() []string {
-	names, _ := l.host.ListVolumes(l.t.Context(), "default") // There is no pool before the first image.
+	names, _ := l.host.ListVolumes(l.t.Context(), "vino-media") // There is no pool before the first image.
 	return names
 }
 

@@ -3,7 +3,10 @@ package vm
 import (
 	"context"
 	"errors"
+	"net/url"
+	"path"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/vino-bmc/vino-bmc/internal/egress"
@@ -12,6 +15,8 @@ import (
 
 // slotHTTPBoot holds the ISO of an HTTP boot, in a drive of its own.
 const slotHTTPBoot Slot = "http"
+
+var errEFIProgram = refuse(ErrInvalid, "the HTTP boot URI names an EFI program, and only an ISO image can be booted")
 
 // mediaTickets orders media requests by arrival, since a slow download can
 // finish after a later request.
@@ -57,16 +62,26 @@ func (s Slot) validate() error {
 
 // withImage downloads outside the machine's lock, so that power never waits for an image.
 func (f *Fleet) withImage(ctx context.Context, id string, slot Slot, image Image, use func(*edit, *storedImage) error) error {
+	if err := f.awaitReady(ctx); err != nil {
+		return err
+	}
 	m, err := f.Machine(id)
 	if err != nil {
 		return err
 	}
+	if u, err := url.Parse(image.URL); err == nil && slot == slotHTTPBoot && strings.EqualFold(path.Ext(u.Path), ".efi") {
+		return errEFIProgram
+	}
 	return f.detach(ctx, func(ctx context.Context) error {
+		defer f.collect(ctx)
 		stored, err := f.images.acquire(ctx, image, m.UUID+string(slot))
 		if err != nil {
 			return err
 		}
-		defer f.images.release(ctx, stored)
+		defer f.images.release(stored)
+		if slot == slotHTTPBoot && stored.program {
+			return errEFIProgram
+		}
 		return f.write(ctx, m.UUID, func(e *edit) error { return use(e, stored) })
 	})
 }
@@ -74,7 +89,10 @@ func (f *Fleet) withImage(ctx context.Context, id string, slot Slot, image Image
 // changeMedia saves first and changes the running guest second, in two calls:
 // libvirt refuses the combined one when the two boot orders differ.
 func (e *edit) changeMedia(slot Slot, ticket uint64, change func() error) error {
-	previous := e.stored
+	previous, ejected := e.stored, ""
+	if m := e.medium(slot); m != nil {
+		ejected = path.Base(m.Path)
+	}
 	if err := change(); err != nil {
 		return err
 	}
@@ -93,6 +111,7 @@ func (e *edit) changeMedia(slot Slot, ticket uint64, change func() error) error 
 		return err
 	}
 	e.entry.served(slot, ticket)
+	e.fleet.images.files.ejected(ejected)
 	return nil
 }
 
@@ -115,7 +134,9 @@ func (e *edit) fill(slot Slot, image *storedImage) error {
 	m := e.medium(slot)
 	if m == nil {
 		drive := e.findDrive(slot)
-		if drive == "" {
+		if kind := e.saved.Kind(); drive == "" && !kind.HasPCI() {
+			return refuse(ErrUnsupported, "%s is a %s machine, which has no bus for a drive of virtual media", e.domain.Name, kind.Machine)
+		} else if drive == "" {
 			return refuse(ErrUnsupported, "%s has its USB controller switched off", e.domain.Name)
 		}
 		e.state.Media = append(e.state.Media, domxml.Medium{Slot: string(slot), Drive: drive})
@@ -136,6 +157,9 @@ func (e *edit) findDrive(slot Slot) string {
 		if suits && drive.Source == "" && !e.holdsUserDisc(drive.Target) {
 			return drive.Target
 		}
+	}
+	if !e.saved.Kind().HasPCI() {
+		return ""
 	}
 	if slot == SlotCD || slot == slotHTTPBoot {
 		return e.saved.AddCD()

@@ -83,7 +83,7 @@ func TestThePoolHoldsOnlyWhatIsInUse(t *testing.T) {
 		l.wantVolumes(0)
 	}
 
-	_, err := l.host.CreateVolume(t.Context(), "default", vm.NewVolume{Name: "users.iso"})
+	_, err := l.host.CreateVolume(t.Context(), "vino-media", vm.NewVolume{Name: "users.iso"})
 	l.must(err)
 	l.insert(vm.SlotCD, "d")
 	l.must(l.host.UndefineDomain(t.Context(), l.id))
@@ -95,9 +95,9 @@ func TestThePoolHoldsOnlyWhatIsInUse(t *testing.T) {
 func TestASnapshotKeepsItsImageAndItsOverlay(t *testing.T) {
 	l := newLab(t, metal3)
 	l.insert(vm.SlotUSB, "stick")
-	base, err := l.host.LookupVolume(t.Context(), "default", l.volumes()[0])
+	base, err := l.host.LookupVolume(t.Context(), "vino-media", l.volumes()[0])
 	l.must(err)
-	overlay, err := l.host.CreateVolume(t.Context(), "default", vm.NewVolume{Name: strings.TrimSuffix(base.Name, "img") + "snap1"})
+	overlay, err := l.host.CreateVolume(t.Context(), "vino-media", vm.NewVolume{Name: strings.TrimSuffix(base.Name, "img") + "snap1"})
 	l.must(err)
 	source := `<source file="` + base.Path + `"/>`
 	l.virshEdit(source, `<source file="`+overlay.Path+`"/><backingStore type="file">`+source+`</backingStore>`)
@@ -113,7 +113,7 @@ func TestEjectingAnImageWhoseFileIsGone(t *testing.T) {
 	l := newLab(t, metal3)
 	l.power(vm.ActionOn)
 	l.insert(vm.SlotCD, "disc")
-	l.must(l.host.DeleteVolume(t.Context(), "default", l.volumes()[0]))
+	l.must(l.host.DeleteVolume(t.Context(), "vino-media", l.volumes()[0]))
 	l.eject(vm.SlotCD)
 	wantEqual(t, len(l.machine().Media), 0)
 }

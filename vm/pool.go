@@ -7,8 +7,27 @@ import (
 	"path"
 )
 
+const (
+	// defaultPool is where virt-install and virt-manager put their disks, so
+	// creating it anywhere would move those.
+	defaultPool = "default"
+	// ownPool stands in for defaultPool on a host that lacks it.
+	ownPool = "vino-media"
+)
+
+// mediaPools returns the pools that may hold the media of a configured one.
+func mediaPools(name string) []string {
+	if name == defaultPool {
+		return []string{defaultPool, ownPool}
+	}
+	return []string{name}
+}
+
+func (f *Fleet) mediaPool(ctx context.Context) (Pool, error) { return f.Pool(ctx, f.opts.MediaPool) }
+
 // Pool returns an active storage pool, freshly scanned. A missing one is
-// created in a folder of its name under [Options.PoolPath].
+// created in a folder of its name under [Options.PoolPath]. The pool "default"
+// is never created: where it is missing, Pool returns "vino-media".
 func (f *Fleet) Pool(ctx context.Context, name string) (Pool, error) {
 	f.poolMu.Lock()
 	defer f.poolMu.Unlock()
@@ -17,6 +36,10 @@ func (f *Fleet) Pool(ctx context.Context, name string) (Pool, error) {
 		return Pool{}, err
 	}
 	pool, err := f.hv.LookupPool(ctx, name)
+	if errors.Is(err, ErrNotFound) && name == defaultPool {
+		name = ownPool
+		pool, err = f.hv.LookupPool(ctx, name)
+	}
 	if errors.Is(err, ErrNotFound) {
 		err = f.createPool(ctx, name)
 	} else if err == nil && !pool.Active {
@@ -45,7 +68,9 @@ func (f *Fleet) createPool(ctx context.Context, name string) error {
 		}
 	}
 	if err := f.hv.DefinePool(ctx, name, path.Join(dir, name)); err != nil {
-		return err
+		if _, lookupErr := f.hv.LookupPool(ctx, name); lookupErr != nil { // Another process may have defined it meanwhile.
+			return err
+		}
 	}
 	err := f.hv.StartPool(ctx, name)
 	if err == nil {

@@ -62,7 +62,7 @@ func (f *Fleet) resync(ctx context.Context) error {
 		}
 	}
 	if !incomplete.Load() {
-		f.images.sweep(ctx)
+		f.sweep(ctx)
 	}
 	return nil
 }

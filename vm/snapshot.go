@@ -82,7 +82,7 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 		f.images.swapUses(e.images, images)
 		e.domain, e.digest, e.images, e.diskSizes = domain, digest, images, nil
 		e.noteWork(v)
-		f.noteVolumes(uuid, v.files(volumePrefix))
+		f.watchFiles(uuid, v.watchedFiles())
 	}
 	e.readAt = readAt
 	if after != before {
@@ -152,7 +152,7 @@ func (f *Fleet) forget(uuid string) {
 	}
 	f.mu.Lock()
 	delete(f.byUUID, uuid)
-	delete(f.volumes, uuid)
+	delete(f.watched, uuid)
 	f.unname(e)
 	f.mu.Unlock()
 	f.images.swapUses(e.images, nil)

@@ -19,6 +19,9 @@ const rebootEcho = time.Second
 // start boots a machine that is off.
 func (e *edit) start() error {
 	e.entry.restartRun = 0
+	if err := e.dropLostMedia(); err != nil {
+		return err
+	}
 	opts := StartOptions{ResetNVRAM: e.state.ResetNVRAM}
 	if e.armedOnce() {
 		def, state := e.saved.Clone(), e.state

@@ -59,7 +59,7 @@ func (v *view) files(prefix string) []string {
 	}
 	var names []string
 	for _, source := range sources {
-		if isOurs(source, prefix) {
+		if isOurs(source, prefix) && !slices.Contains(names, path.Base(source)) {
 			names = append(names, path.Base(source))
 		}
 	}

@@ -36,9 +36,8 @@ func (f *Fleet) CreateVolume(ctx context.Context, id string, spec VolumeSpec) (D
 		return Disk{}, refuse(ErrInvalid, "the volume's description is too long, or has a character that cannot be stored")
 	}
 	var disk Disk
-	serial := randomID()
 	err := f.write(ctx, id, func(e *edit) (err error) {
-		disk, err = e.createVolume(spec, serial)
+		disk, err = e.createVolume(spec, randomID())
 		return err
 	})
 	return disk, err
@@ -48,27 +47,23 @@ func (e *edit) createVolume(spec VolumeSpec, serial string) (Disk, error) {
 	if len(e.state.Volumes) >= maxVolumes {
 		return Disk{}, refuse(ErrConflict, "a machine can have at most %d created volumes", maxVolumes)
 	}
-	pool, err := e.fleet.Pool(e.ctx, e.fleet.opts.MediaPool)
+	file, err := e.createFile(e.fleet.images.files.maker.name(volumePrefix, serial), (spec.Bytes+sectorBytes-1)/sectorBytes*sectorBytes)
 	if err != nil {
 		return Disk{}, err
 	}
-	size := (spec.Bytes + sectorBytes - 1) / sectorBytes * sectorBytes
-	file, err := e.fleet.hv.CreateVolume(e.ctx, pool.Name, NewVolume{Name: volumePrefix + serial + ".img", Format: "raw", Bytes: size})
-	if err != nil {
-		return Disk{}, err
-	}
+	e.undiscard(file.Name)
 	volume := domxml.Volume{
-		Owner: e.domain.UUID, Drive: e.saved.AddDisk(), Pool: pool.Name, Path: file.Path,
+		Owner: e.domain.UUID, Drive: e.saved.AddDisk(), Pool: file.Pool, Path: file.Path,
 		Name: spec.Name, Bytes: spec.Bytes, RAID: spec.RAID, Controller: spec.Controller, Members: spec.Drives,
 	}
-	e.saved.SetSource(volume.Drive, domxml.Source{Path: file.Path, Block: file.Block, Writable: true})
+	e.saved.SetSource(volume.Drive, domxml.Source{Path: file.Path, Block: file.Block, Writable: true, Format: file.Format})
 	e.saved.SetSerial(volume.Drive, serial)
 	e.state.Volumes = append(e.state.Volumes, volume)
 	e.applyBootOrder()
 	e.needFreshStart()
 	if err := e.save(); err != nil {
 		if !errors.Is(err, ErrUnavailable) {
-			err = errors.Join(err, e.deleteFile(volume))
+			e.tryToDelete(file.Name)
 		}
 		return Disk{}, err
 	}
@@ -78,8 +73,32 @@ func (e *edit) createVolume(spec VolumeSpec, serial string) (Disk, error) {
 	return Disk{ID: volume.Drive, Bus: "virtio", Serial: serial, Volume: &spec}, err
 }
 
+// createFile lists the file as discarded before it exists, so that it is
+// deleted if this process ends before it is attached.
+func (e *edit) createFile(name string, bytes int64) (Volume, error) {
+	pool, err := e.fleet.mediaPool(e.ctx)
+	if err != nil {
+		return Volume{}, err
+	}
+	e.discard(pool.Name, path.Join(pool.Path, name))
+	if err := e.save(); err != nil {
+		return Volume{}, err
+	}
+	// One raw disk keeps libvirt from taking a snapshot of the whole domain.
+	spec := NewVolume{Name: name, Format: "qcow2", Bytes: bytes}
+	if pool.Block {
+		spec.Format = "raw"
+	}
+	file, err := e.fleet.hv.CreateVolume(e.ctx, pool.Name, spec)
+	if err != nil {
+		return Volume{}, err
+	}
+	return file, e.reload()
+}
+
 // DeleteVolume detaches and deletes a disk that [Fleet.CreateVolume] made. It
-// refuses any other disk, and leaves the file of one that another domain has come to use.
+// refuses any other disk. The file stays for as long as a snapshot needs it, and
+// for good if another domain has come to use it.
 func (f *Fleet) DeleteVolume(ctx context.Context, id, diskID string) error {
 	return f.write(ctx, id, func(e *edit) error {
 		found := e.volume(diskID)
@@ -91,6 +110,7 @@ func (f *Fleet) DeleteVolume(ctx context.Context, id, diskID string) error {
 		volume := *found
 		e.saved.RemoveDrive(diskID)
 		e.state.Volumes = slices.DeleteFunc(e.state.Volumes, func(v domxml.Volume) bool { return v.Drive == diskID })
+		e.discard(volume.Pool, volume.Path)
 		e.applyBootOrder()
 		e.needFreshStart()
 		if err := e.save(); err != nil {
@@ -101,40 +121,7 @@ func (f *Fleet) DeleteVolume(ctx context.Context, id, diskID string) error {
 				return err
 			}
 		}
-		return e.deleteFile(volume)
+		e.tryToDelete(path.Base(volume.Path))
+		return nil
 	})
-}
-
-func (f *Fleet) noteVolumes(uuid string, names []string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if delete(f.volumes, uuid); len(names) > 0 {
-		f.volumes[uuid] = names
-	}
-}
-
-// otherUser returns a domain beside its owner that needs a volume, or "".
-func (f *Fleet) otherUser(name, owner string) string {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	for uuid, names := range f.volumes {
-		if uuid != owner && slices.Contains(names, name) {
-			return uuid
-		}
-	}
-	return ""
-}
-
-func (e *edit) deleteFile(volume domxml.Volume) error {
-	if !isCreatedVolume(volume.Path) {
-		return nil
-	}
-	if user := e.fleet.otherUser(path.Base(volume.Path), e.domain.UUID); user != "" {
-		e.fleet.opts.Logger.Warn("keeping a volume that another domain uses", "volume", volume.Path, "uuid", user)
-		return nil
-	}
-	if err := e.fleet.hv.DeleteVolume(e.ctx, volume.Pool, path.Base(volume.Path)); !errors.Is(err, ErrNotFound) {
-		return err
-	}
-	return nil
 }

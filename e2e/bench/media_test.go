@@ -68,7 +68,7 @@ func (l *mediaLab) insert(machines int) float64 {
 	defer each("EjectMedia", "{}")
 	took := milliseconds(func() { each("InsertMedia", fmt.Sprintf(`{"Image":%q}`, l.url)) })
 	l.mostDownloads = max(l.mostDownloads, int(l.downloads.Swap(0)))
-	l.mostCopies = max(l.mostCopies, 1+strings.Count(l.libvirtd.Virsh(l.b, "vol-list", "default"), "\n"))
+	l.mostCopies = max(l.mostCopies, 1+strings.Count(l.libvirtd.Virsh(l.b, "vol-list", "vino-media"), "\n"))
 	return took
 }
 

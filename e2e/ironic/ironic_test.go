@@ -76,7 +76,7 @@ func TestIronicDeploysWhatAVinoDescribes(t *testing.T) {
 			if state := libvirtd.Virsh(t, "domstate", "worker-0"); state != "shut off" {
 				t.Errorf("the undeployed guest is %s", state)
 			}
-			if volumes := libvirtd.Virsh(t, "vol-list", "default"); volumes != "" {
+			if volumes := libvirtd.Virsh(t, "vol-list", "vino-media"); volumes != "" {
 				t.Errorf("left in the pool: %s", volumes)
 			}
 		})

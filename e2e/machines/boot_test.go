@@ -71,7 +71,7 @@ func (l *lab) eject(device string) {
 func (l *lab) awaitEmptyPool() {
 	l.t.Helper()
 	harness.Eventually(l.t, "an empty pool", func() bool {
-		files, err := os.ReadDir(filepath.Join(l.libvirtd.Dir, "default"))
+		files, err := os.ReadDir(filepath.Join(l.libvirtd.Dir, "vino-media"))
 		return err == nil && len(files) == 0
 	})
 }

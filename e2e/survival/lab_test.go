@@ -49,7 +49,7 @@ func newLab(t *testing.T, wrapper ...string) *lab {
 	t.Parallel()
 	l := &lab{t: t, libvirtd: harness.StartLibvirtd(t, wrapper...)}
 	l.Guest = l.libvirtd.DefineGuest(t, "node", false)
-	l.pool = filepath.Join(l.libvirtd.Dir, "default")
+	l.pool = filepath.Join(l.libvirtd.Dir, "vino-media")
 	l.proxy = newProxy(t, l.libvirtd.Socket)
 	l.flags = append(l.libvirtd.Flags(), "--libvirt-uri", l.proxy.uri(), "--no-auth", "--state-dir", t.TempDir())
 	l.serve()

@@ -106,7 +106,7 @@ func (l *lab) lastBoot() sim.Boot {
 }
 
 func (l *lab) volumes() []string {
-	names, _ := l.host.ListVolumes(l.t.Context(), "default") // There is no pool before the first image.
+	names, _ := l.host.ListVolumes(l.t.Context(), "vino-media") // There is no pool before the first image.
 	return names
 }
 

@@ -155,12 +155,13 @@ func createForExisting(ctx context.Context, hypervisor vm.Storage, fleet *vm.Fle
 }
 
 func (v poolVolume) create(ctx context.Context, hypervisor vm.Storage, fleet *vm.Fleet) error {
-	if _, err := fleet.Pool(ctx, v.pool); err != nil {
+	pool, err := fleet.Pool(ctx, v.pool)
+	if err != nil {
 		return err
 	}
-	_, err := hypervisor.LookupVolume(ctx, v.pool, v.name)
+	_, err = hypervisor.LookupVolume(ctx, pool.Name, v.name)
 	if errors.Is(err, vm.ErrNotFound) {
-		_, err = hypervisor.CreateVolume(ctx, v.pool, vm.NewVolume{Name: v.name, Format: "raw", Bytes: v.bytes})
+		_, err = hypervisor.CreateVolume(ctx, pool.Name, vm.NewVolume{Name: v.name, Format: "raw", Bytes: v.bytes})
 	}
 	return err
 }

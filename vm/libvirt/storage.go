@@ -2,6 +2,7 @@ package libvirt
 
 import (
 	"context"
+	"syscall"
 	"time"
 
 	golibvirt "github.com/digitalocean/go-libvirt"
@@ -34,9 +35,13 @@ func (c *Client) onVolume(ctx context.Context, pool, name string, fn func(*golib
 func (c *Client) ListPools(ctx context.Context) ([]vm.Pool, error) {
 	return ask(ctx, c, func(l *golibvirt.Libvirt) ([]vm.Pool, error) {
 		refs, _, err := l.ConnectListAllStoragePools(1, 0)
-		pools := make([]vm.Pool, len(refs))
-		for i := 0; i < len(refs) && err == nil; i++ {
-			pools[i], err = describePool(l, refs[i])
+		var pools []vm.Pool
+		for _, ref := range refs {
+			if pool, err := c.describePool(l, ref); err == nil {
+				pools = append(pools, pool)
+			} else if !hasCode(err, golibvirt.ErrNoStoragePool) { // It may have gone since the listing.
+				return nil, err
+			}
 		}
 		return pools, err
 	})
@@ -45,14 +50,14 @@ func (c *Client) ListPools(ctx context.Context) ([]vm.Pool, error) {
 // LookupPool implements [vm.Storage].
 func (c *Client) LookupPool(ctx context.Context, name string) (pool vm.Pool, err error) {
 	err = c.onPool(ctx, quickCall, name, func(l *golibvirt.Libvirt, p golibvirt.StoragePool) (err error) {
-		pool, err = describePool(l, p)
+		pool, err = c.describePool(l, p)
 		return err
 	})
 	return pool, err
 }
 
-func describePool(l *golibvirt.Libvirt, p golibvirt.StoragePool) (vm.Pool, error) {
-	state, _, _, available, err := l.StoragePoolGetInfo(p)
+func (c *Client) describePool(l *golibvirt.Libvirt, p golibvirt.StoragePool) (vm.Pool, error) {
+	state, total, _, available, err := l.StoragePoolGetInfo(p)
 	if err != nil {
 		return vm.Pool{}, err
 	}
@@ -61,12 +66,25 @@ func describePool(l *golibvirt.Libvirt, p golibvirt.StoragePool) (vm.Pool, error
 		return vm.Pool{}, err
 	}
 	var def libvirtxml.StoragePool
-	pool := vm.Pool{Name: p.Name, Active: state == uint8(golibvirt.StoragePoolRunning), FreeBytes: int64(available)}
+	pool := vm.Pool{Name: p.Name, Active: state == uint8(golibvirt.StoragePoolRunning), FreeBytes: int64(available), TotalBytes: int64(total)}
 	if err = def.Unmarshal(xml); def.Target != nil {
 		pool.Path = def.Target.Path
 	}
 	pool.Block = def.Type != "dir" && def.Type != "fs" && def.Type != "netfs"
+	if pool.Active && !pool.Block {
+		pool.FreeBytes = max(pool.FreeBytes-c.rootReserve(pool), 0)
+	}
 	return pool, err
+}
+
+// rootReserve returns the space that only root may fill, which libvirt counts
+// as free. Of a file system that is out of sight it assumes ext4's 5%.
+func (c *Client) rootReserve(pool vm.Pool) int64 {
+	var fs syscall.Statfs_t
+	if c.endpoint.transport == "unix" && syscall.Statfs(pool.Path, &fs) == nil && fs.Blocks*uint64(fs.Bsize) == uint64(pool.TotalBytes) {
+		return int64((fs.Bfree - fs.Bavail) * uint64(fs.Bsize))
+	}
+	return pool.TotalBytes / 20
 }
 
 // DefinePool implements [vm.Storage].
@@ -115,8 +133,7 @@ func (c *Client) RemovePool(ctx context.Context, name string) error {
 // ListVolumes implements [vm.Storage].
 func (c *Client) ListVolumes(ctx context.Context, pool string) (names []string, err error) {
 	err = c.onPool(ctx, slowCall, pool, func(l *golibvirt.Libvirt, p golibvirt.StoragePool) error {
-		// libvirt refuses a scan while it builds a volume; its own list is current then.
-		if err := l.StoragePoolRefresh(p, 0); err != nil && !hasCode(err, golibvirt.ErrInternalError) {
+		if err := rescan(l, p); err != nil {
 			return err
 		}
 		volumes, _, err := l.StoragePoolListAllVolumes(p, 1, 0)
@@ -126,6 +143,14 @@ func (c *Client) ListVolumes(ctx context.Context, pool string) (names []string, 
 		return err
 	})
 	return names, err
+}
+
+func rescan(l *golibvirt.Libvirt, p golibvirt.StoragePool) error {
+	// libvirt refuses a scan while it builds a volume; its own list is current then.
+	if err := l.StoragePoolRefresh(p, 0); !hasCode(err, golibvirt.ErrInternalError) {
+		return err
+	}
+	return nil
 }
 
 // LookupVolume implements [vm.Storage].
@@ -149,6 +174,9 @@ func describeVolume(l *golibvirt.Libvirt, v golibvirt.StorageVol) (vm.Volume, er
 	volume := vm.Volume{Pool: v.Pool, Name: v.Name, Format: "raw", Block: def.Type == "block"}
 	if def.Capacity != nil {
 		volume.Bytes = int64(def.Capacity.Value) // libvirt answers in bytes.
+	}
+	if def.Physical != nil {
+		volume.FileBytes = int64(def.Physical.Value)
 	}
 	if def.Target != nil {
 		volume.Path = def.Target.Path

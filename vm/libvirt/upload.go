@@ -17,6 +17,9 @@ import (
 // uploadPacket is the size that libvirtd copies best, and the one virsh sends.
 const uploadPacket = 256<<10 - 24
 
+// packetTime ends a packet early, so that other servers see a slow download's volume grow.
+const packetTime = 5 * time.Second
+
 // UploadVolume implements [vm.Storage]. It has a connection of its own, so that
 // a large image delays no other call.
 func (c *Client) UploadVolume(ctx context.Context, pool, name string, r io.Reader) error {
@@ -71,7 +74,8 @@ type uploadSource struct {
 func (s *uploadSource) Read(p []byte) (n int, err error) {
 	s.stalled.Stop()
 	defer s.stalled.Reset(s.limit)
-	for p = p[:min(len(p), uploadPacket)]; n < len(p) && err == nil; {
+	began := time.Now()
+	for p = p[:min(len(p), uploadPacket)]; n < len(p) && err == nil && (n == 0 || time.Since(began) < packetTime); {
 		var more int
 		more, err = s.r.Read(p[n:])
 		n += more

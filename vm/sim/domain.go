@@ -18,9 +18,11 @@ type domain struct {
 	saved, live string
 	// memory is the live definition of a guest that was saved to disk.
 	memory string
-	run    int
-	paused bool
-	guest  guest
+	// snapshots has a definition for each name.
+	snapshots map[string]string
+	run       int
+	paused    bool
+	guest     guest
 }
 
 func (d *domain) info() vm.Domain {

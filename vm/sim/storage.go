@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -28,6 +27,7 @@ type volume struct {
 	vm.Volume
 	allocated int64
 	head      string
+	base      string // the path of an overlay's backing file
 }
 
 // volumeOf returns a drive's volume, and whether its source lies in a pool at all.
@@ -99,7 +99,7 @@ func (h *Host) ListPools(ctx context.Context) ([]vm.Pool, error) {
 }
 
 func (h *Host) describe(name string, p *pool) vm.Pool {
-	return vm.Pool{Name: name, Path: p.path, Active: p.active, FreeBytes: h.opts.PoolBytes - p.used}
+	return vm.Pool{Name: name, Path: p.path, Active: p.active, FreeBytes: h.opts.PoolBytes - p.used, TotalBytes: h.opts.PoolBytes}
 }
 
 // RemovePool implements [vm.Storage].
@@ -122,7 +122,7 @@ func (h *Host) DefinePool(ctx context.Context, name, dir string) error {
 				return fmt.Errorf("%w: pool %s already exists at %s", vm.ErrConflict, other, p.path)
 			}
 		}
-		p := cmp.Or(h.folders[path.Clean(dir)], &pool{path: path.Clean(dir), volumes: map[string]*volume{}})
+		p := h.folder(path.Clean(dir))
 		p.active, h.pools[name] = false, p
 		return nil
 	})
@@ -197,15 +197,30 @@ func (h *Host) UploadVolume(ctx context.Context, poolName, name string, r io.Rea
 	if err != nil {
 		return err
 	}
-	rest, err := io.Copy(io.Discard, r)
+	rest, err := io.Copy(growth{h, poolName, name}, r)
 	if err != nil {
 		return err
 	}
 	size := int64(len(head)) + rest
 	return h.onVolume(ctx, "UploadVolume", poolName, name, func(p *pool, v *volume) error {
-		v.head, v.Bytes = string(head), max(v.Bytes, size)
+		v.head, v.Bytes, v.FileBytes = string(head), max(v.Bytes, size), size
 		return h.allocate(p, v, size)
 	})
+}
+
+// growth lengthens a volume's file by what is written to it.
+type growth struct {
+	host       *Host
+	pool, name string
+}
+
+func (g growth) Write(data []byte) (int, error) {
+	g.host.mu.Lock()
+	defer g.host.mu.Unlock()
+	if p := g.host.pools[g.pool]; p != nil && p.volumes[g.name] != nil {
+		p.volumes[g.name].FileBytes += int64(len(data))
+	}
+	return len(data), nil
 }
 
 // DeleteVolume implements [vm.Storage].

@@ -41,7 +41,8 @@ func (s Subject) storage(t *testing.T) {
 
 	spec := vm.NewVolume{Name: "disk.qcow2", Format: "qcow2", Bytes: 1 << 20}
 	want := vm.Volume{Pool: name, Name: spec.Name, Path: path.Join(pool.Path, spec.Name), Format: spec.Format, Bytes: spec.Bytes}
-	if got := s.volume(t, name, spec); got != want {
+	got := s.volume(t, name, spec)
+	if got.FileBytes = 0; got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	_, err = s.CreateVolume(ctx, name, spec)

@@ -5,6 +5,7 @@ package domxml
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -70,7 +71,12 @@ func (k Kind) X86() bool { return k.Arch == "x86_64" || k.Arch == "i686" }
 func (k Kind) Q35() bool { return strings.Contains(k.Machine, "q35") }
 
 // I440FX tells that the machine is a PC with built-in IDE and floppy controllers.
-func (k Kind) I440FX() bool { return k.X86() && !k.Q35() }
+func (k Kind) I440FX() bool { return k.X86() && !k.Q35() && k.HasPCI() }
+
+// HasPCI tells that the machine can be given controllers for drives and USB.
+func (k Kind) HasPCI() bool {
+	return !slices.Contains([]string{"microvm", "isapc", "xenpv", "xenpvh"}, k.Machine)
+}
 
 // MemoryBytes returns the memory that the guest boots with.
 func (d *Domain) MemoryBytes() int64 {

@@ -95,10 +95,12 @@ func (d *Domain) disk(target string) *etree.Element {
 
 func targetOf(disk *etree.Element) string { return xmldoc.Attr(xmldoc.Child(disk, "target"), "dev") }
 
-// Source is a raw image to put in a drive. The zero value is none.
+// Source is an image to put in a drive. The zero value is none.
 type Source struct {
 	Path            string
 	Block, Writable bool
+	// Format is raw unless it is set.
+	Format string
 }
 
 // SetSource changes the medium in a drive that exists.
@@ -108,7 +110,7 @@ func (d *Domain) SetSource(target string, source Source) {
 	driver := xmldoc.Ensure(e, "driver")
 	driver.CreateAttr("name", "qemu")
 	// Never let QEMU probe: a downloaded qcow2 header could name any file of the host.
-	driver.CreateAttr("type", "raw")
+	driver.CreateAttr("type", cmp.Or(source.Format, "raw"))
 
 	diskType, attr := "file", "file"
 	if source.Block {

@@ -41,6 +41,8 @@ type State struct {
 
 	Media   []Medium `xml:"media"`
 	Volumes []Volume `xml:"volume"`
+	// Discarded lists the created volumes that are not attached, and whose files are to be deleted.
+	Discarded []DiscardedVolume `xml:"discarded"`
 
 	BIOS            Values `xml:"bios,omitempty"`
 	PendingBIOS     Values `xml:"pendingBios,omitempty"`
@@ -61,7 +63,7 @@ type Medium struct {
 }
 
 // Source returns what the slot's drive holds.
-func (m Medium) Source() Source { return Source{m.Path, m.Block, m.Writable} }
+func (m Medium) Source() Source { return Source{Path: m.Path, Block: m.Block, Writable: m.Writable} }
 
 // Volume is a disk that the BMC created.
 type Volume struct {
@@ -77,6 +79,13 @@ type Volume struct {
 	RAID       string   `xml:"raid,attr,omitempty"`
 	Controller string   `xml:"controller,attr,omitempty"`
 	Members    []string `xml:"member"`
+}
+
+// DiscardedVolume is the file of a [Volume] that is being made, or was deleted.
+type DiscardedVolume struct {
+	Owner string `xml:"owner,attr"`
+	Pool  string `xml:"pool,attr"`
+	Path  string `xml:"path,attr"`
 }
 
 // Values are strings by name. They are written in order of name.

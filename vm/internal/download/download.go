@@ -42,7 +42,7 @@ type Request struct {
 }
 
 // Body is an image being downloaded. A read fails with an [*Error] if the
-// server stalls or stops short.
+// server stalls, stops short or sends a web page.
 type Body struct {
 	// Length is negative if the server did not state it.
 	Length  int64
@@ -53,6 +53,9 @@ type Body struct {
 	body   io.ReadCloser
 	stall  time.Duration
 	timer  *time.Timer
+
+	statedType string
+	head       []byte
 }
 
 // Open starts a download, or returns ErrUnchanged if the server proves that
@@ -104,6 +107,7 @@ func (c Client) send(ctx context.Context, method string, req Request, etag strin
 		return nil, 0, b.failure(err)
 	}
 	b.body, b.Length, b.Version = resp.Body, resp.ContentLength, versionOf(resp)
+	b.statedType = resp.Header.Get("Content-Type")
 	if status := resp.StatusCode; status != http.StatusOK {
 		b.Close()
 		return nil, status, &Error{Refused: status/100 == 4, Cause: fmt.Errorf("it answered %d %s", status, http.StatusText(status))}
@@ -131,7 +135,13 @@ func (b *Body) Read(p []byte) (int, error) {
 	n, err := b.body.Read(p)
 	b.timer.Stop()
 	if err != nil && err != io.EOF { //nolint:errorlint // io.EOF is never wrapped.
-		err = b.failure(err)
+		return n, b.failure(err)
+	}
+	if missing := headBytes - len(b.head); missing > 0 {
+		b.head = append(b.head, p[:min(n, missing)]...)
+		if (n >= missing || err != nil) && isPage(b.head, b.statedType) {
+			return 0, &Error{Refused: true, Cause: errors.New("it answered with a web page, not an image")}
+		}
 	}
 	return n, err
 }
