@@ -49,11 +49,13 @@ type lab struct {
 	host *sim.Host
 	wire *wire
 	id   string
+
+	stateDir string
 }
 
 func newLab(t *testing.T, opts sim.Options) *lab {
 	opts.Machines = max(opts.Machines, 1)
-	l := &lab{t: t, host: sim.New(opts)}
+	l := &lab{t: t, host: sim.New(opts), stateDir: t.TempDir()}
 	l.wire = &wire{Hypervisor: l.host}
 	l.open()
 	t.Cleanup(func() { l.Close() })
@@ -66,7 +68,7 @@ func newLab(t *testing.T, opts sim.Options) *lab {
 func (l *lab) open() {
 	l.t.Helper()
 	var err error
-	l.Fleet, err = vm.Open(l.t.Context(), l.wire, vm.Options{})
+	l.Fleet, err = vm.Open(l.t.Context(), l.wire, vm.Options{StateDir: l.stateDir})
 	l.must(err)
 }
 
