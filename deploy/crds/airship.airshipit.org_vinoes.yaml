@@ -224,6 +224,12 @@ spec:
                       items:
                         type: string
                       type: array
+                    firewalldZone:
+                      description: |-
+                        FirewalldZone is the firewalld zone of that bridge. The default is
+                        libvirt's own, which rejects the machines' calls to most ports of the host.
+                      pattern: ^[A-Za-z0-9_.-]{0,63}$
+                      type: string
                     forward:
                       description: Forward is how that network reaches beyond its
                         host. The default is routed.
@@ -346,6 +352,7 @@ spec:
                       description: |-
                         BootMode is the firmware that a machine is created with. The default is
                         legacy on x86 and UEFI elsewhere. Afterwards the BMC owns the firmware.
+                        A UEFISecureBoot machine starts with secure boot off, for Ironic to turn on.
                       enum:
                       - legacy
                       - UEFI
@@ -472,6 +479,12 @@ spec:
                   type: object
                 maxItems: 256
                 type: array
+              pxeBootImageEFIFile:
+                description: |-
+                  PXEBootImageEFIFile is the iPXE program that UEFI firmware fetches from
+                  that server by TFTP. The default is snponly-x86_64.efi or snponly-arm64.efi.
+                pattern: ^[A-Za-z0-9_./~+-]{0,100}$
+                type: string
               pxeBootImageHost:
                 description: |-
                   PXEBootImageHost is the server in the boot URL that DHCP offers. The
@@ -483,6 +496,12 @@ spec:
                 maximum: 65535
                 minimum: 0
                 type: integer
+              pxeBootImagePath:
+                description: |-
+                  PXEBootImagePath is the iPXE script's path in that URL. The default is
+                  /boot.ipxe, but a network that offers /dualboot.ipxe keeps it.
+                pattern: ^[A-Za-z0-9_./~+-]{0,100}$
+                type: string
               vmBridge:
                 description: |-
                   VMBridge is a bridge that exists on every host. Networks without a

@@ -242,13 +242,24 @@ spec:
                       description: Address is the bridge's address with the subnet's
                         prefix length.
                       type: string
+                    bootPathSet:
+                      description: |-
+                        BootPathSet tells that the Vino names the script's path. Otherwise a
+                        network that offers /dualboot.ipxe keeps it.
+                      type: boolean
                     bootURL:
-                      description: BootURL is the boot file that DHCP offers.
+                      description: |-
+                        BootURL is the script that DHCP offers to iPXE. Other clients are sent
+                        to its host for iPXE itself.
                       type: string
                     bridge:
                       description: Bridge is the bridge's name. When empty, the host
                         chooses.
                       type: string
+                    bridgeIsDNS:
+                      description: BridgeIsDNS tells that the bridge's address is
+                        among the machines' DNS servers.
+                      type: boolean
                     dhcp:
                       description: DHCP is this host's block of dynamic addresses.
                       properties:
@@ -262,6 +273,13 @@ spec:
                       - start
                       - stop
                       type: object
+                    efiFile:
+                      description: EFIFile replaces the iPXE program for UEFI firmware.
+                      type: string
+                    firewalldZone:
+                      description: FirewalldZone is the bridge's zone. When empty,
+                        libvirt chooses.
+                      type: string
                     forward:
                       description: Forward is how the network reaches beyond the host.
                         When empty, it is routed.

@@ -45,7 +45,7 @@ func TestLifecycle(t *testing.T) {
 	}
 
 	h.apply(routed)
-	contains(t, h.virsh("net-dumpxml", "pxe"), "address='10.7.0.10'", "start='10.7.0.128' end='10.7.0.143'", "http://192.0.2.80:80/dualboot.ipxe")
+	contains(t, h.virsh("net-dumpxml", "pxe"), "address='10.7.0.10'", "start='10.7.0.128' end='10.7.0.143'", "http://192.0.2.80:80/boot.ipxe")
 	equal(t, "the networks that start with the host", h.list("net-list", "--autostart", "--name"), "pxe")
 	h.virsh("start", "worker-0")
 	id, definition := h.virsh("domid", "worker-0"), h.virsh("dumpxml", "--inactive", "worker-0")
@@ -60,7 +60,7 @@ func TestLifecycle(t *testing.T) {
 
 	changed := edit(small, "memory: 1", "memory: 2", "192.0.2.80", "192.0.2.81")
 	plan, _ = h.run(changed, "plan")
-	contains(t, plan, "~ update machine worker-0\n    memory: 1 GiB -> 2 GiB", "-> http://192.0.2.81:80/dualboot.ipxe")
+	contains(t, plan, "~ update machine worker-0\n    memory: 1 GiB -> 2 GiB", "-> http://192.0.2.81:80/boot.ipxe")
 	_, report := h.run(changed, "apply")
 	contains(t, report, "worker-0 is running", "changes to the network pxe are pending")
 	equal(t, "the guest's run", h.virsh("domid", "worker-0"), id)

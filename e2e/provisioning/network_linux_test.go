@@ -54,14 +54,14 @@ func TestANetworkStartsAndOffersItsBlock(t *testing.T) {
 		contains(t, ip("address", "show", "br-pxe"), "inet 10.7.0.10/24", "mtu 1400", "link/ether 02:00:00:00:00:00")
 		equal(t, "the bridge's ports without the flag", ip("link", "show", "master", "br-pxe"), "")
 		contains(t, h.apply(vino, "--allow-physical-interface"), "update interface uplink")
-		checkOffer(t, "10.7.0.128/28", "http://192.0.2.80:80/dualboot.ipxe")
+		checkOffer(t, "10.7.0.128/28", "http://192.0.2.80:80/boot.ipxe")
 
 		// A restart makes a new bridge, which the interface must join again.
 		vino = edit(vino, "10.7.0.128", "10.7.0.160", "pxeBootImageHost: 192.0.2.80", "pxeBootImageHostPort: 6180")
 		ip("route", "add", "default", "dev", "client")
 		ip("address", "add", "192.0.2.5/24", "dev", "client")
 		h.apply(vino, "--allow-physical-interface")
-		checkOffer(t, "10.7.0.160/28", "http://192.0.2.5:6180/dualboot.ipxe")
+		checkOffer(t, "10.7.0.160/28", "http://192.0.2.5:6180/boot.ipxe")
 
 		h.apply(edit(vino, "physicalInterface: uplink", ""), "--allow-physical-interface")
 		equal(t, "the bridge's ports without the field", ip("link", "show", "master", "br-pxe"), "")
@@ -98,12 +98,21 @@ stringData: {template: '{{ (index (index .Networks 0).Routes 0).Gateway }}'}
 
 // The offsets of a BOOTP message's fields, and the size of the IP and UDP headers before it.
 const (
-	offeredAt, hardwareAt, fileAt, optionsAt = 16, 28, 108, 236
-	headers                                  = 28
+	offeredAt, serverAt, hardwareAt, fileAt, optionsAt = 16, 20, 28, 108, 236
+	headers                                            = 28
 )
 
-// checkOffer asks for an address on the interface "client", as a machine's firmware would.
 func checkOffer(t *testing.T, block, bootURL string) {
+	t.Helper()
+	addr, _, file := askDHCP(t, nil)
+	if !netip.MustParsePrefix(block).Contains(addr) {
+		t.Errorf("the offer is %s, outside %s", addr, block)
+	}
+	equal(t, "the boot file", file, bootURL)
+}
+
+// askDHCP asks for an address on the interface "client", as a machine's firmware would.
+func askDHCP(t *testing.T, options []byte) (addr, server netip.Addr, file string) {
 	t.Helper()
 	client, err := net.InterfaceByName("client")
 	if err != nil {
@@ -122,7 +131,7 @@ func checkOffer(t *testing.T, block, bootURL string) {
 	packet := make([]byte, 1500)
 	offer := packet[headers:]
 	harness.Eventually(t, "a DHCP offer", func() bool {
-		if err := syscall.Sendto(fd, discover(client.HardwareAddr), 0, everyone); err != nil {
+		if err := syscall.Sendto(fd, discover(client.HardwareAddr, options), 0, everyone); err != nil {
 			t.Fatal(err)
 		}
 		for {
@@ -132,18 +141,16 @@ func checkOffer(t *testing.T, block, bootURL string) {
 			}
 		}
 	})
-	if addr := netip.AddrFrom4([4]byte(offer[offeredAt:])); !netip.MustParsePrefix(block).Contains(addr) {
-		t.Errorf("the offer is %s, outside %s", addr, block)
-	}
-	equal(t, "the boot file", string(bytes.TrimRight(offer[fileAt:optionsAt], "\x00")), bootURL)
+	return netip.AddrFrom4([4]byte(offer[offeredAt:])), netip.AddrFrom4([4]byte(offer[serverAt:])),
+		string(bytes.TrimRight(offer[fileAt:optionsAt], "\x00"))
 }
 
 // discover is a DHCPDISCOVER of 300 bytes, in UDP from 0.0.0.0:68 to 255.255.255.255:67.
-func discover(mac net.HardwareAddr) []byte {
+func discover(mac net.HardwareAddr, options []byte) []byte {
 	message := make([]byte, 300)
 	copy(message, []byte{1, 1, 6, 0, 'v', 'i', 'n', 'o', 0, 0, 0x80, 0})
 	copy(message[hardwareAt:], mac)
-	copy(message[optionsAt:], []byte{99, 130, 83, 99, 53, 1, 1, 255})
+	copy(message[optionsAt:], slices.Concat([]byte{99, 130, 83, 99, 53, 1, 1}, options, []byte{255}))
 	ip := []byte{0x45, 0, 0x01, 0x48, 0, 0, 0, 0, 64, 17, 0x79, 0xa6, 0, 0, 0, 0, 255, 255, 255, 255}
 	udp := []byte{0, 68, 0, 67, 0x01, 0x34, 0, 0}
 	return slices.Concat(ip, udp, message)

@@ -99,7 +99,7 @@ func TestLeasesAreThoseOfViNO(t *testing.T) {
 		"dhcpAllocationStart: 192.168.4.0", "dhcpAllocationStop: 192.168.7.255"))
 	equal(t, "the first machine", addresses(result)[0], "worker-0 192.168.2.11 52:54:00:06:00:01")
 	contains(t, s.networks()["pxe"].LiveXML, `<mac address="52:54:00:06:00:00"/>`, `address="192.168.2.10" prefix="20"`,
-		`<range start="192.168.4.0" end="192.168.4.15"/>`, `<bootp file="http://192.0.2.1:80/dualboot.ipxe"/>`)
+		`<range start="192.168.4.0" end="192.168.4.15"/>`, `<bootp file="http://192.0.2.1:80/boot.ipxe"/>`)
 	contains(t, readFile(s.leaseFile()), `"ippool-192-168-2-0-20"`, `"allocatedTo": "default-lab-node1-worker-0/pxe"`)
 }
 

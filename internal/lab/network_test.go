@@ -61,9 +61,10 @@ func TestNoTwoInterfacesShareAnAddressOrAMAC(t *testing.T) {
 func TestTheBootURL(t *testing.T) {
 	dhcp := withNetwork(basic, "dhcpAllocationStart: 192.168.2.100", "dhcpAllocationStop: 192.168.2.199", "instanceSubnetBitStep: 3")
 	for fields, want := range map[string]string{
-		"pxeBootImageHostPort: 6180":    "http://192.0.2.1:6180/dualboot.ipxe",
-		"pxeBootImageHost: pxe.example": "http://pxe.example:80/dualboot.ipxe",
-		"pxeBootImageHost: 2001:db8::1": "http://[2001:db8::1]:80/dualboot.ipxe",
+		"pxeBootImageHostPort: 6180":    "http://192.0.2.1:6180/boot.ipxe",
+		"pxeBootImagePath: ipxe/start":  "http://192.0.2.1:80/ipxe/start",
+		"pxeBootImageHost: pxe.example": "http://pxe.example:80/boot.ipxe",
+		"pxeBootImageHost: 2001:db8::1": "http://[2001:db8::1]:80/boot.ipxe",
 	} {
 		s := newSite(t)
 		s.apply(withSpec(dhcp, fields))
@@ -124,4 +125,102 @@ func TestANetworkChoosesItsForwarding(t *testing.T) {
 	s = newSite(t)
 	s.apply(withNetwork(edit(basic, "192.168.2.0/24", "fd00::/64", "192.168.2.", "fd00::"), "forward: nat"))
 	contains(t, s.networks()["pxe"].LiveXML, `<forward mode="nat"><nat ipv6="yes"/></forward>`)
+}
+
+func withDHCP(text string) string {
+	return withNetwork(text, "dhcpAllocationStart: 192.168.2.100", "dhcpAllocationStop: 192.168.2.199")
+}
+
+// editNetwork changes the network pxe as a user would, and restarts it.
+func (s *site) editNetwork(pairs ...string) {
+	s.t.Helper()
+	check(s.t, s.DefineNetwork(s.t.Context(), edit(s.networks()["pxe"].XML, pairs...)))
+	check(s.t, s.StopNetwork(s.t.Context(), "pxe"))
+	check(s.t, s.StartNetwork(s.t.Context(), "pxe"))
+}
+
+func (s *site) networkHas(part string, want bool) {
+	s.t.Helper()
+	if xml := s.networks()["pxe"].LiveXML; strings.Contains(xml, part) != want {
+		s.t.Errorf("%q is in the network: %v, want %v\n%s", part, !want, want, xml)
+	}
+}
+
+func TestBootFilesAreChecked(t *testing.T) {
+	s := newSite(t)
+	s.refused(withSpec(basic, "pxeBootImagePath: http://x/boot.ipxe"), "pxeBootImagePath", "without scheme or host")
+	s.refused(withSpec(basic, `pxeBootImageEFIFile: "a.efi\nport=1"`), "pxeBootImageEFIFile")
+	s.refused(withSpec(basic, "pxeBootImageHost: boot.lab.example.org", "pxeBootImagePath: "+strings.Repeat("a", 100)), "DHCP holds 127")
+}
+
+func TestAStoredNetworkKeepsItsBootFileUntilOneIsNamed(t *testing.T) {
+	s, text := storedSite(t), readFile("testdata/stored/v1/vino.yaml")
+	s.apply(withSpec(text, "pxeBootImageHostPort: 6180"))
+	s.networkHas("http://192.0.2.1:6180/dualboot.ipxe", true)
+	s.networkHas("dnsmasq", false)
+	s.apply(withSpec(text, "pxeBootImagePath: /boot.ipxe"))
+	s.networkHas("http://192.0.2.1:80/boot.ipxe", true)
+	s.networkHas(`snponly-x86_64.efi,,192.0.2.1"/>`, true)
+	equal(t, "the changes without the field", changes(s.apply(text)), nil)
+}
+
+func TestDNSComesWithDHCP(t *testing.T) {
+	const off = `<dns enable="no"/>`
+	s := newSite(t)
+	s.apply(withNetwork(basic, "dns_servers: [192.168.2.10]"))
+	s.networkHas(off, true)
+	s.apply(withDHCP(basic))
+	s.networkHas(off, false)
+	s.apply(basic)
+	s.networkHas(off, true)
+	s.networkHas("dnsmasq:option", false)
+
+	s = newSite(t)
+	s.apply(edit(basic, "192.168.2.0/24", "fd00::/64", "192.168.2.", "fd00::"))
+	s.networkHas(`<dnsmasq:option value="port=0"/>`, true)
+}
+
+func TestAStoredNetworkIsNotRestartedToFreeItsPort(t *testing.T) {
+	s, text := storedSite(t), readFile("testdata/stored/v1/vino.yaml")
+	text = edit(text, "dhcpAllocation", "# dhcpAllocation")
+	s.editNetwork("<dhcp>", "<!--", "</dhcp>", "-->")
+	equal(t, "the changes while machines use its DNS", changes(s.apply(withNetwork(text, "dns_servers: [192.168.2.10]"))), nil)
+
+	contains(t, s.apply(text).Warnings, "frees port 53 when it restarts", "virsh net-destroy pxe")
+	s.networkHas("<dns", false)
+	check(t, s.StopNetwork(t.Context(), "pxe"))
+	equal(t, "the warnings after a restart", s.apply(text).Warnings, nil)
+	s.networkHas(`<dns enable="no"/>`, true)
+}
+
+func TestTheFirewalldZone(t *testing.T) {
+	s := newSite(t)
+	s.apply(withNetwork(basic, "firewalldZone: trusted"))
+	s.networkHas(`zone="trusted"`, true)
+	s.apply(basic)
+	s.networkHas("zone=", false)
+	s.refused(withNetwork(basic, "firewalldZone: a b"), "firewalldZone")
+}
+
+func TestAUsersOwnNetworkSettingsStay(t *testing.T) {
+	s := newSite(t)
+	s.apply(withDHCP(basic))
+	own := []string{`zone="internal"`, `<dns><forwarder addr="192.0.2.53"/></dns>`, `<dnsmasq:option value="log-dhcp"/>`}
+	s.editNetwork("<bridge ", "<bridge "+own[0]+" ", "<dnsmasq:options>", own[1]+"<dnsmasq:options>"+own[2])
+	equal(t, "the changes", changes(s.apply(withDHCP(basic))), nil)
+	s.apply(basic)
+	contains(t, s.networks()["pxe"].LiveXML, own...)
+}
+
+func TestVLANsNeedABridgeThatFilters(t *testing.T) {
+	s, tagged := newSite(t), withNIC(basic, "options: {vlan: 7}")
+	equal(t, "the warnings on our bridge", s.apply(withRole(tagged, "  - {name: eth1, network: pxe}")).Warnings, nil)
+	s.networkHas(`macTableManager="libvirt"`, true)
+	s.has("worker-0", "devices/interface @type", "bridge bridge")
+	s.apply(basic)
+	s.networkHas("macTableManager", false)
+
+	s = newSite(t)
+	check(t, s.DefineNetwork(t.Context(), labBridge))
+	contains(t, s.apply(withSpec(tagged, "vmBridge: br-lab")).Warnings, "ip link set br-lab type bridge vlan_filtering 1")
 }

@@ -1,13 +1,11 @@
 package plan
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
-	"strconv"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -78,27 +76,17 @@ func (p placement) hostNetwork(n *network) v1.HostNetwork {
 		Name: n.Name, Bridge: n.BridgeName, PhysicalInterface: n.PhysicalInterface, MTU: n.mtu, Forward: n.Forward,
 		Address: netip.PrefixFrom(lease.Addr, n.subnet.Bits()).String(), MAC: lease.MAC.String(),
 	}
+	network.FirewalldZone = n.FirewalldZone
+	network.BridgeIsDNS = slices.ContainsFunc(n.DNSServers, func(server string) bool {
+		addr, _ := parseAddr(server)
+		return addr == lease.Addr
+	})
 	if n.hasDHCP() {
-		port := strconv.Itoa(cmp.Or(p.spec.PXEBootImageHostPort, 80))
 		network.DHCP = new(rangeText(p.block(n)))
-		network.BootURL = fmt.Sprintf("http://%s/dualboot.ipxe", net.JoinHostPort(p.bootServer(n, lease.Addr), port))
+		network.BootURL = p.bootURL(p.bootServer(n, lease.Addr))
+		network.BootPathSet, network.EFIFile = p.spec.PXEBootImagePath != "", p.spec.PXEBootImageEFIFile
 	}
 	return network
-}
-
-// bootServer is the host that a network's machines boot from.
-func (p placement) bootServer(n *network, bridge netip.Addr) string {
-	own, _ := parseAddr(p.host.Address)
-	switch {
-	case p.spec.PXEBootImageHost != "":
-		return p.spec.PXEBootImageHost
-	case n.Forward == v1.ForwardIsolated: // Its DHCP gives no route to the host's other addresses.
-	case p.host.PXEAddress != "":
-		return p.host.PXEAddress
-	case own.Is4() && own.IsGlobalUnicast():
-		return own.String()
-	}
-	return bridge.String()
 }
 
 func (p placement) machine(r *role, index int) v1.Machine {

@@ -256,6 +256,7 @@ func (c *compiler) checkHostFields() {
 		}
 	}
 	c.checkBetween("spec.pxeBootImageHostPort", spec.PXEBootImageHostPort, 0, 65535)
+	c.checkBootFiles()
 	if name := spec.ManagementPhysicalInterfaceName; name != "" {
 		c.Warnings.Add("spec.managementPhysicalInterfaceName", name, "is ignored; use networks[].physicalInterface")
 	}

@@ -243,6 +243,9 @@ func netmask(p netip.Prefix) string {
 
 func (c *compiler) checkBridge(n *network) {
 	n.Forward = choose(c, n.field+".forward", n.Forward, v1.ForwardRouted, v1.ForwardNAT, v1.ForwardIsolated)
+	if n.FirewalldZone != "" {
+		c.checkName(n.field+".firewalldZone", n.FirewalldZone)
+	}
 	c.checkDevice(n.field+".bridgeName", n.BridgeName)
 	c.checkDevice(n.field+".physicalInterface", n.PhysicalInterface)
 	if n.LibvirtTemplate == "" || strings.EqualFold(n.LibvirtTemplate, builtInTemplate) {
@@ -288,7 +291,7 @@ func (c *compiler) checkRoom() {
 func (c *compiler) warnOfNoBridge(n *network) {
 	for _, f := range [][2]string{
 		{"dhcpAllocationStart", n.DHCPAllocationStart}, {"bridgeName", n.BridgeName}, {"physicalInterface", n.PhysicalInterface},
-		{"forward", string(n.Forward)},
+		{"forward", string(n.Forward)}, {"firewalldZone", n.FirewalldZone},
 	} {
 		if f[1] != "" {
 			c.Warnings.Add(n.field+"."+f[0], f[1], "has no effect, as no bridge is created for this network; set libvirtTemplate: %s", builtInTemplate)

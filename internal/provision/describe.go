@@ -60,10 +60,11 @@ func memoryText(kib int64) string {
 
 func (s *storage) describeDomain(root *etree.Element) description {
 	d := description{
-		"vCPUs":     strconv.FormatInt(number(xmldoc.Child(root, "vcpu")), 10),
-		"memory":    memoryText(memoryKiB(xmldoc.Child(root, "memory"))),
-		"host CPUs": phrase("shared", attrOf(root, "vcpu", "cpuset")),
-		"VNC":       xmldoc.Attr(findDevice(root, "graphics", "vnc"), "listen"),
+		"vCPUs":      strconv.FormatInt(number(xmldoc.Child(root, "vcpu")), 10),
+		"memory":     memoryText(memoryKiB(xmldoc.Child(root, "memory"))),
+		"host CPUs":  phrase("shared", attrOf(root, "vcpu", "cpuset")),
+		"VNC":        xmldoc.Attr(findDevice(root, "graphics", "vnc"), "listen"),
+		"serial log": xmldoc.Attr(xmldoc.Child(root, "devices", "serial", "log"), "file"),
 	}
 	if pins := pinsOf(root); len(pins) > 0 {
 		d["host CPUs"] = cpuset.New(pins...).String()
@@ -110,15 +111,28 @@ func waitsForPowerOff(live, wanted description) bool {
 	return len(live.changesTo(wanted)) > 0
 }
 
+const dnsPart = "DNS"
+
 func describeNetwork(root *etree.Element) description {
 	dhcp := xmldoc.Child(root, "ip", "dhcp")
-	return description{
-		"forwarding": phrase("", cmp.Or(attrOf(root, "forward", "mode"), "isolated"), "from", xmldoc.Attr(xmldoc.Child(root, "forward", "pf"), "dev")),
-		"bridge":     attrOf(root, "bridge", "name"),
-		"address":    subnetText(xmldoc.Child(root, "ip")),
-		"MAC":        attrOf(root, "mac", "address"),
-		"MTU":        attrOf(root, "mtu", "size"),
-		"DHCP":       strings.Trim(attrOf(dhcp, "range", "start")+"-"+attrOf(dhcp, "range", "end"), "-"),
-		"boot URL":   attrOf(dhcp, "bootp", "file"),
+	mark, _ := readMark[networkMark](root)
+	mark = cmp.Or(mark, &networkMark{})
+	d := description{
+		"firewalld zone": attrOf(root, "bridge", "zone"),
+		"TFTP":           describeTFTP(mark.Options),
+		"forwarding":     phrase("", cmp.Or(attrOf(root, "forward", "mode"), "isolated"), "from", xmldoc.Attr(xmldoc.Child(root, "forward", "pf"), "dev")),
+		"bridge":         attrOf(root, "bridge", "name"),
+		"address":        subnetText(xmldoc.Child(root, "ip")),
+		"MAC":            attrOf(root, "mac", "address"),
+		"MTU":            attrOf(root, "mtu", "size"),
+		"DHCP":           strings.Trim(attrOf(dhcp, "range", "start")+"-"+attrOf(dhcp, "range", "end"), "-"),
+		"boot URL":       attrOf(dhcp, "bootp", "file"),
 	}
+	if d["address"] != "" && !mark.NoDNS && attrOf(root, "dns", "enable") != "no" {
+		d[dnsPart] = "on"
+	}
+	if mark.VLANs {
+		d["VLAN filtering"] = "on"
+	}
+	return d
 }

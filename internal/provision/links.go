@@ -14,6 +14,8 @@ import (
 // link is a network interface of the host.
 type link struct {
 	exists, bridge, openVSwitch bool
+	// filtersVLANs is a Linux bridge's vlan_filtering.
+	filtersVLANs bool
 	// master is the bridge or bond that the link is part of.
 	master string
 	// addresses leaves out link-local ones, and has IPv4 first.
@@ -90,16 +92,15 @@ func (p *Plan) bridgeStatus() (bridges []v1.BridgeStatus) {
 	return bridges
 }
 
-// vlanVersion is the first libvirt that tags on a Linux bridge.
-const vlanVersion = 11_000_000
-
 // checkBridges reads the existing bridges that the spec names.
 func (p *Plan) checkBridges() {
 	for _, name := range bridgeNames(p.spec) {
 		l := p.host.link(name)
 		// libvirt knows its own bridges, even on a remote host.
 		if i := slices.IndexFunc(p.host.networks, func(n *network) bool { return n.bridge == name && n.address.IsValid() }); i >= 0 && !l.exists {
-			l = link{exists: true, bridge: true, addresses: []netip.Addr{p.host.networks[i].address.Addr()}}
+			n := p.host.networks[i]
+			l = link{exists: true, bridge: true, addresses: []netip.Addr{n.address.Addr()}}
+			l.filtersVLANs = attrOf(n.root, "bridge", "macTableManager") == "libvirt"
 		}
 		switch p.bridges[name] = l; {
 		case !l.exists && p.host.info.Local:
@@ -110,13 +111,7 @@ func (p *Plan) checkBridges() {
 			p.warn("%s is not a bridge; machines on it cannot start", name)
 		}
 	}
-	for _, m := range p.spec.Machines {
-		for _, nic := range m.NICs {
-			if nic.Type == v1.NICBridge && nic.VLAN != 0 && !p.bridges[nic.Source].openVSwitch && p.host.info.Version < vlanVersion {
-				p.warn("machines of role %s have a VLAN on a Linux bridge, and cannot start until the host has libvirt 11", m.Role)
-			}
-		}
-	}
+	p.checkVLANs()
 }
 
 // canStart is false for the network of a physical function that the host lacks.

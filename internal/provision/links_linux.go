@@ -14,6 +14,9 @@ func readLink(name string) link {
 	}
 	l := link{exists: true, openVSwitch: found.Type() == "openvswitch"}
 	l.bridge = l.openVSwitch || found.Type() == "bridge"
+	if bridge, ok := found.(*netlink.Bridge); ok && bridge.VlanFiltering != nil {
+		l.filtersVLANs = *bridge.VlanFiltering
+	}
 	if index := found.Attrs().MasterIndex; index != 0 {
 		l.master = linkName(index)
 	}

@@ -80,6 +80,17 @@ type networkMark struct {
 	Labs []string `json:"labs"`
 	// Physical is the host NIC that was added to the bridge.
 	Physical string `json:"physical,omitempty"`
+	networkSettings
+}
+
+// networkSettings tells which parts of a network the lab has set, of those that
+// a user may set too.
+type networkSettings struct {
+	Zone  bool `json:"zone,omitempty"`
+	NoDNS bool `json:"noDNS,omitempty"`
+	VLANs bool `json:"vlans,omitempty"`
+	// Options are lines of dnsmasq's configuration.
+	Options []string `json:"options,omitempty"`
 }
 
 // readMark returns nil if root has no mark.

@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strconv"
 
 	"github.com/beevik/etree"
 
@@ -36,7 +35,8 @@ func (n *network) of(lab string) bool { return n.mark != nil && slices.Contains(
 // attachment is what a network of the spec turned out to be.
 type attachment struct {
 	name, bridge string
-	failed       bool
+	// vlans tells that the bridge filters them.
+	vlans, failed bool
 }
 
 // wantedNetwork is a network of the spec, or the pool of a physical function's virtual ones.
@@ -44,6 +44,8 @@ type wantedNetwork struct {
 	v1.HostNetwork
 	address netip.Prefix
 	pf      string
+	// vlans tells that the bridge must filter them.
+	vlans bool
 }
 
 func (h *Host) readNetworks(ctx context.Context) error {
@@ -76,7 +78,7 @@ func addressOf(ip *etree.Element) netip.Prefix {
 func (p *Plan) wantedNetworks() (wanted []wantedNetwork) {
 	for _, n := range p.spec.Networks {
 		if address, err := netip.ParsePrefix(n.Address); err == nil {
-			wanted = append(wanted, wantedNetwork{HostNetwork: n, address: address})
+			wanted = append(wanted, wantedNetwork{HostNetwork: n, address: address, vlans: p.tagsOn(n.Name)})
 		} else {
 			p.problem("network %s: %v", n.Name, err)
 		}
@@ -255,7 +257,8 @@ func (p *Plan) planNetwork(w wantedNetwork, n *network, leaving map[*domain]bool
 	}
 	change, define := p.redefine(w, n)
 	start, stop := !n.Active && p.canStart(w), false
-	if n.live != nil && len(describeNetwork(n.live).changesTo(describeNetwork(n.root))) > 0 {
+	a.vlans = n.mark.VLANs
+	if p.needsRestart(n) {
 		if user := p.survivor(leaving, func(d *domain) bool { return p.runsOn(d, n) }); user != "" {
 			p.warn("changes to the network %s are pending: %s is running on it", n.Name, user)
 		} else {
@@ -277,15 +280,33 @@ func (p *Plan) planNetwork(w wantedNetwork, n *network, leaving map[*domain]bool
 	}
 }
 
+// needsRestart compares a network with what is in force. A restart cuts off all
+// else that is on the bridge, so it is not made just to free a port.
+func (p *Plan) needsRestart(n *network) bool {
+	if n.live == nil {
+		return false
+	}
+	live, saved := describeNetwork(n.live), describeNetwork(n.root)
+	changes := len(live.changesTo(saved))
+	if changes == 1 && live[dnsPart] != saved[dnsPart] && n.mark.NoDNS {
+		p.warn("the network %s frees port 53 when it restarts: with its guests off, run virsh net-destroy %[1]s, and apply again", n.Name)
+		return false
+	}
+	return changes > 0
+}
+
 // redefine edits n, and tells whether that changed it.
 func (p *Plan) redefine(w wantedNetwork, n *network) (Change, bool) {
 	change := Change{Action: Update, Kind: "network", Name: n.Name}
 	before, oldMark := describeNetwork(n.root), markText(n.mark)
 	if p.defines(n) {
-		writeNetwork(n.root, w, n)
+		n.write(w)
+		writeMark(n.root, n.mark)
 	} else {
-		own := n.root.Copy()
-		if writeNetwork(own, w, n); w.Name != n.Name || len(before.changesTo(describeNetwork(own))) > 0 {
+		own := *n
+		own.root, own.mark = n.root.Copy(), new(*n.mark)
+		own.write(w)
+		if writeMark(own.root, own.mark); w.Name != n.Name || len(before.changesTo(describeNetwork(own.root))) > 0 {
 			p.warn("the network %s is the network %s of the lab %s, whose settings apply", w.Name, n.Name, n.mark.Labs[0])
 		}
 	}
@@ -303,39 +324,6 @@ func (p *Plan) redefine(w wantedNetwork, n *network) (Change, bool) {
 	}
 	writeMark(n.root, n.mark)
 	return change, len(change.Details) > 0 || markText(n.mark) != oldMark
-}
-
-func writeNetwork(root *etree.Element, w wantedNetwork, n *network) {
-	xmldoc.Ensure(root, "name").SetText(n.Name)
-	xmldoc.Remove(root, "forward", "bridge", "mac", "mtu", "ip")
-	if w.pf != "" {
-		xmldoc.Add(xmldoc.Add(root, "forward", "mode", "hostdev", "managed", "yes"), "pf", "dev", w.pf)
-		return
-	}
-	writeForward(root, w)
-	xmldoc.Add(root, "bridge", "name", n.bridge, "stp", "off", "delay", "0")
-	xmldoc.Add(root, "mac", "address", w.MAC)
-	if w.MTU != 0 {
-		xmldoc.Add(root, "mtu", "size", strconv.Itoa(w.MTU))
-	}
-	if ip := addIP(root, w.address); w.DHCP != nil {
-		dhcp := xmldoc.Add(ip, "dhcp")
-		xmldoc.Add(dhcp, "range", "start", w.DHCP.Start, "end", w.DHCP.Stop)
-		xmldoc.Add(dhcp, "bootp", "file", w.BootURL)
-	}
-}
-
-func writeForward(root *etree.Element, w wantedNetwork) {
-	switch w.Forward {
-	case v1.ForwardIsolated:
-	case v1.ForwardNAT:
-		// libvirt routes IPv6 unless it is told to translate that too.
-		if forward := xmldoc.Add(root, "forward", "mode", "nat"); w.address.Addr().Is6() {
-			xmldoc.Add(forward, "nat", "ipv6", "yes")
-		}
-	default:
-		xmldoc.Add(root, "forward", "mode", "route")
-	}
 }
 
 // setUp defines even a network that only needs starting: a run that was cut

@@ -89,7 +89,9 @@ func (p *Plan) plugOf(nic v1.NIC) (kind, source string) {
 		return "user", ""
 	case network == nil:
 		return "bridge", nic.Source
-	case nic.Type == v1.NICBridge:
+	// Through a network that filters VLANs, libvirt would deliver only to the
+	// NIC's own MAC, which cuts off bonds and nested guests.
+	case nic.Type == v1.NICBridge || network.vlans:
 		return "bridge", network.bridge
 	default:
 		return "network", network.name

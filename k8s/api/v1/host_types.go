@@ -40,8 +40,18 @@ type HostNetwork struct {
 	MTU int `json:"mtu,omitempty"`
 	// DHCP is this host's block of dynamic addresses.
 	DHCP *Range `json:"dhcp,omitempty"`
-	// BootURL is the boot file that DHCP offers.
+	// BootURL is the script that DHCP offers to iPXE. Other clients are sent
+	// to its host for iPXE itself.
 	BootURL string `json:"bootURL,omitempty"`
+	// BootPathSet tells that the Vino names the script's path. Otherwise a
+	// network that offers /dualboot.ipxe keeps it.
+	BootPathSet bool `json:"bootPathSet,omitempty"`
+	// EFIFile replaces the iPXE program for UEFI firmware.
+	EFIFile string `json:"efiFile,omitempty"`
+	// BridgeIsDNS tells that the bridge's address is among the machines' DNS servers.
+	BridgeIsDNS bool `json:"bridgeIsDNS,omitempty"`
+	// FirewalldZone is the bridge's zone. When empty, libvirt chooses.
+	FirewalldZone string `json:"firewalldZone,omitempty"`
 	// PhysicalInterface is a host NIC to add to the bridge.
 	PhysicalInterface string `json:"physicalInterface,omitempty"`
 }

@@ -51,6 +51,10 @@ type Network struct {
 	// or a generated name when that is taken.
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_.-]{0,15}$`
 	BridgeName string `json:"bridgeName,omitempty"`
+	// FirewalldZone is the firewalld zone of that bridge. The default is
+	// libvirt's own, which rejects the machines' calls to most ports of the host.
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_.-]{0,63}$`
+	FirewalldZone string `json:"firewalldZone,omitempty"`
 	// PhysicalInterface is a host NIC to add to that bridge, if the operator
 	// allows it.
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_.-]{0,15}$`

@@ -22,6 +22,7 @@ type NodeSet struct {
 	Resources Resources `json:"resources,omitzero"`
 	// BootMode is the firmware that a machine is created with. The default is
 	// legacy on x86 and UEFI elsewhere. Afterwards the BMC owns the firmware.
+	// A UEFISecureBoot machine starts with secure boot off, for Ironic to turn on.
 	BootMode BootMode `json:"bootMode,omitempty"`
 	// BMHLabels are put on the BareMetalHosts, over all other labels.
 	BMHLabels map[string]string `json:"bmhLabels,omitempty"`

@@ -60,6 +60,14 @@ type VinoSpec struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=65535
 	PXEBootImageHostPort int `json:"pxeBootImageHostPort,omitempty"`
+	// PXEBootImagePath is the iPXE script's path in that URL. The default is
+	// /boot.ipxe, but a network that offers /dualboot.ipxe keeps it.
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_./~+-]{0,100}$`
+	PXEBootImagePath string `json:"pxeBootImagePath,omitempty"`
+	// PXEBootImageEFIFile is the iPXE program that UEFI firmware fetches from
+	// that server by TFTP. The default is snponly-x86_64.efi or snponly-arm64.efi.
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_./~+-]{0,100}$`
+	PXEBootImageEFIFile string `json:"pxeBootImageEFIFile,omitempty"`
 	// DaemonSetOptions shapes the pods that run on the hosts.
 	// +optional
 	DaemonSetOptions DaemonSetOptions `json:"daemonSetOptions,omitzero"`
