@@ -136,7 +136,7 @@ data:
 	h.has("wired-0", "devices/interface/vlan/tag @id", "7 8 8", "memoryBacking/hugepages/page @size", "1048576")
 	h.virsh("start --paused secure-0; start --paused based-0")
 	equal(t, "the guests", h.list("list", "--name"), "based-0 secure-0")
-	contains(t, h.virsh("dumpxml", "secure-0"), "secure='yes'")
+	h.has("secure-0", "os/firmware/feature[@name='enrolled-keys'] @enabled", "no")
 	if report := h.apply(vino); strings.Contains(report, "pending") {
 		t.Error(report)
 	}

@@ -174,7 +174,7 @@ func TestTheDomainSuitsTheHost(t *testing.T) {
 func TestTheBootModeOfTheDomainAndTheBMHAgree(t *testing.T) {
 	for field, want := range map[string]string{
 		"": "legacy Legacy false", "bootMode: BIOS": "legacy Legacy false",
-		"bootMode: uefi": "UEFI UEFI false", "bootMode: UEFISecureBoot": "UEFISecureBoot UEFI true",
+		"bootMode: uefi": "UEFI UEFI false", "bootMode: UEFISecureBoot": "UEFISecureBoot UEFI false",
 	} {
 		s := newSite(t)
 		mode, firmware := bmhs(s.apply(withRole(basic, field)))[0].Spec.BootMode, s.machine("worker-0").Firmware

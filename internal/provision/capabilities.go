@@ -25,6 +25,7 @@ type capabilities struct {
 	cells     []cell
 	memoryKiB int64
 	hugePages int64
+	seLinux   bool
 }
 
 // cell is a NUMA node.
@@ -39,6 +40,9 @@ func parseCapabilities(xml string) (capabilities, error) {
 		return capabilities{}, err
 	}
 	caps := capabilities{kind: chooseKind(root)}
+	caps.seLinux = slices.ContainsFunc(xmldoc.Children(xmldoc.Child(root, "host"), "secmodel"), func(e *etree.Element) bool {
+		return xmldoc.Text(xmldoc.Child(e, "model")) == "selinux"
+	})
 	for _, e := range xmldoc.Children(xmldoc.Child(root, "host", "topology", "cells"), "cell") {
 		var cpus []int
 		for _, cpu := range xmldoc.Children(xmldoc.Child(e, "cpus"), "cpu") {

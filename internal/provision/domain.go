@@ -1,7 +1,6 @@
 package provision
 
 import (
-	"cmp"
 	"crypto/rand"
 	"path"
 	"slices"
@@ -63,64 +62,28 @@ func (p *Plan) skeleton(m *machine) (*etree.Element, vm.DomainKind) {
 	kind.Machine = defaultAttr(osType, "machine", defaultMachine(kind.Arch))
 	kind.Emulator = xmldoc.Text(xmldoc.Child(root, "devices", "emulator"))
 
-	mode := m.BootMode
-	if mode == "" && kind.Arch == "aarch64" {
-		mode = v1.BootUEFI
-	}
-	if mode != "" && mode != bootModeOf(root) {
-		setFirmware(root, mode)
-	}
+	m.status.BootMode = p.chooseFirmware(root, m.BootMode, kind.Arch)
 	return root, kind
 }
 
-func bootModeOf(root *etree.Element) v1.BootMode {
-	os := xmldoc.Child(root, "os")
-	for _, feature := range xmldoc.Children(xmldoc.Child(os, "firmware"), "feature") {
-		if xmldoc.Attr(feature, "name") == "enrolled-keys" && xmldoc.Attr(feature, "enabled") == "yes" {
-			return v1.BootUEFISecure
-		}
-	}
-	if xmldoc.Attr(os, "firmware") == "efi" || attrOf(os, "loader", "type") == "pflash" {
-		return v1.BootUEFI
-	}
-	return v1.BootLegacy
-}
-
-func setFirmware(root *etree.Element, mode v1.BootMode) {
-	os := xmldoc.Child(root, "os")
-	os.RemoveAttr("firmware")
-	xmldoc.Remove(os, "firmware", "loader", "nvram")
-	if mode == v1.BootLegacy {
-		return
-	}
-	secure := "no"
-	if mode == v1.BootUEFISecure {
-		secure = "yes"
-	}
-	os.CreateAttr("firmware", "efi")
-	features := xmldoc.Add(os, "firmware")
-	xmldoc.Add(features, "feature", "enabled", secure, "name", "enrolled-keys")
-	xmldoc.Add(features, "feature", "enabled", secure, "name", "secure-boot")
-}
-
 // furnish adds what a machine needs to pass for a server, unless it has it.
-func furnish(root *etree.Element, log string) {
+func furnish(root *etree.Element, mode v1.BootMode, log string) {
 	x86 := isX86(xmldoc.Attr(xmldoc.Child(root, "os", "type"), "arch"))
-	if x86 || bootModeOf(root) != v1.BootLegacy {
+	if x86 || mode != v1.BootLegacy {
 		xmldoc.Ensure(root, "features", "acpi")
 	}
 	if x86 {
 		xmldoc.Ensure(root, "features", "apic")
-		if bootModeOf(root) == v1.BootUEFISecure {
+		if mode == v1.BootUEFISecure {
 			xmldoc.Ensure(root, "features", "smm").CreateAttr("state", "on")
 		}
 	}
 	// QEMU's default CPU is too old for current distributions.
-	mode := map[string]string{"kvm": "host-passthrough", "qemu": "maximum"}[xmldoc.Attr(root, "type")]
-	if cpu := xmldoc.Child(root, "cpu"); cpu == nil && mode != "" {
-		xmldoc.Add(root, "cpu", "mode", mode)
-	} else if xmldoc.Attr(cpu, "mode") == "host-passthrough" && mode != "" {
-		cpu.CreateAttr("mode", mode)
+	cpuMode := map[string]string{"kvm": "host-passthrough", "qemu": "maximum"}[xmldoc.Attr(root, "type")]
+	if cpu := xmldoc.Child(root, "cpu"); cpu == nil && cpuMode != "" {
+		xmldoc.Add(root, "cpu", "mode", cpuMode)
+	} else if xmldoc.Attr(cpu, "mode") == "host-passthrough" && cpuMode != "" {
+		cpu.CreateAttr("mode", cpuMode)
 	}
 	if len(devices(root, "serial")) == 0 && log != "" {
 		xmldoc.Add(addDevice(root, "serial", "type", "pty"), "log", "file", log, "append", "on")
@@ -149,6 +112,7 @@ func (p *Plan) finish(root *etree.Element, m *machine, kind vm.DomainKind, disks
 			addDevice(root, "controller", "type", "pci", "index", strconv.Itoa(i+1), "model", "pcie-root-port")
 		}
 	}
+	useSerial(root, kind.Arch)
 	empty := func(e *etree.Element) bool {
 		return xmldoc.Attr(e, "device") == "cdrom" && p.host.storage.fileOf(e) == ""
 	}
@@ -159,16 +123,9 @@ func (p *Plan) finish(root *etree.Element, m *machine, kind vm.DomainKind, disks
 		return
 	}
 	// Like a new server, the machine tries its disk and then the network.
-	for _, e := range fixedDisks(root) {
-		if slices.ContainsFunc(disks, func(d disk) bool { return d.Root && d.mark.Path == p.host.storage.fileOf(e) }) {
-			xmldoc.Add(e, "boot", "order", "1")
-		}
-	}
-	for _, e := range devices(root, "interface") {
-		if macOf(e) == m.BootMAC {
-			xmldoc.Add(e, "boot", "order", "2")
-		}
-	}
+	rootDisk, nic := p.bootDevices(root, m, disks)
+	rank(root, rootDisk, 1)
+	rank(root, nic, 2)
 }
 
 func addCD(root *etree.Element, kind vm.DomainKind) {
@@ -192,7 +149,7 @@ func addCD(root *etree.Element, kind vm.DomainKind) {
 func (p *Plan) writeHardware(root *etree.Element, m *machine, disks []disk) machineMark {
 	mark := *m.old
 	mark.BMH, mark.BootMAC, mark.VNC, mark.Pinned = m.BMH, m.BootMAC, m.VNC, !m.pin.cpus.IsEmpty()
-	mark.BootMode = cmp.Or(mark.BootMode, bootModeOf(root))
+	mark.BootMode = m.status.BootMode
 	mark.NICs, mark.Disks, mark.Retired = nil, nil, retired(m.old, disks)
 	for _, nic := range m.NICs {
 		mark.NICs = append(mark.NICs, nicMark{nic.MAC, nic.Address, nic.Lease})
@@ -202,18 +159,18 @@ func (p *Plan) writeHardware(root *etree.Element, m *machine, disks []disk) mach
 	}
 	if mark.Base = baseMarkOf(p.bases[m.Role]); m.domain == nil {
 		mark.Log = path.Join(p.host.storage.homeDir(), m.Name+"-console.log")
-		furnish(root, mark.Log)
+		furnish(root, mark.BootMode, mark.Log)
 	} else if mark.Base.Digest != m.old.Base.Digest && !mark.Adopted {
 		rebase(root, m.old.Base, p.bases[m.Role])
-		furnish(root, mark.Log)
+		furnish(root, mark.BootMode, mark.Log)
 	}
 
 	writeSize(root, m.Machine, p.bases[m.Role])
 	if mark.Pinned || m.old.Pinned {
 		p.host.writePinning(root, m.pin)
 	}
-	p.host.storage.writeDisks(root, m.old, disks)
-	p.writeNICs(root, m)
+	p.host.placeLog(root, mark.Log)
+	p.writeDevices(root, m, disks)
 	p.writeVNC(root, m)
 	writeMark(root, mark)
 	return mark

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"time"
@@ -41,9 +42,15 @@ func (p *Plan) refuse(m *machine, err error) {
 
 // matchMachines finds each machine's domain. It leaves out those that it refuses.
 func (p *Plan) matchMachines() (machines []*machine) {
+	renamed := p.renamedMachines()
 	for _, spec := range p.spec.Machines {
 		m := &machine{Machine: spec, status: &v1.MachineStatus{Name: spec.Name, Message: "not provisioned yet"}}
 		p.machines = append(p.machines, m.status)
+		if d := renamed[m.Name]; d != nil {
+			delete(renamed, m.Name)
+			p.refuse(m, fmt.Errorf("its domain was renamed to %s; with it powered off, run virsh domrename %[1]s %s", d.Name, m.Name))
+			continue
+		}
 		if err := errors.Join(p.match(m), p.readBase(m.Role)); err != nil {
 			p.refuse(m, err)
 			continue
@@ -53,6 +60,9 @@ func (p *Plan) matchMachines() (machines []*machine) {
 			m.status.UUID, m.status.Adopted = m.domain.UUID, m.old.Adopted
 		}
 		machines = append(machines, m)
+	}
+	for _, name := range slices.Sorted(maps.Keys(renamed)) {
+		p.warn("the machine %s was renamed to %s, so it and its disks are left alone", name, renamed[name].Name)
 	}
 	return machines
 }
@@ -119,10 +129,14 @@ func (p *Plan) planMachine(ctx context.Context, m *machine) error {
 		p.refuse(m, err)
 		return nil
 	}
-	m.status.CPUs, m.status.BootMode = m.pin.cpus.String(), cmp.Or(m.old.BootMode, bootModeOf(root))
+	m.status.CPUs = m.pin.cpus.String()
 	m.status.Architecture, m.status.VerifiesTLS = xmldoc.Attr(xmldoc.Child(root, "os", "type"), "arch"), m.old.VerifiesTLS
 	if m.domain == nil {
 		return p.planCreation(ctx, m, kind, disks)
+	}
+	if m.status.BootMode, err = p.existingBootMode(ctx, m); err != nil {
+		p.refuse(m, fmt.Errorf("reading its firmware: %w", err))
+		return nil
 	}
 	p.planUpdate(m, root, disks)
 	return nil
