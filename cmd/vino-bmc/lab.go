@@ -128,6 +128,7 @@ func (c *labCommand) withLab(cmd *cobra.Command, r *reporter, run func(*lab.Lab,
 }
 
 func (c *labCommand) withHost(ctx context.Context, r *reporter, run func(lab.Host) error) error {
+	c.host.minCallLimit = libvirtWait
 	hypervisor, err := c.host.connect(ctx, 0)
 	if err != nil {
 		return err
