@@ -6,7 +6,7 @@ TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/bin:$(PATH)
 export KUBE_BIN ?= $(TOOLS)/bin
 
-.PHONY: build test lint tools controller-gen e2e bench fuzz generate dist
+.PHONY: build test lint tools controller-gen e2e e2e-host bench fuzz generate dist
 
 build:
 	go build -o bin/vino-bmc ./cmd/vino-bmc
@@ -16,7 +16,7 @@ test:
 	CGO_ENABLED=1 go test -race ./...
 
 lint:
-	go vet -tags e2e ./...
+	go vet -tags e2e,host ./...
 	golangci-lint run ./...
 
 tools:
@@ -28,6 +28,10 @@ controller-gen:
 
 e2e: build
 	go test -tags e2e -count 1 -timeout 20m ./e2e/... ./vm/libvirt
+
+# Too slow for CI: its machines are emulated inside an emulated host.
+e2e-host:
+	e2e/rig/with-host go test -tags e2e,host -count 1 -timeout 3h -v ./e2e/host
 
 # BENCH picks benchmarks by name. URL polls that Redfish service instead.
 BENCH := $(if $(URL),URL,.)
