@@ -8,9 +8,9 @@ import (
 	"strconv"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/telemetry"
 	"github.com/vino-bmc/vino-bmc/internal/server"
 	"github.com/vino-bmc/vino-bmc/internal/statedir"
-	"github.com/vino-bmc/vino-bmc/internal/telemetry"
 	"github.com/vino-bmc/vino-bmc/redfish"
 	"github.com/vino-bmc/vino-bmc/vm"
 )

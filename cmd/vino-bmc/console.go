@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 	"github.com/vino-bmc/vino-bmc/internal/client"
-	"github.com/vino-bmc/vino-bmc/internal/web/console"
 )
 
 // leaveKey is Ctrl+], as in telnet and virsh.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/vino-bmc/vino-bmc/internal/fault"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
 )
 
 // faultsFlag is --faults[=FILE|SCENARIO].

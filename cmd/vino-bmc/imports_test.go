@@ -24,7 +24,7 @@ func TestLayers(t *testing.T) {
 	kubernetes := []string{"k8s", "k8s.io", "sigs.k8s.io"}
 	for layer, banned := range map[string][]string{
 		"vm":             append([]string{"redfish", "auth"}, kubernetes...),
-		"redfish":        append([]string{"internal/sushy", "internal/fault", "internal/web"}, kubernetes...),
+		"redfish":        append([]string{"internal/sushy", "internal/bmc/fault", "internal/bmc/web"}, kubernetes...),
 		"auth":           {"redfish", "vm", "net/http"},
 		"ipam":           {"vm", "redfish", "k8s.io/client-go"},
 		"internal/plan":  {"vm", "redfish", "k8s.io/client-go"},

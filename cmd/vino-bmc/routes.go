@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/telemetry"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/web"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
-	"github.com/vino-bmc/vino-bmc/internal/fault"
-	"github.com/vino-bmc/vino-bmc/internal/telemetry"
-	"github.com/vino-bmc/vino-bmc/internal/web"
 	"github.com/vino-bmc/vino-bmc/redfish"
 )
 

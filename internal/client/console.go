@@ -11,7 +11,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/vino-bmc/vino-bmc/internal/web/console"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 )
 
 // Console is a system's serial console, which only vino-bmc serves.

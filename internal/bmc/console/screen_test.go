@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vino-bmc/vino-bmc/internal/web/console"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 )
 
 func text(row console.Row) (s string) {

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
-	"github.com/vino-bmc/vino-bmc/internal/web/console"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
-	"github.com/vino-bmc/vino-bmc/internal/web/console"
 )
 
 // viewer is a client of sim-0's console.

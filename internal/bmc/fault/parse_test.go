@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vino-bmc/vino-bmc/internal/fault"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
 )
 
 const oneRule = `[{"system":"sim-0","method":["GET","PATCH"],"probability":0.25,"delay":"1.5s","drop":"after"}]`

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/auth"
-	"github.com/vino-bmc/vino-bmc/internal/web"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/web"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
-	"github.com/vino-bmc/vino-bmc/internal/web/console"
 )
 
 // tokenProtocol precedes a session's token among the subprotocols, since a page

@@ -7,8 +7,8 @@ import (
 	"net/http"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
-	"github.com/vino-bmc/vino-bmc/internal/web/console"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vino-bmc/vino-bmc/internal/fault"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
 )
 
 func wantText(t *testing.T, text string, parts ...string) {
