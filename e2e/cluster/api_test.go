@@ -56,7 +56,7 @@ func TestOneImageForControllerAndAgents(t *testing.T) {
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
 	dir := t.TempDir()
-	for _, folder := range []string{"k8s", "internal", "ipam"} {
+	for _, folder := range []string{"k8s", "internal", "auth", "ipam"} {
 		must(t, os.CopyFS(filepath.Join(dir, folder), os.DirFS(harness.Path(folder))))
 	}
 	harness.Run(t, "cp", harness.Path("go.mod"), harness.Path("go.sum"), dir)
