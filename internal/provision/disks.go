@@ -3,8 +3,10 @@ package provision
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -22,18 +24,24 @@ type disk struct {
 	mark diskMark
 	// volume is nil while the file does not exist.
 	volume *vm.Volume
+	// overlay is the file that a snapshot has put in the disk's place, if any.
+	overlay string
 }
 
-func (d disk) missing() bool { return d.mark.Owned && d.volume == nil }
+func (d disk) missing() bool { return d.mark.Owned && d.volume == nil && d.overlay == "" }
 
 func (d disk) tooSmall() bool {
-	return d.mark.Owned && d.volume != nil && d.volume.Bytes > 0 && d.volume.Bytes < d.SizeBytes
+	return d.mark.Owned && d.overlay == "" && d.volume != nil && d.volume.Bytes > 0 && d.volume.Bytes < d.SizeBytes
 }
 
 // findDisks decides which file each disk of a machine is, and whose.
 func (p *Plan) findDisks(ctx context.Context, m *machine) ([]disk, error) {
 	s := p.host.storage
 	inherited := m.inherited
+	overlays, err := s.overlaysOf(ctx, m)
+	if err != nil {
+		return nil, err
+	}
 	disks := make([]disk, len(m.Disks))
 	for i, spec := range m.Disks {
 		d := disk{Disk: spec, mark: diskMark{
@@ -47,8 +55,7 @@ func (p *Plan) findDisks(ctx context.Context, m *machine) ([]disk, error) {
 		case len(inherited) > 0:
 			d.mark.Path, d.mark.Inherited, inherited = inherited[0], true, inherited[1:]
 		}
-		var err error
-		d.mark.Name = spec.Name
+		d.mark.Name, d.overlay = spec.Name, overlays[d.mark.Path]
 		if d.volume, err = s.lookup(ctx, d.mark.Path); err != nil {
 			return nil, err
 		}
@@ -59,6 +66,33 @@ func (p *Plan) findDisks(ctx context.Context, m *machine) ([]disk, error) {
 		disks[i] = d
 	}
 	return disks, nil
+}
+
+// overlaysOf returns the attached file that has taken the place of each of a
+// machine's disks that is no longer attached itself.
+func (s *storage) overlaysOf(ctx context.Context, m *machine) (map[string]string, error) {
+	if m.domain == nil {
+		return nil, nil
+	}
+	attached, overlays := slices.Sorted(maps.Values(m.domain.targets)), map[string]string{}
+	for _, d := range m.old.Disks {
+		if slices.Contains(attached, d.Path) {
+			continue
+		}
+		for _, file := range attached {
+			if slices.ContainsFunc(m.old.Disks, func(o diskMark) bool { return o.Path == file }) {
+				continue
+			}
+			if err := s.searchBases(ctx, file); err != nil {
+				return nil, err
+			}
+			// After "virsh blockpull", only the name that libvirt gave an overlay tells of its base.
+			if slices.Contains(s.basesOf(file), d.Path) || strings.HasPrefix(file, d.Path+".") {
+				overlays[d.Path] = file
+			}
+		}
+	}
+	return overlays, nil
 }
 
 // formatOf trusts only the lesser claim, as a guest can make a raw file look like qcow2.
@@ -100,6 +134,8 @@ func (p *Plan) checkDisks(m *machine, disks []disk) error {
 		case !d.mark.Owned && isNew:
 			p.warn(existingFile, file, m.Name)
 		case !d.mark.Owned:
+		case d.overlay != "" && d.volume != nil && d.volume.Bytes > 0 && d.volume.Bytes < d.SizeBytes:
+			p.warn("%s stays at %s: the guest writes to the overlay %s", file, sizeText(d.volume.Bytes), d.overlay)
 		case d.mark.Format != d.Format:
 			p.warn("%s stays %s: a disk's type cannot change", file, d.mark.Format)
 		case d.volume != nil && d.volume.Bytes > d.SizeBytes+roundingBytes:
@@ -163,19 +199,45 @@ func (p *Plan) disown(ctx context.Context, mark *machineMark, d *diskMark, confl
 	})
 }
 
-// deleteDisk spares a file that some other domain has come to use.
+// deleteDisk spares a file that anything but its owner has come to need.
 func (p *Plan) deleteDisk(ctx context.Context, owner *domain, file string) error {
-	if user := p.host.files[file]; user != nil && user != owner {
-		p.warn("%s is not deleted: the domain %s uses it", file, user.Name)
-		return nil
+	users, err := p.host.storage.usersOf(ctx, file)
+	if err != nil {
+		return err
+	}
+	for _, user := range users {
+		if user.UUID != owner.UUID {
+			p.warn("%s is not deleted: %s uses it", file, user.Text)
+			return nil
+		}
 	}
 	return p.host.storage.delete(ctx, file)
+}
+
+// findHeld notes the disks that a machine gives up, but that its snapshots or
+// its saved memory still need. They stay retired until those are gone.
+func (p *Plan) findHeld(ctx context.Context, m *machine, disks []disk) error {
+	for _, file := range retired(m.old, disks) {
+		users, err := p.host.storage.usersOf(ctx, file)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(users, func(u vm.FileUser) bool { return u.UUID == m.old.UUID && u.Saved }); i >= 0 {
+			p.warn("%s is not deleted yet: %s uses it", file, users[i].Text)
+			m.held = append(m.held, file)
+		}
+	}
+	return nil
 }
 
 func fixedDisks(root *etree.Element) []*etree.Element {
 	return slices.DeleteFunc(devices(root, "disk"), func(e *etree.Element) bool {
 		return cmp.Or(xmldoc.Attr(e, "device"), "disk") != "disk"
 	})
+}
+
+func (d disk) element(byFile map[string]*etree.Element) *etree.Element {
+	return cmp.Or(byFile[d.mark.Path], byFile[d.overlay])
 }
 
 // writeDisks changes only the elements of files that are or were the lab's.
@@ -198,12 +260,12 @@ func (s *storage) writeDisks(root *etree.Element, old *machineMark, disks []disk
 			e.Parent().RemoveChild(e)
 		}
 	}
-	adding := slices.ContainsFunc(disks, func(d disk) bool { return elements[d.mark.Path] == nil })
+	adding := slices.ContainsFunc(disks, func(d disk) bool { return d.element(elements) == nil })
 	for _, d := range disks {
 		if d.mark.Inherited {
 			continue
 		}
-		e := elements[d.mark.Path]
+		e := d.element(elements)
 		// A guest names its disks in order of slot, and a new disk gets the
 		// lowest that is free. So libvirt must place them all again.
 		if adding && attrOf(e, "address", "type") == "pci" {
@@ -216,8 +278,21 @@ func (s *storage) writeDisks(root *etree.Element, old *machineMark, disks []disk
 			if rank := ranks[d.Target]; rank != nil {
 				e.AddChild(rank)
 			}
+			setTarget(root, e, d.Target)
+			identify(e, old.UUID+d.mark.Spec)
 		}
 		setTarget(root, e, d.Target)
+	}
+}
+
+// identify gives a new disk what root device hints match on. Each is the same
+// whenever the disk is made. libvirt allows a virtio disk only a serial number.
+func identify(e *etree.Element, seed string) {
+	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(seed)))
+	xmldoc.Add(e, "serial").SetText("VINO" + strings.ToUpper(digest[:12]))
+	if attrOf(e, "target", "bus") == "scsi" {
+		xmldoc.Add(e, "wwn").SetText("5" + digest[12:27]) // SCSI's format NAA 5, the one that udev reports.
+		xmldoc.Add(e, "product").SetText("Virtual Disk")
 	}
 }
 
@@ -230,7 +305,7 @@ func setTarget(root, e *etree.Element, target string) {
 		ensureSCSI(root)
 	}
 	if attrOf(e, "target", "bus") != bus {
-		xmldoc.Remove(e, "target", "address")
+		xmldoc.Remove(e, "target", "address", "wwn", "vendor", "product") // Only SCSI allows the last three.
 		xmldoc.Add(e, "target", "dev", freeTarget(root, target), "bus", bus)
 	}
 }

@@ -27,8 +27,10 @@ type machine struct {
 	old *machineMark
 	// inherited lists the disks of a domain that is about to be adopted.
 	inherited []string
-	pin       pinning
-	refused   bool
+	// held lists the retired disks that a snapshot or saved memory needs.
+	held    []string
+	pin     pinning
+	refused bool
 }
 
 func (m *machine) running() bool { return m.domain != nil && m.domain.running() }
@@ -138,6 +140,9 @@ func (p *Plan) planMachine(ctx context.Context, m *machine) error {
 		p.refuse(m, fmt.Errorf("reading its firmware: %w", err))
 		return nil
 	}
+	if err := p.findHeld(ctx, m, disks); err != nil {
+		return err
+	}
 	p.planUpdate(m, root, disks)
 	return nil
 }
@@ -232,9 +237,11 @@ func (p *Plan) warnOfUpdate(m *machine, mark machineMark) {
 	}
 }
 
-// deletable returns those of the retired files that no running guest holds.
+// deletable returns those of the retired files that the machine has let go of.
 func (m *machine) deletable(retired []string) []string {
-	return slices.DeleteFunc(slices.Clone(retired), func(file string) bool { return slices.Contains(m.domain.liveFiles, file) })
+	return slices.DeleteFunc(slices.Clone(retired), func(file string) bool {
+		return slices.Contains(m.domain.liveFiles, file) || slices.Contains(m.held, file)
+	})
 }
 
 // errNoNetwork is a machine's share in a failure that is reported elsewhere.

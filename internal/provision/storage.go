@@ -28,13 +28,17 @@ type storage struct {
 	pools map[string]vm.Pool // by name
 	// listed holds the files of each directory that has been read.
 	listed map[string]map[string]bool
+	// overlays holds the base of each overlay, for each directory that has been searched.
+	overlays map[string]map[string]string
+	// users is nil until a file is to be deleted.
+	users vm.FileUsers
 }
 
 func (h *Host) readStorage(ctx context.Context) error {
 	pools, err := h.hv.ListPools(ctx)
 	h.storage = &storage{
 		hv: h.hv, fleet: h.fleet, local: h.info.Local, home: h.opts.Pool,
-		pools: map[string]vm.Pool{}, listed: map[string]map[string]bool{},
+		pools: map[string]vm.Pool{}, listed: map[string]map[string]bool{}, overlays: map[string]map[string]string{},
 	}
 	for _, pool := range pools {
 		h.storage.pools[pool.Name] = pool
@@ -63,11 +67,27 @@ func (s *storage) openHome(ctx context.Context) error {
 	if s.pools[s.home].Active {
 		return nil
 	}
+	// libvirt allows a directory one pool, and a run that was cut short may have left one of ours there.
+	for name, pool := range s.pools {
+		if _, exists := s.pools[s.home]; !exists && name == poolNameFor(pool.Path) && path.Base(pool.Path) == s.home {
+			if err := s.removePool(ctx, name); err != nil {
+				return err
+			}
+		}
+	}
 	pool, err := s.fleet.Pool(ctx, s.home)
 	if err == nil {
 		s.pools[s.home] = pool
 	}
 	return err
+}
+
+func (s *storage) removePool(ctx context.Context, name string) error {
+	delete(s.pools, name)
+	if err := s.hv.RemovePool(ctx, name); !errors.Is(err, vm.ErrNotFound) {
+		return err
+	}
+	return nil
 }
 
 // open returns the name of an active pool over dir.
@@ -138,7 +158,11 @@ func (s *storage) create(ctx context.Context, file string, spec vm.NewVolume) er
 	return nil
 }
 
-func (s *storage) delete(ctx context.Context, file string) error {
+// delete leaves no pool behind that it alone needed.
+func (s *storage) delete(ctx context.Context, file string) (err error) {
+	if _, exists := s.poolAt(path.Dir(file)); !exists {
+		defer func() { err = errors.Join(err, s.removePool(ctx, poolNameFor(path.Dir(file)))) }()
+	}
 	pool, err := s.open(ctx, path.Dir(file))
 	if err != nil {
 		return err
@@ -169,7 +193,46 @@ func (s *storage) chainOf(disk *etree.Element) (files []string) {
 			files = append(files, file)
 		}
 	}
-	return files
+	if len(files) == 0 {
+		return nil
+	}
+	// libvirt leaves the bases out of the definition of a guest that is off.
+	return append(files, s.basesOf(files[len(files)-1])...)
+}
+
+// basesOf returns the files beneath one, as far as searchBases has found them.
+func (s *storage) basesOf(file string) (bases []string) {
+	for {
+		if file = s.overlays[path.Dir(file)][file]; file == "" || slices.Contains(bases, file) {
+			return bases
+		}
+		bases = append(bases, file)
+	}
+}
+
+func (s *storage) searchBases(ctx context.Context, file string) (err error) {
+	for seen := map[string]bool{}; path.IsAbs(file) && !seen[file]; {
+		dir := path.Dir(file)
+		if _, searched := s.overlays[dir]; !searched {
+			if s.overlays[dir], err = s.hv.ListOverlays(ctx, dir); err != nil {
+				delete(s.overlays, dir)
+				return fmt.Errorf("directory %s: %w", dir, err)
+			}
+		}
+		seen[file] = true
+		file = s.overlays[dir][file]
+	}
+	return nil
+}
+
+// usersOf returns what needs a file. It asks the host once.
+func (s *storage) usersOf(ctx context.Context, file string) (_ []vm.FileUser, err error) {
+	if s.users == nil {
+		if s.users, err = s.fleet.FileUsers(ctx); err != nil {
+			return nil, fmt.Errorf("finding out what needs %s: %w", file, err)
+		}
+	}
+	return s.users[file], nil
 }
 
 func (s *storage) filesOf(root *etree.Element) (files []string) {
@@ -206,7 +269,7 @@ func (p *Plan) planPools(leaving map[*domain]bool) {
 	for _, name := range slices.Sorted(maps.Keys(s.pools)) {
 		if dir := s.pools[name].Path; name == poolNameFor(dir) && !used[dir] {
 			p.add(Change{Action: Remove, Kind: "pool", Name: name, Details: []string{"the directory " + dir + " stays"}}, nil,
-				p.unlessFailed(func(ctx context.Context) error { return s.hv.RemovePool(ctx, name) }))
+				p.unlessFailed(func(ctx context.Context) error { return s.removePool(ctx, name) }))
 		}
 	}
 }
