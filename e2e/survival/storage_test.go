@@ -12,8 +12,8 @@ import (
 	"github.com/vino-bmc/vino-bmc/e2e/harness"
 )
 
-// define adds a stopped domain, and makes it the one that requests go to.
-func (l *lab) define(name, machine, devices string) {
+// focusOn adds a stopped domain, and makes it the one that requests go to.
+func (l *lab) focusOn(name, machine, devices string) {
 	l.t.Helper()
 	file := filepath.Join(l.t.TempDir(), "domain.xml")
 	xml := `<domain type="qemu"><name>` + name + `</name><memory unit="MiB">64</memory>
@@ -59,7 +59,7 @@ func TestTwoServersShareAPool(t *testing.T) {
 
 func TestASnapshotKeepsItsImageAndItsVolume(t *testing.T) {
 	l := newLab(t)
-	l.define("snap", "q35", "")
+	l.focusOn("snap", "q35", "")
 	image := newImageServer(t, 1<<20, 0)
 	l.do(insert(image.url))
 	volumes := strings.TrimPrefix(l.get(request{http.MethodGet, "/Storage", ""}).Text("Members/0/@odata.id"), l.system()) + "/Volumes"
@@ -102,10 +102,10 @@ func TestMachinesThatCannotTakeMedia(t *testing.T) {
 		}
 		l.awaitTidy()
 	}
-	l.define("small", "microvm", `<controller type="usb" model="none"/><memballoon model="none"/>`)
+	l.focusOn("small", "microvm", `<controller type="usb" model="none"/><memballoon model="none"/>`)
 	refused(insert(url), "no bus for a drive")
 
-	l.define("full", "pc", `<controller type="usb" model="piix3-uhci"/>
+	l.focusOn("full", "pc", `<controller type="usb" model="piix3-uhci"/>
 		<input type="tablet" bus="usb"><address type="usb" bus="0" port="1"/></input>
 		<input type="keyboard" bus="usb"><address type="usb" bus="0" port="2"/></input>`)
 	stick := insert(url)

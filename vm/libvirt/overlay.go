@@ -27,7 +27,7 @@ func (c *Client) ListOverlays(ctx context.Context, dir string) (bases map[string
 	}
 	err = c.do(ctx, slowCall, func(l *golibvirt.Libvirt) error {
 		pool, err := openDir(l, dir, known)
-		if !known.Active && hasReply(err) {
+		if !known.Active && hasReply(err) && !poolChanged(err) {
 			return nil // What libvirt cannot open, no guest can.
 		} else if err != nil {
 			return err
@@ -39,6 +39,11 @@ func (c *Client) ListOverlays(ctx context.Context, dir string) (bases map[string
 		return err
 	})
 	return bases, err
+}
+
+// poolChanged tells that someone else made, started or removed the pool meanwhile.
+func poolChanged(err error) bool {
+	return hasCode(err, golibvirt.ErrOperationFailed) || hasCode(err, golibvirt.ErrOperationInvalid) || hasCode(err, golibvirt.ErrNoStoragePool)
 }
 
 // openDir returns a freshly scanned pool over dir.
@@ -69,7 +74,7 @@ func readBases(l *golibvirt.Libvirt, pool golibvirt.StoragePool) (map[string]str
 	bases := map[string]string{}
 	for _, v := range volumes {
 		xml, err := l.StorageVolGetXMLDesc(v, 0)
-		if hasReply(err) {
+		if hasReply(err) && !poolChanged(err) {
 			continue // It is gone, or not the daemon's to read.
 		} else if err != nil {
 			return nil, err
