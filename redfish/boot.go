@@ -44,7 +44,7 @@ type boot struct {
 	Target      vm.BootTarget `json:"BootSourceOverrideTarget"`
 	Targets     []string      `json:"BootSourceOverrideTarget@Redfish.AllowableValues"`
 	Mode        vm.BootMode   `json:"BootSourceOverrideMode"`
-	Modes       []string      `json:"BootSourceOverrideMode@Redfish.AllowableValues"`
+	Modes       []vm.BootMode `json:"BootSourceOverrideMode@Redfish.AllowableValues"`
 	HTTPURI     *string       `json:"HttpBootUri"`
 	BootOrder   []string
 	BootOptions link `json:",omitzero"`
@@ -56,7 +56,7 @@ func (s *Service) boot(m *vm.Machine, c caller.Caller) boot {
 		Override: m.Boot.Override, Overrides: bootOverrides,
 		Target: m.Boot.Target, Targets: bootTargets,
 		// The mode of the next boot: Ironic reboots a node that still shows the old one.
-		Mode: m.Firmware.Mode, Modes: bootModes,
+		Mode: m.Firmware.Mode, Modes: m.BootModes,
 		HTTPURI:     orNull(c.ImageURL(m.Boot.HTTPURI)),
 		BootOrder:   append([]string{}, m.Boot.Order...),
 		BootOptions: s.linkTo(bootOptionsPath, m.UUID),

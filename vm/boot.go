@@ -39,9 +39,6 @@ func (v *view) boot() Boot {
 	if boot.Target == targetFirmware {
 		boot.Target = TargetNone
 	}
-	if v.runsOnce() {
-		boot.Override = OverrideDisabled
-	}
 	return boot
 }
 
@@ -69,8 +66,8 @@ func (v *view) userOrder() domxml.Order {
 // close it, so that an empty drive or a silent network never strands the guest.
 func (v *view) overrideOrder() domxml.Order {
 	target := v.target()
-	if target == targetFirmware && v.saved.Firmware().UEFI {
-		// With a floppy that is not there, QEMU tells UEFI no order at all.
+	if target == targetFirmware {
+		// With a floppy that is not there, QEMU tells the firmware no order at all.
 		return domxml.Order{Classes: []string{domxml.ClassFloppy}}
 	}
 	if target == TargetUEFIHTTP && v.medium(slotHTTPBoot) == nil {
@@ -141,12 +138,47 @@ func (e *edit) applyBootOrder() {
 	}
 }
 
+// followUsersEdits fits the stored override to what has since been done to the
+// domain through libvirt. It lasts while the device that it put first is first.
+func (v *view) followUsersEdits() {
+	s, now := &v.state, v.saved.BootOrder()
+	if v.bootsKernelInstead() {
+		s.Override = ""
+	}
+	is := v.saved.Resolve(now)
+	if s.UserOrder == nil || s.AppliedOrder == nil {
+		if v.override() == OverrideContinuous && !sameFirst(is, v.saved.Resolve(v.overrideOrder())) {
+			s.Override = ""
+		}
+		return
+	}
+	v.saved.FollowRenames(s.AppliedOrder, s.UserOrder)
+	switch was := v.saved.Resolve(*s.AppliedOrder); {
+	case slices.Equal(was, is):
+	case sameFirst(was, is):
+		// The rest is the user's new order, in which the first device keeps its old place.
+		user := slices.Clone(is[1:])
+		if place := slices.Index(v.saved.Resolve(*s.UserOrder), is[0]); place >= 0 {
+			user = slices.Insert(user, min(place, len(user)), is[0])
+		}
+		s.UserOrder, s.AppliedOrder = new(domxml.OrderOf(user)), &now
+	default:
+		s.Override, s.UserOrder, s.AppliedOrder = "", nil, nil
+	}
+}
+
+func sameFirst(a, b []string) bool { return slices.Equal(a[:min(len(a), 1)], b[:min(len(b), 1)]) }
+
+// overridesDisk tells that the next boot is meant to be from something else than the disk.
+func (v *view) overridesDisk() bool {
+	return v.override() != OverrideDisabled && !slices.Contains([]BootTarget{TargetNone, TargetDisk, targetFirmware}, v.target())
+}
+
+func (v *view) bootsKernelInstead() bool { return v.saved.BootsKernel() && v.overridesDisk() }
+
 // setOverride merges a change of target or duration with what is stored.
 func (e *edit) setOverride(target BootTarget, override Override) {
-	wasOnce, wasTarget := e.armedOnce() && !e.runsOnce(), e.target()
-	if e.runsOnce() {
-		e.state.Override = ""
-	}
+	wasOnce, wasTarget := e.armedOnce(), e.target()
 	target, override = cmp.Or(target, e.target()), cmp.Or(override, e.override())
 	e.state.Target, e.state.Override = string(target), string(override)
 	if target == TargetNone {

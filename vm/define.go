@@ -30,7 +30,10 @@ func (f *Fleet) Define(ctx context.Context, xml string) error {
 	} else if !errors.Is(err, ErrNotFound) {
 		return err
 	}
-	if err := f.hv.DefineDomain(ctx, xml); err != nil {
+	if err := f.giveOwnStore(ctx, def, id); err != nil {
+		return err
+	}
+	if err := f.hv.DefineDomain(ctx, def.String()); err != nil {
 		return err
 	}
 	_, err = f.refresh(ctx, id, nil, false)
@@ -63,6 +66,6 @@ func (f *Fleet) Remove(ctx context.Context, id string) error {
 		if err := e.deleteAllVolumes(); err != nil {
 			return err
 		}
-		return f.hv.UndefineDomain(e.ctx, e.domain.UUID)
+		return e.undefine()
 	})
 }

@@ -59,8 +59,9 @@ func (f *Fleet) writeNow(ctx context.Context, id string, fn func(*edit) error) e
 		return err
 	}
 	return f.writeLocked(ctx, m.UUID, func(e *edit) error {
-		if e.bootUnfinished() {
-			if err := e.finishStart(); err != nil {
+		// A start that was cut short comes first. If it fails, it is no longer in the way.
+		if e.rowFor(looked) != nil {
+			if err := e.settle(); errors.Is(err, ErrUnavailable) {
 				return err
 			}
 			if err := e.reload(); err != nil {
@@ -120,7 +121,7 @@ func (e *edit) load(uuid string) error {
 	if err != nil {
 		return err
 	}
-	if e.view, err = parseView(domain, saved, live); err != nil {
+	if e.view, err = e.fleet.parseView(e.ctx, domain, saved, live); err != nil {
 		return err
 	}
 	e.stored, e.dumped = e.saved.String(), saved
@@ -144,6 +145,9 @@ func (e *edit) editable() error {
 func (e *edit) save() error {
 	if err := e.editable(); err != nil {
 		return err
+	}
+	if e.state.OneTime {
+		e.takeBack()
 	}
 	if err := e.saved.SetState(e.state); err != nil {
 		return err
@@ -181,4 +185,7 @@ func (e *edit) undisturbed() error {
 }
 
 // needFreshStart notes a change that only a new run of the guest can take on.
-func (e *edit) needFreshStart() { e.state.Generation++ }
+func (e *edit) needFreshStart() {
+	// The saved one is the lower after a user has defined an old copy.
+	e.state.Generation = max(e.state.Generation, e.liveState.Generation) + 1
+}

@@ -46,6 +46,8 @@ type Fleet struct {
 	poolMu sync.Mutex
 
 	hostCPU atomic.Pointer[domxml.HostCPU] // nil until it is known
+	// firmware has the [FirmwareSupport] of each kind of domain.
+	firmware sync.Map
 }
 
 // Open reads every domain of hv, and keeps up with them until [Fleet.Close].

@@ -86,8 +86,6 @@ const (
 
 // StartOptions vary one start of a domain.
 type StartOptions struct {
-	// XML replaces the saved definition for this run only.
-	XML string
 	// Paused holds the guest before its first instruction.
 	Paused bool
 	// ResetNVRAM restores the UEFI variables from their template.

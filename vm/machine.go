@@ -19,6 +19,8 @@ type Machine struct {
 	// Firmware is what the next boot will use, and RunningFirmware what the
 	// guest has now. They are equal while it is off.
 	Firmware, RunningFirmware Firmware
+	// BootModes are the modes that the machine can have.
+	BootModes []BootMode
 	// Media has an entry for each slot that holds an image.
 	Media map[Slot]Media
 
@@ -32,7 +34,8 @@ type Machine struct {
 // PowerState tells whether a guest runs.
 type PowerState string
 
-// The power states. A guest that is shutting down is still on.
+// The power states. A guest that is shutting down is still on, and so is a
+// machine whose guest was paused by anything but [ActionPause].
 const (
 	PowerOff    PowerState = "Off"
 	PowerOn     PowerState = "On"

@@ -1,72 +1,101 @@
 package vm
 
-import "context"
+import (
+	"context"
+	"time"
+)
+
+// restartPatience is how long a guest that is asked to restart may take to shut down.
+const restartPatience = 5 * time.Minute
 
 // Power performs a power action. Asking for the state that the machine is
 // already in succeeds, and success means that the hypervisor confirmed it.
 func (f *Fleet) Power(ctx context.Context, id string, action PowerAction) error {
-	do, ok := powerActions[action]
+	event, ok := powerEvents[action]
 	if !ok {
 		return refuse(ErrInvalid, "%q is not a power action", action)
 	}
-	if action == ActionForceOff {
+	do := func(e *edit) error { return e.take(event) }
+	if event == askedOff {
 		return f.forceOffAnyhow(ctx, id, do)
 	}
 	return f.write(ctx, id, do)
 }
 
-var powerActions = map[PowerAction]func(*edit) error{
-	ActionOn:               (*edit).powerOn,
-	ActionForceOn:          (*edit).powerOn,
-	ActionForceOff:         (*edit).forceOff,
-	ActionGracefulShutdown: (*edit).shutDown,
-	ActionGracefulRestart:  (*edit).gracefulRestart,
-	ActionForceRestart:     (*edit).forceRestart,
-	ActionPowerCycle:       (*edit).forceRestart,
-	ActionPushPowerButton:  (*edit).pushButton,
-	ActionNMI:              (*edit).nmi,
-	ActionPause:            (*edit).pause,
-	ActionResume:           (*edit).resume,
+var powerEvents = map[PowerAction]bootEvent{
+	ActionOn:               askedOn,
+	ActionForceOn:          askedOn,
+	ActionForceOff:         askedOff,
+	ActionGracefulShutdown: askedShutdown,
+	ActionGracefulRestart:  askedReboot,
+	ActionForceRestart:     askedRestart,
+	ActionPowerCycle:       askedRestart,
+	ActionPushPowerButton:  askedButton,
+	ActionNMI:              askedNMI,
+	ActionPause:            askedPause,
+	ActionResume:           askedResume,
 }
 
-func (e *edit) off() bool { return e.domain.Power == PowerOff }
+func (v *view) off() bool    { return v.domain.Power == PowerOff }
+func (v *view) paused() bool { return v.domain.Power == PowerPaused }
+
+// power is what clients are told. Hardware has no pause, and Ironic knows none,
+// so only a client's own shows, and not QEMU's on a full disk.
+func (v *view) power() PowerState {
+	if v.off() && v.state.Starting || v.paused() && !v.liveState.Paused {
+		return PowerOn
+	}
+	return v.domain.Power
+}
 
 func (e *edit) signal(signal Signal) error {
 	return e.fleet.hv.SignalDomain(e.ctx, e.domain.UUID, signal)
 }
 
-func (e *edit) powerOn() error {
-	if e.off() {
-		return e.start()
-	}
-	return e.resume()
-}
-
 func (e *edit) forceOff() error {
-	if err := e.cancelRestart(); err != nil || e.off() {
+	if err := e.cancelStart(); err != nil {
 		return err
 	}
-	return e.signal(SignalDestroy)
+	if !e.off() {
+		if err := e.signal(SignalDestroy); err != nil || e.domain.Transient {
+			return err
+		}
+	}
+	return e.fleet.hv.DiscardMemory(e.ctx, e.domain.UUID)
 }
 
 func (e *edit) shutDown() error {
-	if err := e.cancelRestart(); err != nil || e.off() {
+	if err := e.cancelStart(); err != nil || e.off() {
 		return err
 	}
 	return e.askGuest(SignalShutdown)
 }
 
-func (e *edit) gracefulRestart() error {
-	switch {
-	case e.off():
-		return e.start()
-	case e.live.StopsOnReboot():
-		e.entry.restartRun = e.domain.Run
-		return e.askGuest(SignalShutdown)
-	default:
-		return e.askGuest(SignalReboot)
+// shutDownForRestart is for a guest that libvirt stops instead of rebooting.
+func (e *edit) shutDownForRestart() error {
+	e.state.RestartBy = time.Now().Add(restartPatience).Unix()
+	if err := e.save(); err != nil {
+		return err
 	}
+	return e.askGuest(SignalShutdown)
 }
+
+// finishRestart starts a guest that has shut down as it was asked to. One that
+// was too late, or that something else stopped, stays off.
+func (e *edit) finishRestart() error {
+	obeyed, err := e.fleet.hv.StoppedItself(e.ctx, e.domain.UUID)
+	if err != nil {
+		return err
+	}
+	if obeyed && time.Now().Unix() <= e.state.RestartBy {
+		return e.beginStart()
+	}
+	return e.cancelStart()
+}
+
+func (e *edit) reboot() error { return e.askGuest(SignalReboot) }
+func (e *edit) reset() error  { return e.askGuest(SignalReset) }
+func (e *edit) nmi() error    { return e.signal(SignalNMI) }
 
 // askGuest wakes a paused guest, which could not otherwise answer.
 func (e *edit) askGuest(signal Signal) error {
@@ -76,53 +105,22 @@ func (e *edit) askGuest(signal Signal) error {
 	return e.signal(signal)
 }
 
-func (e *edit) forceRestart() error {
-	switch {
-	case e.off():
-		return e.start()
-	case e.editable() != nil: // Stopping it could be the end of it.
-		return e.askGuest(SignalReset)
-	default:
-		return e.restart()
-	}
-}
-
-func (e *edit) pushButton() error {
-	if e.off() {
-		return e.start()
-	}
-	return e.shutDown()
-}
-
-func (e *edit) nmi() error {
-	if e.off() {
-		return e.refuseWhileOff("take an NMI")
-	}
-	return e.signal(SignalNMI)
-}
-
 func (e *edit) pause() error {
-	switch e.domain.Power {
-	case PowerOff:
-		return e.refuseWhileOff("be paused")
-	case PowerOn:
-		return e.signal(SignalSuspend)
-	default:
-		return nil
+	if !e.paused() {
+		if err := e.signal(SignalSuspend); err != nil {
+			return err
+		}
 	}
+	state := e.liveState
+	state.Paused = true
+	return e.setLiveState(state)
 }
 
 func (e *edit) resume() error {
-	switch e.domain.Power {
-	case PowerOff:
-		return e.refuseWhileOff("be resumed")
-	case PowerPaused:
-		return e.signal(SignalResume)
-	default:
+	if !e.paused() {
 		return nil
 	}
+	return e.signal(SignalResume)
 }
 
-func (e *edit) refuseWhileOff(what string) error {
-	return refuse(ErrConflict, "%s is off, so it cannot %s", e.domain.Name, what)
-}
+func (e *edit) refuseWhileOff() error { return refuse(ErrConflict, "%s is off", e.domain.Name) }

@@ -52,7 +52,7 @@ type Change struct {
 // all other UEFI variables with them.
 type KeyReset string
 
-// The key resets. Without keys, secure boot is off.
+// The key resets. Deleting the keys of a machine with secure boot turns that off.
 const (
 	KeysToDefault KeyReset = "default"
 	KeysDeleted   KeyReset = "delete"

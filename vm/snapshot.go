@@ -30,8 +30,10 @@ type entry struct {
 	// bootedRun is the run whose start has been dealt with.
 	bootedRun  int
 	rebootedAt time.Time
-	// restartRun is the run that is to be followed by another when it stops.
-	restartRun int
+	// knowsStart tells that the start under way, if any, is no news. One that was
+	// is left to the process that began it, until othersStartUntil.
+	knowsStart       bool
+	othersStartUntil time.Time
 	// mediaTickets has, for each slot, the ticket of the last request applied.
 	mediaTickets map[Slot]uint64
 }
@@ -70,7 +72,7 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 	}
 	before, after := e.machine, e.machine
 	if digest := maphash.Comparable(digestSeed, [3]string{savedXML, liveXML, f.knownHostCPU().Model}); digest != e.digest || domain != e.domain {
-		v, err := parseView(domain, savedXML, liveXML)
+		v, err := f.parseView(ctx, domain, savedXML, liveXML)
 		if err != nil {
 			f.noteUnread(domain, err)
 			return nil, err
@@ -95,16 +97,6 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 	return e, nil
 }
 
-// noteWork notes what a new reading leaves for [edit.react] to do.
-func (e *entry) noteWork(v *view) {
-	// A daemon that has been restarted gives out the numbers of ended runs again.
-	if e.bootedRun != v.domain.Run {
-		e.bootedRun = 0
-	}
-	e.doubted = e.doubted && v.mediaLag()
-	e.unsettled = v.interrupted() || e.doubted || e.restartRun != 0 && v.domain.Run == 0
-}
-
 func (f *Fleet) dump(ctx context.Context, uuid string, known *Domain, flags XMLFlags) (domain Domain, saved, live string, err error) {
 	if known != nil {
 		domain = *known
@@ -117,10 +109,13 @@ func (f *Fleet) dump(ctx context.Context, uuid string, known *Domain, flags XMLF
 	return domain, saved, live, err
 }
 
-func parseView(domain Domain, savedXML, liveXML string) (*view, error) {
+func (f *Fleet) parseView(ctx context.Context, domain Domain, savedXML, liveXML string) (*view, error) {
 	v := &view{domain: domain}
 	var err error
 	if v.saved, err = domxml.Parse(savedXML); err != nil {
+		return nil, err
+	}
+	if v.support, err = f.knownFirmware(ctx, v.saved.Kind()); err != nil {
 		return nil, err
 	}
 	v.state, v.stateErr = v.saved.State()

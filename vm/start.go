@@ -2,60 +2,129 @@ package vm
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 )
 
-// A guest's reboot keeps its QEMU process, and with it the boot order, firmware
-// and drives that the process was started with. So a one-time boot runs from a
-// definition of its own, and any boot that finds the process out of date is
-// replaced by a fresh start. Each step leaves the domain in a state from which
-// react can finish the job, should vino-bmc die after it.
-
 // rebootEcho is how long one reset keeps raising events: SeaBIOS causes up to five.
 const rebootEcho = time.Second
 
-// start boots a machine that is off.
-func (e *edit) start() error {
-	e.entry.restartRun = 0
-	if err := e.dropLostMedia(); err != nil {
+// powerOn resumes the memory that "virsh managedsave" has saved, if that is what
+// a client would expect to find, and otherwise boots.
+func (e *edit) powerOn() error {
+	if resumes, err := e.resumesMemory(); err != nil {
+		return err
+	} else if !resumes {
+		return e.boot()
+	}
+	if err := e.fleet.hv.StartDomain(e.ctx, e.domain.UUID, StartOptions{}); err != nil {
 		return err
 	}
-	opts := StartOptions{ResetNVRAM: e.state.ResetNVRAM}
-	if e.armedOnce() {
-		def, state := e.saved.Clone(), e.state
-		state.OneTime = true
-		def.SetBootOrder(e.overrideOrder())
-		if err := def.SetState(state); err != nil {
-			return err
-		}
-		opts.XML = def.String()
-	}
-	if err := e.fleet.hv.StartDomain(e.ctx, e.domain.UUID, opts); err != nil {
+	if err := e.reload(); err != nil {
 		return err
 	}
-	return e.finishStart()
+	return e.resume() // It may have been saved while paused.
 }
 
-// finishStart reads the domain anew, since starting takes long enough for
-// someone to have edited it. It has attempts of its own: the write's would start the guest twice.
-func (e *edit) finishStart() error { return e.attempt(e.domain.UUID, (*edit).finishBoot) }
+func (e *edit) resumesMemory() (bool, error) {
+	if e.overridesDisk() {
+		return false, nil
+	}
+	xml, err := e.fleet.hv.DomainXML(e.ctx, e.domain.UUID, XMLMemory)
+	if err != nil || xml == "" {
+		return false, err
+	}
+	memory, err := domxml.Parse(xml)
+	if err != nil {
+		return false, err
+	}
+	return slices.Equal(e.clientFiles(memory), e.clientFiles(e.saved)), nil
+}
+
+// clientFiles returns the media and volumes that clients have given a definition.
+func (v *view) clientFiles(def *domxml.Domain) []string {
+	var files []string
+	for _, drive := range def.Drives() {
+		inSlot := slices.ContainsFunc(v.state.Media, func(m domxml.Medium) bool { return m.Drive == drive.Target })
+		if inSlot && drive.Source != "" || isStoredImage(drive.Source) || isCreatedVolume(drive.Source) {
+			files = append(files, drive.Source)
+		}
+	}
+	slices.Sort(files)
+	return files
+}
+
+// boot starts a machine that is off. If nothing must happen exactly once, there
+// is nothing to store first, so it works on a host whose disk is full.
+func (e *edit) boot() error {
+	if e.storedState()&(waitingOnce|waitingReset) != 0 {
+		return e.beginStart()
+	}
+	if err := e.start(); err != nil {
+		return err
+	}
+	// Starting takes long enough for someone to have edited the domain. These
+	// attempts are its own: the request's would start the guest twice.
+	return e.attempt(e.domain.UUID, func(e *edit) error {
+		if e.storedState()&(waitingOnce|waitingReset|readOnly) != 0 {
+			return e.noteBoot()
+		}
+		return e.finishBoot()
+	})
+}
+
+// beginStart stores that the guest is to get a new process. The machine reads as on from here.
+func (e *edit) beginStart() error {
+	e.entry.knowsStart, e.entry.othersStartUntil = true, time.Time{}
+	if e.state.Starting = true; !e.off() {
+		e.needFreshStart()
+	}
+	return e.save()
+}
+
+func (e *edit) destroy() error { return e.signal(SignalDestroy) }
+
+// start always boots. It discards saved memory, which would not fit the disks afterwards.
+func (e *edit) start() error {
+	hv, uuid := e.fleet.hv, e.domain.UUID
+	if err := hv.DiscardMemory(e.ctx, uuid); err != nil {
+		return err
+	}
+	if e.armedOnce() && !e.state.OneTime && !e.saved.CanRewind() {
+		if err := e.lend(); err != nil {
+			return err
+		}
+	}
+	opts := StartOptions{Paused: e.armedOnce() && e.saved.Kind().QEMU(), ResetNVRAM: e.state.ResetNVRAM}
+	err := hv.StartDomain(e.ctx, uuid, opts)
+	if opts.ResetNVRAM && err != nil && !errors.Is(err, ErrUnavailable) {
+		opts.ResetNVRAM = false
+		if hv.StartDomain(e.ctx, uuid, opts) == nil {
+			e.fleet.opts.Logger.Warn("started a guest without resetting its UEFI variables", "machine", e.domain.Name, "error", err)
+			return nil
+		}
+	}
+	return err
+}
 
 // finishBoot spends what was waiting for this boot.
 func (e *edit) finishBoot() error {
-	e.booted, e.entry.bootedRun = true, e.domain.Run
-	if e.editable() != nil {
-		return nil
+	spend(&e.state)
+	if err := e.save(); err != nil {
+		return err
 	}
-	s := &e.state
-	if e.armedOnce() {
+	return e.noteBoot()
+}
+
+func spend(s *domxml.State) {
+	if s.Override == string(OverrideOnce) {
 		s.Override = ""
 	}
-	s.Restarting, s.ResetNVRAM = false, false
+	s.Starting, s.RestartBy, s.ResetNVRAM = false, 0, false
 	promote(&s.BIOS, &s.PendingBIOS)
 	promote(&s.Versions, &s.PendingVersions)
-	return e.save()
 }
 
 func promote(current, pending *domxml.Values) {
@@ -65,113 +134,64 @@ func promote(current, pending *domxml.Values) {
 	*pending = nil
 }
 
-// restart replaces the guest's process. The machine reads as on throughout.
-func (e *edit) restart() error {
-	if !e.state.Restarting {
-		e.state.Restarting = true
-		e.needFreshStart()
-		if err := e.save(); err != nil {
+// noteBoot has subscribers told of a boot, once for all the events of one reset.
+func (e *edit) noteBoot() error {
+	if e.entry.bootedRun != e.domain.Run || e.domain.Run == 0 {
+		e.booted, e.entry.bootedRun, e.entry.rebootedAt = true, e.domain.Run, time.Time{}
+		return nil
+	}
+	e.booted = e.booted || time.Since(e.entry.rebootedAt) > rebootEcho
+	e.entry.rebootedAt = time.Now()
+	return nil
+}
+
+// clearLiveMarks removes what the live definition was started with and has used.
+// Users define domains from it, which would otherwise arm the installer again.
+func (e *edit) clearLiveMarks() error {
+	state := e.liveState
+	if state.OneTime && state.UserOrder == nil {
+		// Such a start left saved memory in place, and kept no way back to the user's order.
+		state.UserOrder, state.AppliedOrder = new(e.userOrder()), new(e.live.BootOrder())
+		if err := e.fleet.hv.DiscardMemory(e.ctx, e.domain.UUID); err != nil {
 			return err
 		}
 	}
-	err := e.stopAndStart()
-	if err != nil && !errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrNotFound) {
-		// Left marked, it would be tried for ever, even on a guest that its user has just stopped.
-		err = errors.Join(err, e.attempt(e.domain.UUID, (*edit).cancelRestart))
+	if state.Starting || state.OneTime {
+		spend(&state)
+	}
+	state.Paused = state.Paused && e.paused()
+	err := e.setLiveState(state)
+	if err != nil && !errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrConflict) {
+		e.fleet.opts.Logger.Warn("cannot update a running guest's metadata", "machine", e.domain.Name, "error", err)
+		return nil // The guest runs as it should.
 	}
 	return err
 }
 
-func (e *edit) stopAndStart() error {
-	if !e.off() {
-		if err := e.signal(SignalDestroy); err != nil {
-			return err
-		}
-		// A one-time start would bring back a domain that was undefined meanwhile.
-		if err := e.reload(); err != nil {
-			return err
-		}
+func (e *edit) setLiveState(state domxml.State) error {
+	if _, err := e.live.State(); err != nil {
+		return nil // State that cannot be read must not be replaced.
 	}
-	return e.start()
+	xml, err := state.XML()
+	if err != nil {
+		return err
+	}
+	return e.fleet.hv.SetLiveMetadata(e.ctx, e.domain.UUID, domxml.Namespace, xml)
 }
 
-func (e *edit) cancelRestart() error {
-	e.entry.restartRun = 0
-	if !e.state.Restarting {
+// cancelStart drops a start that is under way or that waits for a shutdown.
+func (e *edit) cancelStart() error {
+	if e.storedState()&(starting|startingOnce|restartAsked) == 0 {
 		return nil
 	}
-	e.state.Restarting = false
+	e.state.Starting, e.state.RestartBy = false, 0
 	return e.save()
 }
 
-// current tells that the guest was started after the last change that needs a start.
-func (v *view) current() bool { return v.live != nil && v.liveState.Generation == v.state.Generation }
-
-// runsOnce tells that the one-time boot that still reads as armed has begun.
-func (v *view) runsOnce() bool { return v.armedOnce() && v.liveState.OneTime && v.current() }
-
-// bootUnfinished tells that vino-bmc started the guest, but never got to finishBoot.
-func (v *view) bootUnfinished() bool {
-	return !v.domain.Transient && (v.runsOnce() || v.state.Restarting && v.current() && !v.armedOnce())
-}
-
-// bootedBy tells that an event reports a new boot of the guest that now runs.
-// Events of a process that has been replaced count for nothing.
-func (e *entry) bootedBy(event DomainEvent) bool {
-	return event.Run != 0 && event.Run == e.domain.Run &&
-		(event.Kind == DomainRebooted || event.Kind == DomainStarted && event.Run != e.bootedRun)
-}
-
-// react finishes interrupted work, and follows a boot that vino-bmc did not cause.
-func (e *edit) react(event DomainEvent) error {
-	e.entry.domain.Run, e.entry.digest = e.domain.Run, 0
-	booted := e.entry.bootedBy(event)
-	if err := e.settle(); err != nil || !booted || e.domain.Run != event.Run {
+// abandonStart also stops a guest that was held for a one-time boot, which stays armed.
+func (e *edit) abandonStart() error {
+	if err := e.cancelStart(); err != nil || e.guestState()&held == 0 {
 		return err
 	}
-	if event.Kind == DomainStarted {
-		return e.followStart()
-	}
-	return e.followReboot()
-}
-
-func (e *edit) settle() error {
-	switch {
-	case e.bootUnfinished():
-		return e.finishBoot()
-	case e.state.Restarting:
-		return e.restart()
-	case e.off() && e.entry.restartRun != 0:
-		return e.start()
-	case e.entry.doubted:
-		return e.catchUpMedia()
-	default:
-		return e.syncTrays(e.staleTrays())
-	}
-}
-
-// followStart handles a start from the saved definition, such as by virsh.
-func (e *edit) followStart() error {
-	switch {
-	case e.entry.bootedRun == e.domain.Run:
-		return nil
-	case !e.current(): // What waits now was asked for after the start.
-		e.booted, e.entry.bootedRun = true, e.domain.Run
-		return nil
-	case e.editable() == nil && (e.armedOnce() || e.state.ResetNVRAM):
-		return e.restart()
-	default:
-		return e.finishBoot()
-	}
-}
-
-func (e *edit) followReboot() error {
-	if e.editable() == nil && (e.liveState.OneTime || !e.current() || e.armedOnce() || e.state.ResetNVRAM) {
-		e.fleet.opts.Logger.Info("restarting a rebooted guest with its new settings", "machine", e.domain.Name)
-		return e.restart()
-	}
-	err := e.finishBoot()
-	e.booted = time.Since(e.entry.rebootedAt) > rebootEcho
-	e.entry.rebootedAt = time.Now()
-	return err
+	return e.destroy()
 }

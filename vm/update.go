@@ -73,6 +73,7 @@ func (e *edit) update(c Change, httpBoot *storedImage) error {
 			return err
 		}
 	}
+	order := e.saved.Resolve(e.saved.BootOrder())
 	if err := e.updateFirmware(c); err != nil {
 		return err
 	}
@@ -82,7 +83,16 @@ func (e *edit) update(c Change, httpBoot *storedImage) error {
 	if err := e.updateValues(c); err != nil {
 		return err
 	}
-	return e.save()
+	if err := e.save(); err != nil {
+		return err
+	}
+	// With this, an installer's reboot finds the new order even if vino-bmc is down.
+	if now := e.saved.Resolve(e.saved.BootOrder()); !e.off() && e.saved.Kind().QEMU() && !slices.Equal(now, order) {
+		if err := e.setLiveOrder(now); err != nil {
+			e.fleet.opts.Logger.Info("a new boot order waits for the guest's next process", "machine", e.domain.Name, "error", err)
+		}
+	}
+	return nil
 }
 
 func (e *edit) updateFirmware(c Change) error {
@@ -120,6 +130,9 @@ func (e *edit) updateBoot(c Change, httpBoot *storedImage) error {
 		c.Target, c.Override = targetFirmware, OverrideContinuous
 	}
 	e.setOverride(c.Target, c.Override)
+	if e.bootsKernelInstead() || e.saved.BootsKernel() && c.Order != nil {
+		return refuse(ErrUnsupported, "%s boots the <kernel> that its definition names, whatever the boot order", e.domain.Name)
+	}
 	e.applyBootOrder()
 	return nil
 }

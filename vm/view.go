@@ -20,6 +20,9 @@ type view struct {
 
 	live      *domxml.Domain // nil while the guest is off
 	liveState domxml.State
+
+	// support is what the host offers to this kind of domain.
+	support FirmwareSupport
 }
 
 // dropOutdatedState forgets what the user has since undone through libvirt.
@@ -27,10 +30,8 @@ type view struct {
 func (v *view) dropOutdatedState() {
 	s := &v.state
 	// All that is left of a transient domain's state is the copy that it started with.
-	s.Restarting = s.Restarting && !v.domain.Transient
-	if s.AppliedOrder != nil && !slices.Equal(v.saved.Resolve(*s.AppliedOrder), v.saved.Resolve(v.saved.BootOrder())) {
-		s.Override, s.UserOrder, s.AppliedOrder = "", nil, nil
-	}
+	s.Starting, s.Paused = s.Starting && !v.domain.Transient, false
+	v.dropCopiedFirmware()
 	s.Media = slices.DeleteFunc(s.Media, func(m domxml.Medium) bool {
 		drive, ok := v.saved.Drive(m.Drive)
 		return !ok || drive.Source != "" && drive.Source != m.Path
@@ -44,11 +45,7 @@ func (v *view) dropOutdatedState() {
 		drive, _ := v.saved.Drive(volume.Drive)
 		return drive.Source != volume.Path || volume.Owner != "" && volume.Owner != v.domain.UUID
 	})
-}
-
-// interrupted tells that a write stopped between two calls to the hypervisor.
-func (v *view) interrupted() bool {
-	return v.state.Restarting || v.bootUnfinished() || len(v.staleTrays()) > 0
+	v.followUsersEdits()
 }
 
 // files returns the names of the files with a prefix of ours that the domain needs.
@@ -79,7 +76,7 @@ func (f *Fleet) snapshot(v *view) *Machine {
 	m := &Machine{
 		UUID:        v.domain.UUID,
 		Name:        v.domain.Name,
-		Power:       v.domain.Power,
+		Power:       v.power(),
 		Arch:        hardware.Kind().Arch,
 		CPU:         CPU(hardware.CPU(f.knownHostCPU())),
 		MemoryBytes: hardware.MemoryBytes(),
@@ -90,13 +87,11 @@ func (f *Fleet) snapshot(v *view) *Machine {
 		Versions:    Staged{v.state.Versions, v.state.PendingVersions},
 		Settings:    v.state.Settings,
 	}
-	if v.state.Restarting && m.Power == PowerOff {
-		m.Power = PowerOn
-	}
 	if f.opts.FirmwareBootOrder {
 		m.Boot.Target, m.Boot.Override = TargetDisk, OverrideContinuous
 	}
 	m.Firmware, m.RunningFirmware = v.firmware(f.opts)
+	m.BootModes = v.bootModes(f.opts)
 	for _, nic := range hardware.NICs() {
 		m.NICs = append(m.NICs, NIC(nic))
 	}

@@ -148,11 +148,7 @@ func (c *Client) StartDomain(ctx context.Context, id string, opts vm.StartOption
 		flags |= golibvirt.DomainStartPaused
 	}
 	return c.onDomain(ctx, slowCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) (err error) {
-		if opts.XML != "" {
-			_, err = l.DomainCreateXML(opts.XML, flags)
-		} else {
-			_, err = l.DomainCreateWithFlags(d, uint32(flags))
-		}
+		_, err = l.DomainCreateWithFlags(d, uint32(flags))
 		if hasCode(err, golibvirt.ErrNoNetwork) || hasCode(err, golibvirt.ErrNoStoragePool) || hasCode(err, golibvirt.ErrNoStorageVol) {
 			return &daemonError{vm.ErrConflict, "libvirt: " + err.Error()} // It is not the domain that is missing.
 		}

@@ -146,12 +146,9 @@ func (h *Host) StartDomain(ctx context.Context, uuid string, opts vm.StartOption
 		if d.live != "" {
 			return fmt.Errorf("%w: domain %s is already running", vm.ErrConflict, d.name)
 		}
-		def, err := accept(cmp.Or(opts.XML, d.memory, d.saved))
+		def, err := accept(cmp.Or(d.memory, d.saved))
 		if err != nil {
 			return err
-		}
-		if def.name != d.name {
-			return fmt.Errorf("%w: domain %s is already defined with UUID %s", vm.ErrConflict, d.name, d.uuid)
 		}
 		if err := h.checkSources(def.xml); err != nil {
 			return err
@@ -162,7 +159,7 @@ func (h *Host) StartDomain(ctx context.Context, uuid string, opts vm.StartOption
 		h.lastRun++
 		d.live, d.run, d.paused = def.xml, h.lastRun, opts.Paused
 		d.guest.order, d.guest.stoppedItself = nil, false
-		if d.memory != "" && opts.XML == "" {
+		if d.memory != "" {
 			d.memory = ""
 			h.changed(d)
 			return nil

@@ -28,6 +28,8 @@ type Subject struct {
 	Emulates bool
 	// RunsNetworks tells that it may start a network, which takes privileges.
 	RunsNetworks bool
+	// SaveGuest does what "virsh managedsave" does.
+	SaveGuest func(t *testing.T, uuid string)
 }
 
 // Run checks the whole contract.
@@ -37,10 +39,12 @@ func Run(t *testing.T, s Subject) {
 	t.Run("refusals", s.refusals)
 	t.Run("power", s.power)
 	t.Run("live and saved", s.liveAndSaved)
+	t.Run("saved memory", s.savedMemory)
 	t.Run("storage", s.storage)
 	t.Run("networks", s.networks)
 	if s.Emulates {
 		t.Run("guest", s.guest)
+		t.Run("held start", s.heldStart)
 	} else {
 		t.Run("missing features", s.missingFeatures)
 	}

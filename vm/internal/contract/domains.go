@@ -86,20 +86,63 @@ func (s Subject) power(t *testing.T) {
 
 func (s Subject) liveAndSaved(t *testing.T) {
 	ctx, d := t.Context(), s.define(t, "")
-	once, next := d, d
-	once.boot, next.boot = `<boot dev="network"/>`, `<boot dev="cdrom"/>`
+	first, next := d, d
+	first.boot, next.boot = `<boot dev="network"/>`, `<boot dev="cdrom"/>`
 
-	must(t, s.StartDomain(ctx, d.uuid, vm.StartOptions{XML: once.String()}))
-	if s.lookup(t, d).Transient {
-		t.Error("a one-time definition replaced the saved one")
-	}
-	wantText(t, s.xml(t, d, vm.XMLSaved), "network", false)
+	must(t, s.DefineDomain(ctx, first.String()))
+	must(t, s.StartDomain(ctx, d.uuid, vm.StartOptions{}))
 	must(t, s.DefineDomain(ctx, next.String()))
 	wantText(t, s.xml(t, d, 0), "network", true)
 	wantText(t, s.xml(t, d, vm.XMLSaved), "cdrom", true)
 
+	for _, note := range []string{"old-note", "new-note"} {
+		must(t, s.SetLiveMetadata(ctx, d.uuid, "urn:contract", `<note xmlns="urn:contract">`+note+`</note>`))
+	}
+	wantText(t, s.xml(t, d, 0), "new-note", true)
+	wantText(t, s.xml(t, d, 0), "old-note", false)
+	wantText(t, s.xml(t, d, vm.XMLSaved), "new-note", false)
+
 	must(t, s.SignalDomain(ctx, d.uuid, vm.SignalDestroy))
 	wantText(t, s.xml(t, d, 0), "cdrom", true)
+}
+
+func (s Subject) savedMemory(t *testing.T) {
+	ctx, d := t.Context(), s.define(t, "")
+	save := func() {
+		t.Helper()
+		must(t, s.StartDomain(ctx, d.uuid, vm.StartOptions{}))
+		wantText(t, s.xml(t, d, vm.XMLMemory), "<domain", false)
+		s.SaveGuest(t, d.uuid)
+		wantText(t, s.xml(t, d, vm.XMLMemory), d.uuid, true)
+	}
+	save()
+	if stopped, err := s.StoppedItself(ctx, d.uuid); stopped || err != nil || s.lookup(t, d).Power != vm.PowerOff {
+		t.Errorf("a saved guest: stopped itself is %t, %v", stopped, err)
+	}
+	save() // A start uses the memory up.
+	for range 2 {
+		must(t, s.DiscardMemory(ctx, d.uuid))
+		wantText(t, s.xml(t, d, vm.XMLMemory), "<domain", false)
+	}
+}
+
+func (s Subject) heldStart(t *testing.T) {
+	const mac = "52:54:00:00:00:01"
+	nic := `<interface type="user"><mac address="` + mac + `"/><model type="virtio"/></interface>`
+	ctx, d := t.Context(), s.define(t, emptyCD+nic+nic)
+	must(t, s.StartDomain(ctx, d.uuid, vm.StartOptions{Paused: true}))
+	must(t, s.SetBootOrder(ctx, d.uuid, []string{mac + "-2", "sda"}))
+	must(t, s.SignalDomain(ctx, d.uuid, vm.SignalRewind))
+	must(t, s.SetBootOrder(ctx, d.uuid, []string{"sda", mac}))
+	if power := s.lookup(t, d).Power; power != vm.PowerPaused {
+		t.Errorf("after the rewind: %s", power)
+	}
+	wantText(t, s.xml(t, d, 0), "<boot order=", false)
+	must(t, s.SignalDomain(ctx, d.uuid, vm.SignalDestroy))
+	if stopped, err := s.StoppedItself(ctx, d.uuid); stopped || err != nil {
+		t.Errorf("a destroyed guest: stopped itself is %t, %v", stopped, err)
+	}
+	wantError(t, "the order of a stopped guest", s.SetBootOrder(ctx, d.uuid, []string{"sda"}), vm.ErrConflict)
 }
 
 func (s Subject) guest(t *testing.T) {
@@ -107,7 +150,8 @@ func (s Subject) guest(t *testing.T) {
 	disc := s.volume(t, pool, vm.NewVolume{Name: "disc.img", Format: "raw"})
 	must(t, s.UploadVolume(ctx, pool, disc.Name, strings.NewReader(strings.Repeat("x", 1<<20))))
 	d := s.define(t, emptyCD+`<serial type="pty"/><video><model type="vga"/></video>`)
-	if support, err := s.Firmware(ctx, vm.DomainKind{Type: d.kind, Arch: d.arch(), Machine: "q35"}); !support.UEFI || !support.SecureBoot {
+	if support, err := s.Firmware(ctx, vm.DomainKind{Type: d.kind, Arch: d.arch(), Machine: "q35"}); !support.UEFI || !support.SecureBoot ||
+		!support.KeysByDefault || support.PlainStore == "" || support.SecureStore == "" || len(support.Loaders) == 0 {
 		t.Errorf("firmware for q35: %+v, %v", support, err)
 	}
 	must(t, s.StartDomain(ctx, d.uuid, vm.StartOptions{}))

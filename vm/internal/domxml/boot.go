@@ -131,3 +131,45 @@ func (d *Domain) Resolve(order Order) []string {
 	}
 	return ids
 }
+
+// FollowRenames gives each device that the orders name, and that is gone, the
+// ID of the new device that has its rank. A disk's ID changes with its bus, and
+// a NIC's with its MAC.
+func (d *Domain) FollowRenames(applied, user *Order) {
+	now := d.BootOrder().Ranks
+	named := func(ranks []Rank, id string) int {
+		return slices.IndexFunc(ranks, func(r Rank) bool { return r.ID == id })
+	}
+	for i, was := range applied.Ranks {
+		heir := slices.IndexFunc(now, func(r Rank) bool { return r.Order == was.Order })
+		if heir < 0 || named(now, was.ID) >= 0 || named(applied.Ranks, now[heir].ID) >= 0 {
+			continue
+		}
+		applied.Ranks[i].ID = now[heir].ID
+		if j := named(user.Ranks, was.ID); j >= 0 {
+			user.Ranks[j].ID = now[heir].ID
+		}
+	}
+}
+
+// BootsKernel tells that QEMU loads a kernel from the host, whatever the boot order.
+func (d *Domain) BootsKernel() bool { return xmldoc.Text(d.at("os", "kernel")) != "" }
+
+// StopOnReboot is the action that has libvirt turn a guest off instead of resetting it.
+const StopOnReboot = "destroy"
+
+// StopsOnReboot tells that the domain has that action.
+func (d *Domain) StopsOnReboot() bool { return xmldoc.Text(d.at("on_reboot")) == StopOnReboot }
+
+// SwapOnReboot sets what a reboot does, and returns what it did before.
+func (d *Domain) SwapOnReboot(action string) string {
+	e := xmldoc.Ensure(d.root, "on_reboot")
+	before := cmp.Or(xmldoc.Text(e), "restart")
+	e.SetText(action)
+	return before
+}
+
+// CanRewind tells that the guest survives a reset. Confidential guests do not.
+func (d *Domain) CanRewind() bool {
+	return d.Kind().QEMU() && !d.StopsOnReboot() && d.at("launchSecurity") == nil
+}

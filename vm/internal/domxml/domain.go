@@ -39,9 +39,6 @@ func (d *Domain) Name() string { return xmldoc.Text(d.at("name")) }
 // UUID returns the domain's UUID in lower case.
 func (d *Domain) UUID() string { return strings.ToLower(xmldoc.Text(d.at("uuid"))) }
 
-// StopsOnReboot tells that libvirt turns the guest off instead of resetting it.
-func (d *Domain) StopsOnReboot() bool { return xmldoc.Text(d.at("on_reboot")) == "destroy" }
-
 func (d *Domain) at(path ...string) *etree.Element { return xmldoc.Child(d.root, path...) }
 
 func (d *Domain) devices(tag string) []*etree.Element {
@@ -63,6 +60,9 @@ func (d *Domain) Kind() Kind {
 		Emulator: xmldoc.Text(d.at("devices", "emulator")),
 	}
 }
+
+// QEMU tells that libvirt's QEMU driver runs the machine.
+func (k Kind) QEMU() bool { return k.Type == "kvm" || k.Type == "qemu" || k.Type == "hvf" }
 
 // X86 tells that the machine is a PC.
 func (k Kind) X86() bool { return k.Arch == "x86_64" || k.Arch == "i686" }

@@ -48,7 +48,7 @@ func FuzzDomain(f *testing.F) {
 		d.AddFloppy()
 		d.AddUSBStick()
 		d.SetBootOrder(domxml.OrderOf([]string{cd}))
-		if err := d.RestoreUEFI(d.RemoveUEFI()); err != nil {
+		if err := d.PutFirmware(d.TakeFirmware()); err != nil {
 			t.Fatal(err)
 		}
 		d.SetUEFI(domxml.UEFI{Secure: true})

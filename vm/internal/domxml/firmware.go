@@ -19,42 +19,49 @@ type Firmware struct {
 	Secure bool
 	// Undecided tells that libvirt chooses at start whether it is secure.
 	Undecided bool
-	// Autoselected tells that libvirt chooses the files.
-	Autoselected bool
-	// Loader is the firmware's code, and Vars the template of its variable store.
+	// NoSecureBoot tells that the loader is known to check no signatures.
+	NoSecureBoot bool
+	// Loader is the firmware's code, and Vars the template of its variables. Without
+	// a Loader, libvirt selects both at start. From 9.2 on it writes them down when
+	// the domain is defined, and then says firmware="efi" of any loader that it knows.
 	Loader, Vars string
 	// Store is the file that holds the variables, if the definition names one.
 	Store string
+	// Unresettable tells that the variables are not in a file of libvirt's, or that there are none.
+	Unresettable bool
 }
 
-var firmwareTags = []string{"firmware", "loader", "nvram"}
+// From libvirt 12.1 on, some firmware has a varstore in place of nvram.
+var firmwareTags = []string{"firmware", "loader", "nvram", "varstore"}
 
 // Firmware reads the domain's firmware. Where it names files, only their names
 // tell what they hold.
 func (d *Domain) Firmware() Firmware {
-	loader, auto := d.at("os", "loader"), xmldoc.Attr(d.at("os"), "firmware")
-	fw := Firmware{Autoselected: auto != "", Loader: xmldoc.Text(loader), Vars: xmldoc.Attr(d.at("os", "nvram"), "template")}
-	fw.UEFI = auto == "efi" || xmldoc.Attr(loader, "type") == "pflash" ||
-		nameHas(xmldoc.Text(loader), "ovmf", "aavmf", "edk2", "efi")
+	loader, nvram, varstore := d.at("os", "loader"), d.at("os", "nvram"), d.at("os", "varstore")
+	fw := Firmware{Loader: xmldoc.Text(loader), Vars: cmp.Or(xmldoc.Attr(nvram, "template"), xmldoc.Attr(varstore, "template"))}
+	fw.UEFI = xmldoc.Attr(d.at("os"), "firmware") == "efi" || xmldoc.Attr(loader, "type") == "pflash" || varstore != nil ||
+		nameHas(fw.Loader, "ovmf", "aavmf", "edk2", "efi")
 	if !fw.UEFI {
 		return fw
 	}
-	fw.Store = cmp.Or(xmldoc.Text(d.at("os", "nvram")), xmldoc.Attr(d.at("os", "nvram", "source"), "file"))
+	fw.Store = cmp.Or(xmldoc.Text(nvram), xmldoc.Attr(xmldoc.Child(nvram, "source"), "file"), xmldoc.Attr(varstore, "path"))
+	fw.Unresettable = xmldoc.Attr(loader, "stateless") == "yes" || cmp.Or(xmldoc.Attr(nvram, "type"), "file") != "file" ||
+		xmldoc.Attr(loader, "type") == "rom" && varstore == nil
 	feature := func(name string) string {
 		return xmldoc.Attr(withAttr(xmldoc.Children(d.at("os", "firmware"), "feature"), "name", name), "enabled")
 	}
+	fw.NoSecureBoot = feature("secure-boot") == "no"
 	switch keys := feature("enrolled-keys"); {
-	case keys == "no" || feature("secure-boot") == "no":
+	case keys == "no" || fw.NoSecureBoot:
 	case keys == "yes":
 		fw.Secure = true
 	case fw.Vars != "":
 		fw.Secure = nameHas(fw.Vars, "secboot", "ms", "snakeoil", "suse", "opensuse")
-	case xmldoc.Text(loader) != "":
+	case fw.Loader != "":
 		// A "secboot" loader is merely able to check; these come paired with keys.
-		fw.Secure = nameHas(xmldoc.Text(loader), "ms", "snakeoil", "suse", "opensuse")
+		fw.Secure = nameHas(fw.Loader, "ms", "snakeoil", "suse", "opensuse")
 	default:
-		fw.Undecided = true
-		fw.Secure = feature("secure-boot") == "yes" || xmldoc.Attr(loader, "secure") == "yes"
+		fw.Undecided = d.smm() != "off"
 	}
 	return fw
 }
@@ -64,32 +71,53 @@ func nameHas(file string, words ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(words, part) })
 }
 
-// RemoveUEFI leaves the domain with its default BIOS, and returns what it
-// removed for RestoreUEFI.
-func (d *Domain) RemoveUEFI() string {
-	os, removed := xmldoc.Ensure(d.root, "os"), etree.NewElement("os")
-	if attr := os.RemoveAttr("firmware"); attr != nil {
-		removed.CreateAttr("firmware", attr.Value)
+const smmAbsent = "absent"
+
+// smm returns the state of the processor mode that protects the keys on a PC.
+func (d *Domain) smm() string {
+	if e := d.at("features", "smm"); e != nil {
+		return cmp.Or(xmldoc.Attr(e, "state"), "on")
 	}
-	moveFirmware(os, removed)
-	return xmldoc.String(removed)
+	return smmAbsent
 }
 
-// RestoreUEFI undoes RemoveUEFI.
-func (d *Domain) RestoreUEFI(removed string) error {
-	from, err := xmldoc.Parse(removed, "os")
+// SetAside is a firmware that a domain does not use for now.
+type SetAside struct {
+	// OS is an os element with just the firmware's parts.
+	OS  string `xml:",chardata"`
+	SMM string `xml:"smm,attr,omitempty"`
+	// Owner is the UUID of the domain. A copy of that domain has the same metadata.
+	Owner      string `xml:"owner,attr,omitempty"`
+	ResetNVRAM bool   `xml:"resetNVRAM,attr,omitempty"`
+}
+
+// TakeFirmware leaves the domain with the hypervisor's default, and returns what it had.
+func (d *Domain) TakeFirmware() *SetAside {
+	taken := etree.NewElement("os")
+	moveFirmware(xmldoc.Ensure(d.root, "os"), taken)
+	return &SetAside{OS: xmldoc.String(taken), SMM: d.smm()}
+}
+
+// PutFirmware undoes TakeFirmware.
+func (d *Domain) PutFirmware(aside *SetAside) error {
+	from, err := xmldoc.Parse(aside.OS, "os")
 	if err != nil {
 		return err
 	}
-	d.RemoveUEFI()
-	if auto := xmldoc.Attr(from, "firmware"); auto != "" {
-		d.at("os").CreateAttr("firmware", auto)
-	}
+	d.TakeFirmware()
 	moveFirmware(from, d.at("os"))
+	if aside.SMM == smmAbsent {
+		xmldoc.Remove(d.at("features"), "smm")
+	} else if aside.SMM != "" && aside.SMM != d.smm() {
+		xmldoc.Ensure(d.root, "features", "smm").CreateAttr("state", aside.SMM)
+	}
 	return nil
 }
 
 func moveFirmware(from, to *etree.Element) {
+	if attr := from.RemoveAttr("firmware"); attr != nil {
+		to.CreateAttr("firmware", attr.Value)
+	}
 	for _, tag := range firmwareTags {
 		for _, e := range xmldoc.Children(from, tag) {
 			to.AddChild(e)
@@ -97,44 +125,44 @@ func moveFirmware(from, to *etree.Element) {
 	}
 }
 
-// UEFI is firmware to install. Without a Loader, libvirt selects the files.
+// UEFI is firmware to install. libvirt chooses what is left empty.
 type UEFI struct {
-	Secure       bool
-	Loader, Vars string
+	Secure              bool
+	Loader, Vars, Store string
 }
 
-// SetUEFI installs UEFI firmware. The variable store stays where it is.
+// SetUEFI replaces the firmware.
 func (d *Domain) SetUEFI(fw UEFI) {
-	nvram := d.at("os", "nvram")
-	d.RemoveUEFI()
-	os, secure := d.at("os"), "no"
-	if fw.Secure {
-		secure = "yes"
-	}
+	d.TakeFirmware()
+	os := d.at("os")
 	if fw.Loader == "" {
-		os.CreateAttr("firmware", "efi")
-		features := xmldoc.Add(os, "firmware")
-		xmldoc.Add(features, "feature", "enabled", secure, "name", "enrolled-keys")
-		xmldoc.Add(features, "feature", "enabled", secure, "name", "secure-boot")
+		RequestKeys(os, fw.Secure)
 	} else {
-		xmldoc.Add(os, "loader", "readonly", "yes", "secure", secure, "type", "pflash").SetText(fw.Loader)
+		xmldoc.Add(os, "loader", "readonly", "yes", "secure", yesNo(fw.Secure), "type", "pflash").SetText(fw.Loader)
+		if fw.Vars != "" {
+			xmldoc.Add(os, "nvram", "template", fw.Vars)
+		}
 	}
-
-	nvram = cmp.Or(nvram, etree.NewElement("nvram"))
-	nvram.RemoveAttr("template")
-	nvram.RemoveAttr("templateFormat")
-	if fw.Loader != "" && fw.Vars != "" {
-		nvram.CreateAttr("template", fw.Vars)
-	}
-	if len(nvram.Child) > 0 || xmldoc.Attr(nvram, "template") != "" {
-		os.AddChild(nvram)
-	}
-
+	d.SetStore(fw.Store)
 	if d.Kind().X86() {
 		xmldoc.Ensure(d.root, "features", "acpi") // libvirt refuses UEFI without it.
 		if fw.Secure {
 			xmldoc.Ensure(d.root, "features", "smm").CreateAttr("state", "on")
 		}
+	}
+}
+
+// SetStore names the file of the UEFI variables, whose extension tells its format.
+func (d *Domain) SetStore(file string) {
+	switch ext := path.Ext(file); {
+	case file == "":
+	case ext == ".json":
+		xmldoc.Ensure(d.root, "os", "varstore").CreateAttr("path", file)
+	case ext == ".qcow2":
+		xmldoc.Ensure(d.root, "os", "nvram").CreateAttr("format", "qcow2")
+		fallthrough
+	default:
+		xmldoc.Ensure(d.root, "os", "nvram").SetText(file)
 	}
 }
 

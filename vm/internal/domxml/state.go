@@ -25,10 +25,16 @@ type State struct {
 	// Generation rises with each change that a running guest cannot take on,
 	// so that a reboot can tell whether it needs a fresh start.
 	Generation int `xml:"generation,attr,omitempty"`
-	// OneTime marks a live definition that was made for a one-time boot.
-	OneTime bool `xml:"oneTime,attr,omitempty"`
-	// Restarting is set between the stop and the start of a restart.
-	Restarting bool `xml:"restarting,attr,omitempty"`
+	// OneTime marks a definition that was made for a one-time boot, and OnReboot
+	// has the action that this replaced.
+	OneTime  bool   `xml:"oneTime,attr,omitempty"`
+	OnReboot string `xml:"onReboot,attr,omitempty"`
+	// Starting is set until a start that takes several steps is complete.
+	Starting bool `xml:"restarting,attr,omitempty"`
+	// RestartBy is the Unix time up to which a shutdown is followed by a start.
+	RestartBy int64 `xml:"restartBy,attr,omitempty"`
+	// Paused marks the live definition of a guest that a client has paused.
+	Paused     bool `xml:"paused,attr,omitempty"`
 	ResetNVRAM bool `xml:"resetNVRAM,attr,omitempty"`
 
 	Target   string `xml:"target,attr,omitempty"`
@@ -36,8 +42,11 @@ type State struct {
 	// UserOrder is the order that AppliedOrder has replaced.
 	UserOrder    *Order `xml:"userOrder"`
 	AppliedOrder *Order `xml:"appliedOrder"`
-	// UEFI holds the firmware elements while the machine is in legacy mode.
-	UEFI string `xml:"uefi,omitempty"`
+	// Legacy and UEFI each hold that mode's firmware while the machine is in the
+	// other, and OtherUEFI the one with the opposite setting of secure boot.
+	Legacy    *SetAside `xml:"legacy"`
+	UEFI      *SetAside `xml:"uefi"`
+	OtherUEFI *SetAside `xml:"otherUefi"`
 
 	Media   []Medium `xml:"media"`
 	Volumes []Volume `xml:"volume"`
@@ -144,20 +153,26 @@ func (d *Domain) State() (State, error) {
 	return state, nil
 }
 
+// XML returns the state as an element of a domain's metadata.
+func (s State) XML() (string, error) {
+	s.Version = StateVersion
+	text, err := xml.Marshal(struct {
+		XMLName xml.Name
+		State
+	}{xml.Name{Space: Namespace, Local: "bmc"}, s})
+	return string(text), err
+}
+
 // SetState stores the state, unless the domain already reads as having it.
 func (d *Domain) SetState(state State) error {
 	if current, err := d.State(); err == nil && reflect.DeepEqual(current, state) {
 		return nil
 	}
-	state.Version = StateVersion
-	text, err := xml.Marshal(struct {
-		XMLName xml.Name
-		State
-	}{xml.Name{Space: Namespace, Local: "bmc"}, state})
+	text, err := state.XML()
 	if err != nil {
 		return err
 	}
-	e, err := xmldoc.Parse(string(text), "bmc")
+	e, err := xmldoc.Parse(text, "bmc")
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,60 @@
+package vm
+
+import "time"
+
+// othersStartTime is how long a start that another process has begun is left to it.
+const othersStartTime = time.Minute
+
+// noteWork notes what a new reading leaves for [edit.react] to do.
+func (e *entry) noteWork(v *view) {
+	// A daemon that has been restarted gives out the numbers of ended runs again.
+	if e.bootedRun != v.domain.Run {
+		e.bootedRun = 0
+	}
+	e.noteStart(v)
+	e.doubted = e.doubted && v.mediaLag()
+	e.unsettled = v.rowFor(looked) != nil || len(v.staleTrays()) > 0 || e.doubted
+}
+
+// noteStart tells a start of this process, or of one before it, from that of a
+// server beside it that does not share its locks.
+func (e *entry) noteStart(v *view) {
+	underWay := v.state.Starting || v.liveState.Starting
+	if !underWay {
+		e.othersStartUntil = time.Time{}
+	} else if !e.knowsStart && e.machine != nil {
+		e.othersStartUntil = time.Now().Add(othersStartTime)
+	}
+	e.knowsStart = underWay
+}
+
+// bootedBy tells that an event reports a new boot of the guest that now runs.
+// Events of a process that has been replaced count for nothing.
+func (e *entry) bootedBy(event DomainEvent) bool {
+	return event.Run != 0 && event.Run == e.domain.Run &&
+		(event.Kind == DomainRebooted || event.Kind == DomainStarted && event.Run != e.bootedRun)
+}
+
+// react finishes interrupted work, and follows a boot that vino-bmc did not cause.
+func (e *edit) react(event DomainEvent) error {
+	e.entry.digest = 0
+	if e.entry.noteStart(e.view); time.Now().Before(e.entry.othersStartUntil) {
+		return nil
+	}
+	if err := e.settle(); err != nil {
+		return err
+	}
+	if e.entry.domain.Run = e.domain.Run; e.entry.bootedBy(event) {
+		kind := rebooted
+		if event.Kind == DomainStarted {
+			kind = started
+		}
+		if err := e.take(kind); err != nil {
+			return err
+		}
+	}
+	if e.entry.doubted {
+		return e.catchUpMedia()
+	}
+	return e.syncTrays(e.staleTrays())
+}
