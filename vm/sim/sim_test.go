@@ -8,5 +8,11 @@ import (
 )
 
 func TestContract(t *testing.T) {
-	contract.Run(t, contract.Subject{Hypervisor: sim.New(sim.Options{}), DomainType: "kvm", Dir: "/pools", Emulates: true, RunsNetworks: true})
+	host := sim.New(sim.Options{})
+	save := func(t *testing.T, uuid string) {
+		if err := host.SaveGuest(uuid); err != nil {
+			t.Fatal(err)
+		}
+	}
+	contract.Run(t, contract.Subject{Hypervisor: host, DomainType: "kvm", Dir: "/pools", Emulates: true, RunsNetworks: true, SaveGuest: save})
 }
