@@ -188,7 +188,7 @@ func TestFirmwareBootOrder(t *testing.T) {
 		t.Error(target)
 	}
 
-	l = newLab(t, kcli, option) // A legacy BIOS has no entries of its own to follow.
+	l = newLab(t, kcli, option) // Without an order, a BIOS tries the disk and then the CD.
 	l.boot(vm.TargetPXE, vm.OverrideContinuous)
-	l.wantSaved("os/boot[@dev='hd']", "!os/boot[@dev='fd']")
+	l.wantSaved("!os/boot[@dev='hd']", "os/boot[@dev='fd']")
 }

@@ -41,6 +41,15 @@ func (f *Fleet) knownFirmware(ctx context.Context, kind domxml.Kind) (FirmwareSu
 	return f.askFirmware(ctx, kind)
 }
 
+// FirmwareOf tells what [Machine.Firmware] would be for a definition that libvirt has yet to get.
+func (f *Fleet) FirmwareOf(ctx context.Context, xml string) (Firmware, error) {
+	v, err := f.parseView(ctx, Domain{}, xml, "")
+	if err != nil {
+		return Firmware{}, err
+	}
+	return v.firmwareOf(v.saved, f.opts), nil
+}
+
 // firmware returns the firmware of the next boot, and that of the running guest.
 func (v *view) firmware(opts Options) (next, running Firmware) {
 	next = v.firmwareOf(v.saved, opts)

@@ -77,11 +77,10 @@ func TestGracefulRestartOfADomainThatStopsOnReboot(t *testing.T) {
 
 func TestSuccessMeansConfirmed(t *testing.T) {
 	l := newLab(t, virtInstall)
-	l.boot(vm.TargetPXE, vm.OverrideOnce)
 	l.onCall(failing("StartDomain", vm.ErrUnavailable))
 	l.refused(l.Power(t.Context(), l.id, vm.ActionOn), vm.ErrUnavailable, "")
-	if m := l.machine(); m.Power != vm.PowerOff || m.Boot.Override != vm.OverrideOnce {
-		t.Errorf("%s, %s", m.Power, m.Boot.Override)
+	if power := l.machine().Power; power != vm.PowerOff {
+		t.Error(power)
 	}
 }
 

@@ -14,6 +14,9 @@ const rebootEcho = time.Second
 // powerOn resumes the memory that "virsh managedsave" has saved, if that is what
 // a client would expect to find, and otherwise boots.
 func (e *edit) powerOn() error {
+	if err := e.dropLostMedia(); err != nil {
+		return err
+	}
 	if resumes, err := e.resumesMemory(); err != nil {
 		return err
 	} else if !resumes {
@@ -89,6 +92,9 @@ func (e *edit) destroy() error { return e.signal(SignalDestroy) }
 // start always boots. It discards saved memory, which would not fit the disks afterwards.
 func (e *edit) start() error {
 	hv, uuid := e.fleet.hv, e.domain.UUID
+	if err := e.dropLostMedia(); err != nil {
+		return err
+	}
 	if err := hv.DiscardMemory(e.ctx, uuid); err != nil {
 		return err
 	}

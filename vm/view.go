@@ -32,6 +32,12 @@ func (v *view) dropOutdatedState() {
 	// All that is left of a transient domain's state is the copy that it started with.
 	s.Starting, s.Paused = s.Starting && !v.domain.Transient, false
 	v.dropCopiedFirmware()
+	for i, m := range s.Media {
+		s.Media[i].Drive = v.driveNow(m.Drive, m.Path)
+	}
+	for i, volume := range s.Volumes {
+		s.Volumes[i].Drive = v.driveNow(volume.Drive, volume.Path)
+	}
 	s.Media = slices.DeleteFunc(s.Media, func(m domxml.Medium) bool {
 		drive, ok := v.saved.Drive(m.Drive)
 		return !ok || drive.Source != "" && drive.Source != m.Path
@@ -46,6 +52,19 @@ func (v *view) dropOutdatedState() {
 		return drive.Source != volume.Path || volume.Owner != "" && volume.Owner != v.domain.UUID
 	})
 	v.followUsersEdits()
+}
+
+// driveNow follows a file whose drive the user has given another name, as a change of bus does.
+func (v *view) driveNow(target, file string) string {
+	if _, exists := v.saved.Drive(target); exists || file == "" {
+		return target
+	}
+	for _, drive := range v.saved.Drives() {
+		if drive.Source == file {
+			return drive.Target
+		}
+	}
+	return target
 }
 
 // files returns the names of the files with a prefix of ours that the domain needs.
