@@ -42,12 +42,13 @@ func (f *Fleet) knownFirmware(ctx context.Context, kind domxml.Kind) (FirmwareSu
 }
 
 // FirmwareOf tells what [Machine.Firmware] would be for a definition that libvirt has yet to get.
-func (f *Fleet) FirmwareOf(ctx context.Context, xml string) (Firmware, error) {
-	v, err := f.parseView(ctx, Domain{}, xml, "")
+func (f *Fleet) FirmwareOf(xml string) (Firmware, error) {
+	def, err := domxml.Parse(xml)
 	if err != nil {
-		return Firmware{}, err
+		return Firmware{}, refuse(ErrInvalid, "%v", err)
 	}
-	return v.firmwareOf(v.saved, f.opts), nil
+	support, err := f.knownFirmware(f.ctx, def.Kind())
+	return (&view{support: support}).firmwareOf(def, f.opts), err
 }
 
 // firmware returns the firmware of the next boot, and that of the running guest.

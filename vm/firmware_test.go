@@ -190,7 +190,7 @@ func TestAResetThatFailsBlocksNoStart(t *testing.T) {
 		return nil
 	})
 	l.power(vm.ActionOn)
-	l.wantBoot(vm.TargetDisk, "")
+	l.wantBoot(vm.TargetCD, "")
 	l.wantSaved("!metadata/bmc[@resetNVRAM]")
 }
 

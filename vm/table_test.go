@@ -121,7 +121,7 @@ func TestBootTable(t *testing.T) {
 		"set the one-time order": {dieInOnce("SetBootOrder", 2), outcome{on, disabled, 1, cd}},
 		"let the guest run":      {dieInOnce("SignalDomain", 2), outcome{on, disabled, 1, cd}},
 		"finish a start from a one-time definition": {func(l *lab) {
-			l.virshEdit(`<domain type="qemu"`, `<domain type="test"`) // This driver starts no guest paused.
+			l.virshEdit(`<domain type="kvm"`, `<domain type="test"`) // This driver starts no guest paused.
 			l.armInstaller()
 			l.power(vm.ActionOn)
 			l.wantSaved("os/boot[@dev='hd']", "on_reboot[text()='restart']")

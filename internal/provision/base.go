@@ -26,6 +26,9 @@ func parseBase(xml string) (*etree.Element, error) {
 	if nvram := xmldoc.Child(root, "os", "nvram"); nvram != nil {
 		nvram.Child = nil
 	}
+	if varstore := xmldoc.Child(root, "os", "varstore"); varstore != nil {
+		varstore.RemoveAttr("path")
+	}
 	for _, e := range root.FindElements("sysinfo/system/entry[@name='uuid']") {
 		e.Parent().RemoveChild(e)
 	}

@@ -47,6 +47,7 @@ func scenarios(images string) map[string][]step {
 		"set an HTTP boot":         {on, httpBoot},
 		"arm once":                 {cd, on, once},
 		"once by power on":         {cd, once, on},
+		"once over saved memory":   {cd, on, func(l *lab) error { return l.host.SaveGuest(l.id) }, once, on},
 		"once by restart":          {cd, on, once, power(vm.ActionForceRestart)},
 		"once by guest reboot":     {cd, on, once, reboot},
 		"once by virsh start":      {cd, once, virshStart},

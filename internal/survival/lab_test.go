@@ -202,6 +202,18 @@ func (w *wire) SignalDomain(ctx context.Context, id string, signal vm.Signal) er
 	return w.do("SignalDomain", func() error { return w.Hypervisor.SignalDomain(ctx, id, signal) })
 }
 
+func (w *wire) SetBootOrder(ctx context.Context, id string, ids []string) error {
+	return w.do("SetBootOrder", func() error { return w.Hypervisor.SetBootOrder(ctx, id, ids) })
+}
+
+func (w *wire) SetLiveMetadata(ctx context.Context, id, namespace, xml string) error {
+	return w.do("SetLiveMetadata", func() error { return w.Hypervisor.SetLiveMetadata(ctx, id, namespace, xml) })
+}
+
+func (w *wire) DiscardMemory(ctx context.Context, id string) error {
+	return w.do("DiscardMemory", func() error { return w.Hypervisor.DiscardMemory(ctx, id) })
+}
+
 func (w *wire) ChangeDisk(ctx context.Context, id string, op vm.DiskOp, xml string) error {
 	return w.do("ChangeDisk", func() error { return w.Hypervisor.ChangeDisk(ctx, id, op, xml) })
 }
