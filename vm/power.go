@@ -123,4 +123,6 @@ func (e *edit) resume() error {
 	return e.signal(SignalResume)
 }
 
-func (e *edit) refuseWhileOff() error { return refuse(ErrConflict, "%s is off", e.domain.Name) }
+func (e *edit) refuseWhileOff() error {
+	return refuse(ErrConflict, "%s is off, so it cannot be paused, resumed or interrupted", e.domain.Name)
+}

@@ -188,12 +188,14 @@ func TestVolumesWaitForTheirSystem(t *testing.T) {
 func TestFirmwareFiles(t *testing.T) {
 	l := serve(t, loadText(t, `S_BOOT_LOADER_MAP = {'UEFI': {'x86_64': '/fw/code.fd'}, 'Legacy': {'x86_64': None}}
 S_SECURE_BOOT_ENABLED_NVRAM = '/fw/keys.fd'
-S_SECURE_BOOT_DISABLED_NVRAM = '/fw/empty.fd'`), "06")
+S_SECURE_BOOT_DISABLED_NVRAM = '/fw/empty.fd'`), "06", "08")
 	l.Patch(takenOver+"/SecureBoot", `{"SecureBootEnable": true}`)
 	l.wantXML(takenOver, ">/fw/code.fd</loader>", `template="/fw/keys.fd"`)
 	l.Get(takenOver+"/SecureBoot").Has("SecureBootEnable", "true")
-	l.Patch(takenOver+"/SecureBoot", `{"SecureBootEnable": false}`)
-	l.wantXML(takenOver, `template="/fw/empty.fd"`)
+
+	const secure = root + "/Systems/7c1d2e90-55aa-4b10-9c3e-000000000008"
+	l.Patch(secure+"/SecureBoot", `{"SecureBootEnable": false}`)
+	l.wantXML(secure, `template="/fw/empty.fd"`)
 }
 
 func TestChassisAndIndicators(t *testing.T) {
