@@ -87,7 +87,13 @@ func (c *collector) holdIfUsed(name string) bool {
 	return true
 }
 
-// ejected spares another server's images the wait, as this one has ended their use.
+func (c *collector) inUse(name string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.uses[name] > 0
+}
+
+// ejected spares another server's image the wait, as this one has ended its use.
 func (c *collector) ejected(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -162,7 +168,7 @@ func (c *collector) delete(ctx context.Context, names []string) (failures error)
 		return err
 	}
 	for _, volume := range volumes {
-		if len(users[volume.Path]) > 0 {
+		if len(users[volume.Path]) > 0 || c.inUse(volume.Name) {
 			continue
 		}
 		if err := c.host.DeleteVolume(ctx, volume.Pool, volume.Name); errors.Is(err, ErrUnavailable) {

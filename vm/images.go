@@ -74,7 +74,9 @@ type storedImage struct {
 
 // fetch is a download that requests can join. It holds one use of its image for each.
 type fetch struct {
-	waiters  int
+	waiters int
+	// drives has those whose requests came before the server's answer.
+	drives   []string
 	answered atomic.Bool
 	done     chan struct{}
 	image    *storedImage
@@ -125,33 +127,42 @@ func (s *imageStore) acquire(ctx context.Context, image Image, drive string) (*s
 	if _, err := s.client.Policy.Parse(image.URL); err != nil {
 		return nil, refuse(ErrInvalid, "image: %v", err)
 	}
-	if !image.Writable {
-		drive = ""
+	owner := ""
+	if image.Writable {
+		owner = drive
 	}
-	key := sourceKey(sha256.Sum256(fmt.Appendf(nil, "%#v %s", image, drive)))
-	stored, late, err := s.share(ctx, key, image)
-	if err != nil || !late || image.Writable || stored.version == (download.Version{}) {
+	key := sourceKey(sha256.Sum256(fmt.Appendf(nil, "%#v %s", image, owner)))
+	stored, doubtful, err := s.share(ctx, key, image, drive)
+	if err != nil || !doubtful {
 		return stored, err
 	}
-	// The content may have been replaced between the server's answer and this request.
 	defer s.release(stored)
-	current, _, err := s.share(ctx, key, image)
+	current, _, err := s.share(ctx, key, image, drive)
 	return current, err
 }
 
-// share downloads an image, or joins the download that is running. late tells
-// that the server had already answered that one.
-func (s *imageStore) share(ctx context.Context, key sourceKey, image Image) (_ *storedImage, late bool, _ error) {
+// share downloads an image, or joins the download that is running. doubtful
+// tells that the content may have been replaced between the server's answer to
+// that one and this request. A drive's retry is spared a check that would take
+// a whole download, or a client with a short timeout would never get its image.
+func (s *imageStore) share(ctx context.Context, key sourceKey, image Image, drive string) (_ *storedImage, doubtful bool, _ error) {
 	s.mu.Lock()
 	job, joined := s.fetching[key]
 	if joined {
 		job.waiters++
-		late = job.answered.Load()
+		late, retry := job.answered.Load(), slices.Contains(job.drives, drive)
+		if !late {
+			job.drives = append(job.drives, drive)
+		}
 		s.mu.Unlock()
 		<-job.done
-		return job.image, late, job.err
+		if job.err != nil {
+			return nil, false, job.err
+		}
+		quickCheck := !image.Writable && job.image.version != (download.Version{})
+		return job.image, late && (quickCheck || !retry), nil
 	}
-	job = &fetch{done: make(chan struct{})}
+	job = &fetch{drives: []string{drive}, done: make(chan struct{})}
 	s.fetching[key] = job
 	known := s.latest[key]
 	if known != nil && !s.files.holdIfUsed(known.volume.Name) {

@@ -3,8 +3,12 @@ package survival_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -204,5 +208,20 @@ func TestAVolumeOutlivesADomainThatWasUndefinedByHand(t *testing.T) {
 		l.must(errors.Join(err, l.host.UndefineDomain(t.Context(), l.id)))
 		eventually()
 		l.wantVolumes(1)
+	})
+}
+
+func TestALateJoinerWithoutValidatorsGetsCurrentContent(t *testing.T) {
+	var version atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, version.Load()) }))
+	defer server.Close()
+	inLab(t, func(l *lab, _ string) {
+		l.slowUploads()
+		l.giveUp(func(ctx context.Context) error { return l.Insert(ctx, "sim-1", vm.SlotCD, vm.Image{URL: server.URL}) })
+		version.Add(1)
+		l.must(errors.Join(l.insert(vm.SlotCD, server.URL), l.boot(vm.TargetCD, vm.OverrideOnce), l.power(vm.ActionOn)))
+		if got := l.lastBoot().Content; got != "1" {
+			l.t.Errorf("booted version %s", got)
+		}
 	})
 }
