@@ -45,24 +45,17 @@ type bmc struct {
 	certificate *server.Certificate
 	server      *server.Server
 	metrics     *telemetry.Metrics
-	headroom    []byte
 	// ownDir holds the files that only this server writes. If it is empty,
 	// their content stays in memory.
 	ownDir  string
 	closers []func()
 }
 
-// gcHeadroom is allocated and never used, so that garbage is collected less
-// often. Each collection walks the tables of the Kubernetes libraries, which on
-// a small heap costs more than the requests in between. A higher GOGC would
-// also multiply a large heap.
-const gcHeadroom = 12 << 20
-
 // openBMC binds the address first: a second server on it must fail before it
 // has touched a file or a domain.
 func openBMC(ctx context.Context, hypervisor vm.Hypervisor, config bmcConfig) (*bmc, error) {
 	metrics := telemetry.NewMetrics()
-	b := &bmc{bmcConfig: config, hypervisor: metrics.Measure(hypervisor), metrics: metrics, headroom: make([]byte, gcHeadroom)}
+	b := &bmc{bmcConfig: config, hypervisor: metrics.Measure(hypervisor), metrics: metrics}
 	if err := b.open(ctx); err != nil {
 		b.close()
 		return nil, err
