@@ -3,6 +3,7 @@ package main
 import (
 	"log/slog"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/auth"
@@ -37,14 +38,21 @@ func (b *bmc) handler() (_ http.Handler, closeHandler func(), _ error) {
 		mux.Handle(web.Path, dashboard)
 	}
 
+	return withoutEmptySegments(mux), func() { closeAPI(); dashboard.Close() }, nil
+}
+
+var repeatedSlashes = regexp.MustCompile("//+")
+
+// withoutEmptySegments serves //redfish//v1 as /redfish/v1. The mux would
+// redirect it, and clients that join URLs this way do not follow that for a POST.
+func withoutEmptySegments(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The mux would slow each poll, and redirect a path with a doubled slash.
-		if strings.HasPrefix(r.URL.Path, "/redfish") {
-			api.ServeHTTP(w, r)
-		} else {
-			mux.ServeHTTP(w, r)
+		if strings.Contains(r.URL.Path, "//") {
+			r = r.Clone(r.Context())
+			r.URL.Path = repeatedSlashes.ReplaceAllString(r.URL.Path, "/")
 		}
-	}), func() { closeAPI(); dashboard.Close() }, nil
+		next.ServeHTTP(w, r)
+	})
 }
 
 // redfishWithFaults returns the Redfish service and the API of its fault rules.
