@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"net/http"
 	"strconv"
-	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -26,20 +25,6 @@ type Metrics struct {
 
 	requests, calls, faults       *prometheus.CounterVec
 	requestDuration, callDuration *prometheus.HistogramVec
-
-	// series spares each request the formatting and checking of its labels.
-	mu     sync.RWMutex
-	series map[requestKind]requestSeries
-}
-
-type requestKind struct {
-	route, method string
-	status        int
-}
-
-type requestSeries struct {
-	count    prometheus.Counter
-	duration prometheus.Observer
 }
 
 // NewMetrics returns metrics in a registry of their own.
@@ -54,7 +39,6 @@ func NewMetrics() *Metrics {
 	}
 	return &Metrics{
 		registry: registry,
-		series:   map[requestKind]requestSeries{},
 
 		requests:        counter("vino_bmc_http_requests_total", "Requests, by status; 0 is no answer.", "method", "route", "code"),
 		requestDuration: histogram("vino_bmc_http_request_duration_seconds", "Time taken to answer a request.", "method", "route"),
@@ -80,29 +64,11 @@ func (m *Metrics) Handler() http.Handler {
 // CountFault counts an injected fault.
 func (m *Metrics) CountFault(effect string) { m.faults.WithLabelValues(effect).Inc() }
 
-// Observe counts a request. It allocates only for the first of its kind.
+// Observe counts a request.
 func (m *Metrics) Observe(e redfish.Exchange) {
-	kind := requestKind{e.Route, knownMethod(e.Method), e.Status}
-	m.mu.RLock()
-	s, ok := m.series[kind]
-	m.mu.RUnlock()
-	if !ok {
-		s = m.addSeries(kind)
-	}
-	s.count.Inc()
-	s.duration.Observe(e.Duration.Seconds())
-}
-
-func (m *Metrics) addSeries(kind requestKind) requestSeries {
-	route := cmp.Or(kind.route, "other")
-	s := requestSeries{
-		count:    m.requests.WithLabelValues(kind.method, route, strconv.Itoa(kind.status)),
-		duration: m.requestDuration.WithLabelValues(kind.method, route),
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.series[kind] = s
-	return s
+	method, route := knownMethod(e.Method), cmp.Or(e.Route, "other")
+	m.requests.WithLabelValues(method, route, strconv.Itoa(e.Status)).Inc()
+	m.requestDuration.WithLabelValues(method, route).Observe(e.Duration.Seconds())
 }
 
 func knownMethod(method string) string {

@@ -47,13 +47,6 @@ func TestMetricsFollowTheFleet(t *testing.T) {
 	}
 }
 
-func TestAReadAllocatesNothing(t *testing.T) {
-	metrics, logger := telemetry.NewMetrics(), slog.New(slog.NewTextHandler(t.Output(), nil))
-	if n := testing.AllocsPerRun(100, func() { metrics.Observe(read); telemetry.Log(logger, read) }); n > 0 {
-		t.Errorf("%v allocations", n)
-	}
-}
-
 func TestAuditOutcomes(t *testing.T) {
 	for status, want := range map[int]string{
 		0: "unanswered", 499: "unanswered", 204: "ok", 401: "denied", 403: "denied", 409: "refused", 503: "failed",
