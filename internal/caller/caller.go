@@ -41,7 +41,7 @@ func Identify(store *auth.Store, r *http.Request) (Caller, error) {
 
 func identify(store *auth.Store, r *http.Request) (Caller, error) {
 	name, password, basic := r.BasicAuth()
-	if token := header(r, TokenHeader); token != "" {
+	if token := r.Header.Get(TokenHeader); token != "" {
 		// A dead token is refused even when authentication is off, so that
 		// clients meet expiry there too.
 		account, session, err := store.Resume(token)
@@ -57,14 +57,6 @@ func identify(store *auth.Store, r *http.Request) (Caller, error) {
 		return Caller{Account: account}, nil
 	}
 	return Caller{}, auth.ErrDenied
-}
-
-// header is Header.Get for a canonical name, which each poll would spell anew.
-func header(r *http.Request, name string) string {
-	if values := r.Header[name]; len(values) > 0 {
-		return values[0]
-	}
-	return ""
 }
 
 // asUTF8 reads what is not UTF-8 as Latin-1, in which Python's requests, and so

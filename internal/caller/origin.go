@@ -37,7 +37,7 @@ func fromBrowser(r *http.Request) bool {
 	case has("Accept-Language"):
 		return true
 	}
-	agent := header(r, "User-Agent")
+	agent := r.Header.Get("User-Agent")
 	return strings.HasPrefix(agent, "Mozilla/") && !strings.Contains(agent, "PowerShell/") && !strings.Contains(agent, "(compatible;")
 }
 
@@ -47,7 +47,7 @@ func fromBrowser(r *http.Request) bool {
 // allowed. Unlike [http.CrossOriginProtection] it covers GET, which opens
 // consoles and event streams.
 func crossOrigin(r *http.Request) bool {
-	switch header(r, "Sec-Fetch-Site") {
+	switch r.Header.Get("Sec-Fetch-Site") {
 	case "same-origin", "none":
 		// Trusted before Origin, since a proxy may have rewritten Host.
 		return false
@@ -56,7 +56,7 @@ func crossOrigin(r *http.Request) bool {
 		return r.Method != http.MethodGet || r.Header.Get("Sec-Fetch-Dest") != "document"
 	}
 	// Browsers send Sec-Fetch-Site only to HTTPS and loopback.
-	origin := header(r, "Origin")
+	origin := r.Header.Get("Origin")
 	if origin == "" {
 		return false
 	}
