@@ -6,30 +6,14 @@
 package redfish
 
 import (
-	"context"
 	"crypto"
 	"sync/atomic"
 
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-// Machines is what the service needs of a [vm.Fleet], whose methods say what
-// each must do. Later releases may add methods, so to change a behaviour, embed
-// a fleet and override one.
-type Machines interface {
-	Machines() ([]*vm.Machine, error)
-	Machine(uuidOrName string) (*vm.Machine, error)
-	Subscribe(func(vm.Event)) (cancel func())
-
-	Power(ctx context.Context, id string, action vm.PowerAction) error
-	Update(ctx context.Context, id string, change vm.Change) error
-	Insert(ctx context.Context, id string, slot vm.Slot, image vm.Image) error
-	Eject(ctx context.Context, id string, slot vm.Slot) error
-
-	DiskSizes(ctx context.Context, id string) (map[string]int64, error)
-	CreateVolume(ctx context.Context, id string, spec vm.VolumeSpec) (vm.Disk, error)
-	DeleteVolume(ctx context.Context, id, diskID string) error
-}
+// Machines is what the service needs of a [vm.Fleet].
+type Machines = vm.Machines
 
 // Service is a Redfish service. It expects the paths that start with /redfish.
 type Service struct {

@@ -1,9 +1,11 @@
 package main
 
 import (
-	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
+	"context"
 
+	"github.com/spf13/cobra"
+
+	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/k8s/agent"
 )
 
@@ -47,33 +49,24 @@ func runAgent(cmd *cobra.Command, flags *agentFlags) error {
 	}
 	defer hypervisor.Close()
 
-	var login login
-	config.prepare = func(b *bmc) error {
-		if err := agent.ClaimState(b.stateDir, flags.stateOwner); err != nil {
-			return err
-		}
-		return login.prepare(b)
-	}
-	defer login.discardUnseen()
-	b, err := openBMC(cmd.Context(), hypervisor, config)
+	config.GeneratePassword = true
+	config.Prepare = func(b *bmc.BMC) error { return agent.ClaimState(b.StateDir, flags.stateOwner) }
+	b, err := bmc.Open(cmd.Context(), hypervisor, config)
 	if err != nil {
 		return err
 	}
-	defer b.close()
-	if login.unseen != "" { // Only when started by hand: a pod has --auth-file.
-		if err := b.greet(cmd.OutOrStdout(), nil, &login); err != nil {
+	defer b.Close()
+	if b.HasNewPassword() { // Only when started by hand: a pod has --auth-file.
+		if err := greet(cmd.OutOrStdout(), b, nil); err != nil {
 			return err
 		}
 	}
 
-	group, ctx := errgroup.WithContext(cmd.Context())
-	group.Go(func() error { return b.serve(ctx) })
-	group.Go(func() error {
+	return b.Serve(cmd.Context(), func(ctx context.Context) error {
 		return agent.Run(ctx, cluster, agent.Options{
 			Namespace: flags.cluster.namespace, NodeName: host.nodeName,
-			StateDir: config.stateDir, GivenCertificate: config.endpoint.certFile != "",
-			Fleet: b.machines, Provisioner: flags.provision.provisioner(host, b.hypervisor, b.machines),
+			StateDir: config.StateDir, GivenCertificate: config.Endpoint.CertFile != "",
+			Fleet: b.Machines, Provisioner: flags.provision.provisioner(host, b.Hypervisor, b.Machines),
 		})
 	})
-	return group.Wait()
 }

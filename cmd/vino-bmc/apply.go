@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/internal/lab"
 )
 
@@ -31,15 +32,15 @@ Flags that are left out follow the server of the state directory.`,
 }
 
 // applyForServe provisions the lab that a BMC is about to serve, and returns its rows of the greeting.
-func (l *labFlags) applyForServe(cmd *cobra.Command, loaded *lab.Lab, host *hostFlags, b *bmc) (map[string]machineRow, error) {
+func (l *labFlags) applyForServe(cmd *cobra.Command, loaded *lab.Lab, host *hostFlags, b *bmc.BMC) (map[string]machineRow, error) {
 	r := newReporter(cmd, l)
 	defer r.clearProgress()
-	result, err := loaded.Apply(cmd.Context(), r.follow(l.labHost(host, &b.endpoint, b.hypervisor, b.machines)))
+	result, err := loaded.Apply(cmd.Context(), r.follow(l.labHost(host, &b.Endpoint, b.Hypervisor, b.Machines)))
 	if err != nil {
 		return nil, err
 	}
 	r.done(result)
-	cmd.PrintErrf("The BareMetalHosts and Secrets are in %s\n\n", b.manifestsPath())
+	cmd.PrintErrf("The BareMetalHosts and Secrets are in %s\n\n", manifestsPath(b))
 	rows := map[string]machineRow{}
 	for _, m := range result.Machines {
 		rows[m.Name] = machineRow{address: m.Address, mac: m.MAC, bmcURL: m.BMCURL}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/internal/client"
 	"github.com/vino-bmc/vino-bmc/internal/textfile"
 )
@@ -63,7 +64,7 @@ func (c *clientFlags) endpoint(cmd *cobra.Command) (client.Endpoint, error) {
 	e.User, e.Password = cmp.Or(user, e.User), cmp.Or(inline, fromFile, c.password, e.Password)
 	switch {
 	case e.Password != "":
-		e.User = cmp.Or(e.User, generatedUser)
+		e.User = cmp.Or(e.User, bmc.GeneratedUser)
 	case e.User != "":
 		e.Password, err = askPassword(cmd, e.User)
 	}

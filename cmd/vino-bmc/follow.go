@@ -3,12 +3,11 @@ package main
 import (
 	"context"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/internal/lab"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
@@ -23,8 +22,7 @@ func credentialsOf(served *lab.Served) []auth.Credential {
 // labFollower keeps a BMC's credentials those of its lab, which an apply in
 // another process may change.
 type labFollower struct {
-	bmc         *bmc
-	credentials []auth.Credential
+	bmc *bmc.BMC
 	// only names the one lab to follow. Without it, the credentials are those
 	// of whichever lab the state directory has, and end with that lab.
 	only v1.NamespacedName
@@ -32,11 +30,11 @@ type labFollower struct {
 	problem string
 }
 
-func (f *labFollower) run(ctx context.Context) {
+func (f *labFollower) run(ctx context.Context) error {
 	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-tick:
 			f.update()
 		}
@@ -44,7 +42,7 @@ func (f *labFollower) run(ctx context.Context) {
 }
 
 func (f *labFollower) update() {
-	if f.bmc.auth.Open {
+	if f.bmc.Auth.Open {
 		return
 	}
 	if err := f.read(); err == nil {
@@ -56,23 +54,17 @@ func (f *labFollower) update() {
 }
 
 func (f *labFollower) read() error {
-	served, err := lab.ReadServed(f.bmc.stateDir)
+	served, err := lab.ReadServed(f.bmc.StateDir)
 	credentials := credentialsOf(served)
-	if err != nil || slices.Equal(credentials, f.credentials) {
+	if err != nil || slices.Equal(credentials, f.bmc.Auth.Credentials) {
 		return err
 	}
 	if f.only.Name != "" && (served == nil || served.Vino != f.only) {
 		return nil
 	}
-	if err := f.bmc.accounts.SetCredentials(credentials); err != nil {
+	if err := f.bmc.SetCredentials(credentials); err != nil {
 		return err
 	}
-	f.credentials = credentials
-	if served == nil {
-		err = os.RemoveAll(filepath.Join(f.bmc.stateDir, curlConfigFile))
-	} else {
-		_, err = curlConfigLogin(f.bmc.stateDir, credentials[0])
-	}
 	slog.Info("the lab's credentials have changed")
-	return err
+	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/vino-bmc/vino-bmc/internal/bmc"
 )
 
 const maxGreetingRows = 50
@@ -17,13 +19,13 @@ type machineRow struct {
 }
 
 // greet prints the machines, and a request to try. rows has those of a Vino, by name.
-func (b *bmc) greet(out io.Writer, rows map[string]machineRow, login *login) error {
-	machines, err := b.machines.Machines()
+func greet(out io.Writer, b *bmc.BMC, rows map[string]machineRow) error {
+	machines, err := b.Machines.Machines()
 	if err != nil {
 		return err
 	}
 	const systems = "/redfish/v1/Systems"
-	local, example := b.endpoint.localURL(), systems
+	local, example := b.Endpoint.LocalURL(), systems
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tPOWER\tADDRESS\tMAC\tBMC URL")
 	shown := 0
@@ -49,15 +51,15 @@ func (b *bmc) greet(out io.Writer, rows map[string]machineRow, login *login) err
 		fmt.Fprintf(out, "and %d more\n", more)
 	}
 
-	curl := append([]string{"curl"}, login.curl...)
-	if b.endpoint.tls {
+	login := b.TakeLogin()
+	curl := append([]string{"curl"}, login.Curl...)
+	if b.Endpoint.TLS {
 		curl = append(curl, "-k")
 	}
-	if login.note != "" {
-		fmt.Fprintf(out, "\n%s\n", login.note)
+	if login.Note != "" {
+		fmt.Fprintf(out, "\n%s\n", login.Note)
 	}
 	fmt.Fprintf(out, "\nTry:\n  %s\n\nDashboard: %s/ui/\n\n", shellLine(append(curl, local+example)), local)
-	login.unseen = ""
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/internal/lab"
 	"github.com/vino-bmc/vino-bmc/internal/provision"
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -84,13 +85,13 @@ func (l *labFlags) load(cmd *cobra.Command, host *hostFlags) (*lab.Lab, error) {
 }
 
 // labHost describes the host, whose flags must be complete.
-func (l *labFlags) labHost(host *hostFlags, endpoint *endpointFlags, hypervisor vm.Hypervisor, fleet *vm.Fleet) lab.Host {
-	address, portText, _ := net.SplitHostPort(endpoint.advertised())
+func (l *labFlags) labHost(host *hostFlags, endpoint *bmc.Endpoint, hypervisor vm.Hypervisor, fleet *vm.Fleet) lab.Host {
+	address, portText, _ := net.SplitHostPort(endpoint.Advertised())
 	port, _ := strconv.Atoi(portText)
 	return lab.Host{
 		Provisioner: l.provision.provisioner(host, hypervisor, fleet), StateDir: host.stateDir, Labels: l.labels,
-		BMCHost: cmp.Or(address, defaultListenHost), BMCPort: port, TLS: endpoint.tls, URL: endpoint.advertisedURL(),
-		GivenCertificate: endpoint.certFile != "",
+		BMCHost: cmp.Or(address, bmc.DefaultHost), BMCPort: port, TLS: endpoint.TLS, URL: endpoint.AdvertisedURL(),
+		GivenCertificate: endpoint.CertFile != "",
 	}
 }
 
@@ -142,7 +143,7 @@ func (c *labCommand) withHost(ctx context.Context, r *reporter, run func(lab.Hos
 	}
 	defer fleet.Close()
 	defer r.clearProgress()
-	host := c.labHost(&c.host, &c.endpoint, hypervisor, fleet)
+	host := c.labHost(&c.host, &c.endpoint.Endpoint, hypervisor, fleet)
 	host.KeepServed = c.server != nil && c.server.TakesLab
 	return run(r.follow(host))
 }

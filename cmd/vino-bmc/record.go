@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/internal/lab"
 	"github.com/vino-bmc/vino-bmc/internal/statedir"
 	"github.com/vino-bmc/vino-bmc/internal/statefile"
@@ -51,16 +52,16 @@ type serverRecord struct {
 }
 
 // record saves the settings of a BMC that has its address. A BMC is of use even if that fails.
-func (c *serveCommand) record(flags *pflag.FlagSet, b *bmc) {
-	if b.ownDir != b.stateDir && statedir.Served(b.stateDir) {
+func (c *serveCommand) record(flags *pflag.FlagSet, b *bmc.BMC) {
+	if b.OwnDir != b.StateDir && statedir.Served(b.StateDir) {
 		return // The record is that of the server that was there first.
 	}
-	e, host, labs := &b.endpoint, &c.host, &c.labs
+	e, host, labs := &b.Endpoint, &c.host, &c.labs
 	r := serverRecord{
-		Version: serverVersion, URL: e.advertisedURL(), Listen: e.listen, BMCAddress: e.bmcAddress,
-		TLS: e.tls, CertFile: absolute(e.certFile), KeyFile: absolute(e.keyFile),
+		Version: serverVersion, URL: e.AdvertisedURL(), Listen: e.Listen, BMCAddress: e.Address,
+		TLS: e.TLS, CertFile: absolute(e.CertFile), KeyFile: absolute(e.KeyFile),
 		ListenGiven: flags.Changed("listen"), TLSGiven: flags.Changed("tls"),
-		TakesLab: c.takesLab(), AuthFile: absolute(b.auth.File), NoAuth: b.auth.Open,
+		TakesLab: c.takesLab(), AuthFile: absolute(b.Auth.File), NoAuth: b.Auth.Open,
 		LibvirtURI: host.libvirtURI, NodeName: host.nodeName, NodeLabels: labs.labels, Namespace: labs.namespace,
 		StoragePool: host.storagePool, PoolPath: host.poolPath,
 		VNCListen: labs.provision.vncListen, AllowPhysical: labs.provision.allowPhysical,
@@ -113,13 +114,13 @@ func (c *labCommand) inheritHost(flags *pflag.FlagSet) error {
 func (c *labCommand) inheritEndpoint(flags *pflag.FlagSet, serversLab bool) {
 	s, e := c.server, &c.endpoint
 	if !flags.Changed("listen") {
-		inherit(flags, "bmc-address", &e.bmcAddress, s.BMCAddress)
+		inherit(flags, "bmc-address", &e.Address, s.BMCAddress)
 		if s.ListenGiven || !serversLab {
-			e.listen = s.Listen
+			e.Listen = s.Listen
 		}
 	}
 	if !flags.Changed("tls") && !flags.Changed("tls-cert") && !flags.Changed("tls-key") {
-		e.tls, e.certFile, e.keyFile = s.TLS && (s.TLSGiven || !serversLab), s.CertFile, s.KeyFile
+		e.TLS, e.CertFile, e.KeyFile = s.TLS && (s.TLSGiven || !serversLab), s.CertFile, s.KeyFile
 	}
 }
 
@@ -140,7 +141,7 @@ func (c *labCommand) fitToServer(ctx context.Context, flags *pflag.FlagSet, l *l
 		return nil, err
 	}
 
-	if url := c.endpoint.advertisedURL(); url != s.URL {
+	if url := c.endpoint.AdvertisedURL(); url != s.URL {
 		warnings = append(warnings, fmt.Sprintf("the BareMetalHosts say %s, but the server of %s was started at %s; restart it to match", url, dir, s.URL))
 	}
 	if c.host.libvirtURI != s.LibvirtURI {

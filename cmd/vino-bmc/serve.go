@@ -5,13 +5,13 @@ import (
 	"log/slog"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/internal/lab"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -48,35 +48,46 @@ func (s *serveFlags) register(flags *pflag.FlagSet) {
 }
 
 // config checks the flags. Without --listen the BMC is on port, if that is not zero.
-func (s *serveFlags) config(port int) (bmcConfig, error) {
+func (s *serveFlags) config(port int) (bmc.Config, error) {
 	if s.noAuth && s.authFile != "" {
-		return bmcConfig{}, usageError("--no-auth and --auth-file exclude each other")
+		return bmc.Config{}, usageError("--no-auth and --auth-file exclude each other")
 	}
 	if s.maxImageSize.Sign() <= 0 {
-		return bmcConfig{}, usageError("--max-image-size must be more than zero")
+		return bmc.Config{}, usageError("--max-image-size must be more than zero")
 	}
 	if err := s.host.complete(); err != nil {
-		return bmcConfig{}, err
+		return bmc.Config{}, err
 	}
 	if err := s.endpoint.complete(port); err != nil {
-		return bmcConfig{}, err
+		return bmc.Config{}, err
 	}
 	faults, err := s.faults.load()
 	if err != nil {
-		return bmcConfig{}, err
+		return bmc.Config{}, err
 	}
-	config := bmcConfig{
-		endpoint: s.endpoint,
-		stateDir: s.host.stateDir,
-		sharing:  serveSharing(&s.host),
-		fleet:    s.host.fleetOptions(),
-		auth:     auth.Options{File: s.authFile, Open: s.noAuth},
-		faults:   faults,
+	if s.noAuth {
+		slog.Warn("authentication is off: anyone who can reach this address controls the machines")
 	}
-	config.fleet.AllowLinkLocal, config.fleet.MaxImageBytes = s.allowLinkLocal, s.maxImageSize.Value()
-	config.redfish.VerifyImageTLS = s.verifyImageTLS
-	config.auth.Hosts, err = hostNames(s.allowedHosts)
+	config := bmc.Config{
+		Endpoint: s.endpoint.Endpoint,
+		StateDir: s.host.stateDir,
+		Sharing:  serveSharing(&s.host),
+		Fleet:    s.host.fleetOptions(),
+		Auth:     auth.Options{File: s.authFile, Open: s.noAuth},
+		Faults:   faults,
+	}
+	config.Fleet.AllowLinkLocal, config.Fleet.MaxImageBytes = s.allowLinkLocal, s.maxImageSize.Value()
+	config.Redfish.VerifyImageTLS = s.verifyImageTLS
+	config.Auth.Hosts, err = hostNames(s.allowedHosts)
 	return config, err
+}
+
+// serveSharing lets simulators run side by side with no flag but --listen.
+func serveSharing(host *hostFlags) bmc.Sharing {
+	if dir, _ := defaultStateDir(true); host.simulate.on && host.stateDir == dir {
+		return bmc.FirstServer
+	}
+	return bmc.SoleServer
 }
 
 // hostNames checks the values of --allowed-host, since a wrong one would match nothing.
@@ -92,11 +103,11 @@ func hostNames(values []string) (names []string, _ error) {
 }
 
 // configFor is config for the BMC that a Vino asks for, and its credentials.
-func (s *serveFlags) configFor(wanted v1.BMC, credentials []auth.Credential) (bmcConfig, error) {
-	s.endpoint.tls = s.endpoint.tls || wanted.TLS
+func (s *serveFlags) configFor(wanted v1.BMC, credentials []auth.Credential) (bmc.Config, error) {
+	s.endpoint.TLS = s.endpoint.TLS || wanted.TLS
 	config, err := s.config(wanted.Port)
 	if !s.noAuth {
-		config.auth.Credentials = credentials
+		config.Auth.Credentials = credentials
 	}
 	return config, err
 }
@@ -139,14 +150,14 @@ func newServeCommand() *cobra.Command {
 func (c *serveCommand) takesLab() bool { return len(c.labs.files) > 0 }
 
 // configWithLab loads the Vino, if there is one, and takes its port, TLS and credentials.
-func (c *serveCommand) configWithLab(cmd *cobra.Command) (bmcConfig, *lab.Lab, error) {
+func (c *serveCommand) configWithLab(cmd *cobra.Command) (bmc.Config, *lab.Lab, error) {
 	if !c.takesLab() {
 		config, err := c.config(0)
 		return config, nil, err
 	}
 	loaded, err := c.labs.load(cmd, &c.host)
 	if err != nil {
-		return bmcConfig{}, nil, err
+		return bmc.Config{}, nil, err
 	}
 	config, err := c.configFor(loaded.BMC, []auth.Credential{{Name: loaded.Username, Password: loaded.Password}})
 	return config, loaded, err
@@ -158,6 +169,15 @@ func (c *serveCommand) connect(ctx context.Context, loaded *lab.Lab) (vm.Hypervi
 		return c.host.connect(ctx, 0)
 	}
 	return c.host.connect(ctx, defaultSimulated)
+}
+
+// open opens the BMC, and records its settings for plan, apply and delete.
+func (c *serveCommand) open(cmd *cobra.Command, hypervisor vm.Hypervisor, config bmc.Config) (*bmc.BMC, error) {
+	config.Prepare = func(b *bmc.BMC) error {
+		c.record(cmd.Flags(), b)
+		return nil
+	}
+	return bmc.Open(cmd.Context(), hypervisor, config)
 }
 
 func (c *serveCommand) run(cmd *cobra.Command) error {
@@ -172,50 +192,35 @@ func (c *serveCommand) run(cmd *cobra.Command) error {
 	}
 	defer hypervisor.Close()
 
-	var login login
-	config.prepare = func(b *bmc) error {
-		c.record(cmd.Flags(), b)
-		return login.prepare(b)
-	}
-	defer login.discardUnseen()
-	b, err := openBMC(ctx, hypervisor, config)
+	config.GeneratePassword = true
+	b, err := c.open(cmd, hypervisor, config)
 	if err != nil {
 		return err
 	}
-	defer b.close()
+	defer b.Close()
 	var rows map[string]machineRow
 	if loaded != nil {
 		if rows, err = c.labs.applyForServe(cmd, loaded, &c.host, b); err != nil {
 			return err
 		}
 	}
-	b.warnOfStaleManifests()
-	if err := b.greet(cmd.OutOrStdout(), rows, &login); err != nil {
+	warnOfStaleManifests(b)
+	if err := greet(cmd.OutOrStdout(), b, rows); err != nil {
 		return err
 	}
 	// Simulators that share their directory each have a lab of their own.
-	if loaded == nil || b.sharing != soleServer {
-		return b.serve(ctx)
+	if loaded == nil || b.Sharing != bmc.SoleServer {
+		return b.Serve(ctx)
 	}
-	follower := labFollower{bmc: b, credentials: config.auth.Credentials, only: loaded.Name}
-	return b.serveBeside(ctx, follower.run)
+	follower := labFollower{bmc: b, only: loaded.Name}
+	return b.Serve(ctx, follower.run)
 }
 
-// serveBeside serves, and runs a task that ends with the server.
-func (b *bmc) serveBeside(ctx context.Context, task func(context.Context)) error {
-	var running sync.WaitGroup
-	defer running.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	running.Go(func() { task(ctx) })
-	return b.serve(ctx)
-}
-
-func (b *bmc) manifestsPath() string { return filepath.Join(b.stateDir, lab.ManifestsFile) }
+func manifestsPath(b *bmc.BMC) string { return filepath.Join(b.StateDir, lab.ManifestsFile) }
 
 // warnOfStaleManifests is for a server that has moved without applying its lab.
-func (b *bmc) warnOfStaleManifests() {
-	if served, _ := lab.ReadServed(b.stateDir); served != nil && served.URL != b.endpoint.advertisedURL() {
-		slog.Warn("the manifests name another address than this server's, until the lab is applied again", "path", b.manifestsPath(), "address", served.URL)
+func warnOfStaleManifests(b *bmc.BMC) {
+	if served, _ := lab.ReadServed(b.StateDir); served != nil && served.URL != b.Endpoint.AdvertisedURL() {
+		slog.Warn("the manifests name another address than this server's, until the lab is applied again", "path", manifestsPath(b), "address", served.URL)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
+	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/internal/lab"
 	"github.com/vino-bmc/vino-bmc/internal/provision"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
@@ -40,20 +41,13 @@ func (c *serveCommand) runService(cmd *cobra.Command) error {
 		return err
 	}
 	defer hypervisor.Close()
-	config.prepare = func(b *bmc) error {
-		c.record(cmd.Flags(), b)
-		if !b.auth.Open && len(b.auth.Credentials) == 0 {
-			return nil // A generated password would end in the log.
-		}
-		return new(login).prepare(b)
-	}
-	b, err := openBMC(cmd.Context(), hypervisor, config)
+	b, err := c.open(cmd, hypervisor, config) // No password is generated, as it would end in the log.
 	if err != nil {
 		return err
 	}
-	defer b.close()
+	defer b.Close()
 
-	return b.serveBeside(cmd.Context(), func(ctx context.Context) {
+	return b.Serve(cmd.Context(), func(ctx context.Context) error {
 		err := loadErr
 		if err == nil {
 			err = c.applyUnattended(ctx, cmd, loaded, b)
@@ -61,25 +55,25 @@ func (c *serveCommand) runService(cmd *cobra.Command) error {
 		if err != nil && !errors.Is(err, lab.ErrNoFiles) && ctx.Err() == nil {
 			slog.Error("the lab was not applied", "error", err)
 		}
-		follower := labFollower{bmc: b, credentials: config.auth.Credentials}
+		follower := labFollower{bmc: b}
 		follower.update()
-		if !config.auth.Open && len(b.accounts.Accounts()) == 0 {
+		if !config.Auth.Open && len(b.Accounts.Accounts()) == 0 {
 			slog.Warn("nobody can log in yet: there is neither a lab nor an htpasswd file", "dir", c.configDir)
 		}
-		b.warnOfStaleManifests()
+		warnOfStaleManifests(b)
 		if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
 			slog.Warn("cannot tell systemd that the service is ready", "error", err)
 		}
-		follower.run(ctx)
+		return follower.run(ctx)
 	})
 }
 
 // serviceConfig starts from the lab as it was last applied. loaded is nil if
 // the files hold no valid lab.
-func (c *serveCommand) serviceConfig(loaded *lab.Lab) (bmcConfig, error) {
+func (c *serveCommand) serviceConfig(loaded *lab.Lab) (bmc.Config, error) {
 	served, err := lab.ReadServed(c.host.stateDir)
 	if err != nil {
-		return bmcConfig{}, err
+		return bmc.Config{}, err
 	}
 	var wanted v1.BMC
 	if loaded != nil {
@@ -96,8 +90,8 @@ func (c *serveCommand) serviceConfig(loaded *lab.Lab) (bmcConfig, error) {
 }
 
 // applyUnattended reports to the log, and never destroys a disk.
-func (c *serveCommand) applyUnattended(ctx context.Context, cmd *cobra.Command, loaded *lab.Lab, b *bmc) error {
-	host := c.labs.labHost(&c.host, &b.endpoint, b.hypervisor, b.machines)
+func (c *serveCommand) applyUnattended(ctx context.Context, cmd *cobra.Command, loaded *lab.Lab, b *bmc.BMC) error {
+	host := c.labs.labHost(&c.host, &b.Endpoint, b.Hypervisor, b.Machines)
 	host.Progress = func(_, _ int, next provision.Change) { slog.Info("applying the lab", "step", next.String()) }
 	host.Approve = func(result *lab.Result) error {
 		var disks []string
@@ -117,6 +111,6 @@ func (c *serveCommand) applyUnattended(ctx context.Context, cmd *cobra.Command, 
 	for _, warning := range result.Warnings {
 		slog.Warn(warning)
 	}
-	slog.Info("applied the lab", "lab", loaded.Name.String(), "changes", len(result.Changes), "manifests", b.manifestsPath())
+	slog.Info("applied the lab", "lab", loaded.Name.String(), "changes", len(result.Changes), "manifests", manifestsPath(b))
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/internal/sushy"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
@@ -84,7 +85,7 @@ func runSushy(ctx context.Context, config *sushy.Config, extra *sushyVariables) 
 	for _, warning := range config.Warnings {
 		slog.Warn(warning)
 	}
-	bmcConfig, err := sushyBMCConfig(config, extra)
+	settings, err := sushyBMCConfig(config, extra)
 	if err != nil {
 		return err
 	}
@@ -98,50 +99,50 @@ func runSushy(ctx context.Context, config *sushy.Config, extra *sushyVariables) 
 	if err := config.Define(ctx, hypervisor); err != nil {
 		return err
 	}
-	b, err := openBMC(ctx, hypervisor, bmcConfig)
+	b, err := bmc.Open(ctx, hypervisor, settings)
 	if err != nil {
 		return err
 	}
-	defer b.close()
-	stop, err := config.Start(ctx, b.hypervisor, b.machines, b.ownDir)
+	defer b.Close()
+	stop, err := config.Start(ctx, b.Hypervisor, b.Machines, b.OwnDir)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	b.redfish = config.Redfish
-	return b.serve(ctx)
+	b.Redfish = config.Redfish
+	return b.Serve(ctx)
 }
 
-func sushyBMCConfig(config *sushy.Config, extra *sushyVariables) (c bmcConfig, err error) {
-	c = bmcConfig{
-		endpoint: endpointFlags{listen: config.Listen, tls: config.CertFile != "", certFile: config.CertFile, keyFile: config.KeyFile},
-		fleet:    config.Fleet,
-		auth:     config.Auth,
-		wrap:     config.Wrap,
+func sushyBMCConfig(config *sushy.Config, extra *sushyVariables) (c bmc.Config, err error) {
+	c = bmc.Config{
+		Endpoint: bmc.Endpoint{Listen: config.Listen, TLS: config.CertFile != "", CertFile: config.CertFile, KeyFile: config.KeyFile},
+		Fleet:    config.Fleet,
+		Auth:     config.Auth,
+		Wrap:     config.Wrap,
 	}
 	if extra.maxImageSize.Sign() <= 0 {
 		return c, usageError("VINO_BMC_MAX_IMAGE_SIZE must be more than zero")
 	}
 	// sushy-emulator shows no guest's screen, so its open labs do not expect that.
-	c.noConsoles = config.Auth.Open && !extra.consoles
-	if c.auth.Hosts, err = hostNames(extra.allowedHosts); err != nil {
+	c.NoConsoles = config.Auth.Open && !extra.consoles
+	if c.Auth.Hosts, err = hostNames(extra.allowedHosts); err != nil {
 		return c, err
 	}
-	if c.faults, err = extra.faults.load(); err != nil {
+	if c.Faults, err = extra.faults.load(); err != nil {
 		return c, err
 	}
-	if c.stateDir, err = config.StateDir(); err != nil {
+	if c.StateDir, err = config.StateDir(); err != nil {
 		return c, err
 	}
-	c.sharing, c.storesFakes = byAddress, config.StoresFakes()
+	c.Sharing, c.NeedsOwnDir = bmc.ByAddress, config.StoresFakes()
 	if config.NamesStateDir() {
-		c.sharing = firstServer
+		c.Sharing = bmc.FirstServer
 	}
-	c.prepare = func(b *bmc) error { return config.TakeOver(b.stateDir, b.ownDir) }
-	c.fleet.Logger, c.fleet.PoolPath, c.fleet.OpenWait = slog.Default(), extra.host.poolPath, libvirtWait
-	c.fleet.AllowLinkLocal, c.fleet.MaxImageBytes = extra.allowLinkLocal, extra.maxImageSize.Value()
+	c.Prepare = func(b *bmc.BMC) error { return config.TakeOver(b.StateDir, b.OwnDir) }
+	c.Fleet.Logger, c.Fleet.PoolPath, c.Fleet.OpenWait = slog.Default(), extra.host.poolPath, libvirtWait
+	c.Fleet.AllowLinkLocal, c.Fleet.MaxImageBytes = extra.allowLinkLocal, extra.maxImageSize.Value()
 	if !config.Fake { // Simulated machines belong to one process.
-		c.fleet.StateDir = c.stateDir
+		c.Fleet.StateDir = c.StateDir
 	}
 	return c, nil
 }

@@ -18,11 +18,11 @@ const Path = "/faults"
 
 // listing is a list of rules, in a form that [Parse] reads back.
 type listing struct {
-	Version int     `json:"version"`
-	Rules   []armed `json:"rules"`
+	Version int          `json:"version"`
+	Rules   []activeRule `json:"rules"`
 }
 
-// reply is an answer in the making, with what the audit line says of it.
+// reply remembers the status and the summary of an answer, for the audit log.
 type reply struct {
 	http.ResponseWriter
 	status  int
@@ -55,7 +55,7 @@ func (in *Injector) API() http.Handler {
 		r, user := caller.Watch(r.Clone(r.Context()))
 		r.URL.Path = strings.TrimRight(r.URL.Path, "/")
 		guarded.ServeHTTP(answer, r)
-		in.opts.Observe(redfish.Exchange{
+		in.Observe(redfish.Exchange{
 			Start: start, Duration: time.Since(start), Method: r.Method, Path: r.URL.Path, Route: Path,
 			Remote: r.RemoteAddr, User: *user, Summary: answer.summary, Status: answer.status, Context: r.Context(),
 		})
@@ -103,7 +103,7 @@ func (in *Injector) addRules(w *reply, r *http.Request) {
 	writeJSON(w, status, listing{formatVersion, added})
 }
 
-func describe(rules []armed) string {
+func describe(rules []activeRule) string {
 	switch len(rules) {
 	case 0:
 		return "none"
@@ -120,14 +120,14 @@ func (in *Injector) deleteRules(w *reply, _ *http.Request) {
 }
 
 // findRule answers 404 if the path names no rule.
-func (in *Injector) findRule(w *reply, r *http.Request) (armed, bool) {
+func (in *Injector) findRule(w *reply, r *http.Request) (activeRule, bool) {
 	for _, rule := range in.table.list() {
 		if strconv.Itoa(rule.ID) == r.PathValue("id") {
 			return rule, true
 		}
 	}
 	http.Error(w, "there is no such rule", http.StatusNotFound)
-	return armed{}, false
+	return activeRule{}, false
 }
 
 func (in *Injector) getRule(w *reply, r *http.Request) {
@@ -139,7 +139,7 @@ func (in *Injector) getRule(w *reply, r *http.Request) {
 func (in *Injector) deleteRule(w *reply, r *http.Request) {
 	if rule, ok := in.findRule(w, r); ok {
 		in.table.remove(rule.ID)
-		w.summary = "delete " + describe([]armed{rule})
+		w.summary = "delete " + describe([]activeRule{rule})
 		w.WriteHeader(http.StatusNoContent)
 	}
 }

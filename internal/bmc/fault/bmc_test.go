@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/redfish"
@@ -33,7 +34,7 @@ type bmc struct {
 	injector *fault.Injector
 
 	mu     sync.Mutex
-	faulty []redfish.Exchange
+	faulty []activity.Record
 }
 
 func must[T any](v T, err error) T {
@@ -52,7 +53,7 @@ func newBMC(t *testing.T, rules string) *bmc {
 	must(store.Create(auth.Account{Name: "limited", Role: auth.Administrator, Systems: []string{b.machine("sim-0").UUID}}, password))
 	b.injector = must(fault.New(fault.Options{
 		Rules: must(fault.Parse(strings.NewReader(rules), "rules")), Machines: b.fleet, Auth: store,
-		Observe: b.observe, Injected: func(string) {}, Logger: slog.New(slog.DiscardHandler),
+		Report: b.observe, Injected: func(string) {}, Logger: slog.New(slog.DiscardHandler),
 	}))
 	t.Cleanup(b.injector.Close)
 	service := must(redfish.New(b.injector.Machines(), redfish.Options{Auth: store, Observe: b.injector.Observe}))
@@ -66,7 +67,7 @@ func newBMC(t *testing.T, rules string) *bmc {
 	return b
 }
 
-func (b *bmc) observe(e redfish.Exchange) {
+func (b *bmc) observe(e activity.Record) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if e.Fault != "" {
@@ -75,7 +76,7 @@ func (b *bmc) observe(e redfish.Exchange) {
 }
 
 // awaitFaulty returns the first exchange that a rule touched.
-func (b *bmc) awaitFaulty() (first redfish.Exchange) {
+func (b *bmc) awaitFaulty() (first activity.Record) {
 	b.await("a faulty exchange", func() bool {
 		b.mu.Lock()
 		defer b.mu.Unlock()

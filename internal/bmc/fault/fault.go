@@ -1,35 +1,34 @@
-// Package fault makes a Redfish service misbehave on cue.
+// Package fault makes a BMC misbehave on cue.
 //
-// An [Injector] stands on both sides of the service, which knows nothing of it:
-// in front as HTTP middleware, and behind as a wrapper around its machines.
+// Faults of a machine wrap [vm.Machines], so they reach every face of the BMC.
+// Faults of HTTP wrap the Redfish service. Neither knows that it is wrapped.
 package fault
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"strings"
-	"time"
 
 	"github.com/vino-bmc/vino-bmc/auth"
-	"github.com/vino-bmc/vino-bmc/redfish"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 // Options configure an [Injector]. All but Rules are required.
 type Options struct {
 	// Rules are in force from the start.
 	Rules    []Rule
-	Machines redfish.Machines
+	Machines vm.Machines
 	Auth     *auth.Store
-	// Observe is told of each request, whether or not it reached the service.
-	Observe func(redfish.Exchange)
+	// Report is told of each HTTP request, whether or not it reached the service.
+	Report func(activity.Record)
 	// Injected is told the kind of each fault, one of a few fixed words.
 	Injected func(kind string)
 	Logger   *slog.Logger
 }
 
-// An Injector applies rules to one service. Build the service with its
-// [Injector.Machines] and [Injector.Observe], and serve it through [Injector.Wrap].
+// An Injector applies rules to one BMC. Give each face its [Injector.Machines].
+// Give a Redfish service [Injector.Observe] too, and serve it through [Injector.Wrap].
 type Injector struct {
 	opts  Options
 	table table
@@ -38,7 +37,7 @@ type Injector struct {
 
 // New returns an injector. Close it before its machines.
 func New(opts Options) (*Injector, error) {
-	in := &Injector{opts: opts, late: latePower{pending: map[powerLine]*lateChange{}}}
+	in := &Injector{opts: opts, late: latePower{pending: map[powerKey]*lateChange{}}}
 	if err := in.checkSystems(opts.Rules); err != nil {
 		// At the start, the machine may be yet to come.
 		opts.Logger.Warn("a fault rule matches nothing yet", "error", err)
@@ -55,7 +54,7 @@ func (in *Injector) Close() { in.late.flush() }
 func (in *Injector) checkSystems(rules []Rule) error {
 	machines, err := in.opts.Machines.Machines()
 	if err != nil {
-		return nil // Nobody can tell while the hypervisor is away.
+		return nil // The machines are unknown while the hypervisor is unreachable.
 	}
 	known := map[string]bool{"": true}
 	for _, m := range machines {
@@ -86,43 +85,15 @@ func (in *Injector) warnOfUnknownUsers(rules []Rule) {
 	}
 }
 
-// target is a request as rules see it, and what they have done to it. It
-// travels in the request's context, and stays on the request's goroutine.
-type target struct {
-	redfish.Exchange
-	// paths are the spellings of its path: as sent, by UUID and by name.
-	paths     []string
-	resetType string
-	dropped   bool
-}
-
-type targetKey struct{}
-
-func targetOf(ctx context.Context) *target {
-	t, _ := ctx.Value(targetKey{}).(*target)
-	return t
-}
-
-// record notes that a rule fired.
-func (in *Injector) record(t *target, rule armed) {
+// record notes that a rule fired on a request.
+func (in *Injector) record(r *activity.Record, rule activeRule) {
 	var texts []string
 	for _, e := range rule.effects() {
 		in.opts.Injected(e.kind)
 		texts = append(texts, e.text)
 	}
 	what := strings.Join(texts, ", ")
-	t.Fault = strings.TrimPrefix(fmt.Sprintf("%s; rule %d: %s", t.Fault, rule.ID, what), "; ")
+	r.Fault = strings.TrimPrefix(fmt.Sprintf("%s; rule %d: %s", r.Fault, rule.ID, what), "; ")
 	in.opts.Logger.Warn("injecting a fault", "rule", rule.ID, "name", rule.Name, "effect", what,
-		"method", t.Method, "route", t.Route, "machine", t.SystemName, "user", t.User)
-}
-
-// Observe passes the service's account of a request on, with the faults added.
-func (in *Injector) Observe(e redfish.Exchange) {
-	if t := targetOf(e.Context); t != nil && t.Fault != "" {
-		e.Fault, e.Start, e.Duration = t.Fault, t.Start, time.Since(t.Start)
-		if t.dropped {
-			e.Status = 0
-		}
-	}
-	in.opts.Observe(e)
+		"method", r.Verb, "route", r.Route, "machine", r.Machine, "user", r.User)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -124,7 +125,7 @@ func TestDrop(t *testing.T) {
 		b := newBMC(t, "drop: "+moment)
 		b.reset(0, "sim-0", "On")
 		b.wantPower("sim-0", want)
-		if e := b.awaitFaulty(); e.Status != 0 || e.User != "admin" || e.SystemName != "sim-0" {
+		if e := b.awaitFaulty(); e.Status != 0 || e.User != "admin" || e.Machine != "sim-0" {
 			t.Errorf("drop %s was observed as %+v", moment, e)
 		}
 		b.want(0, "admin", "GET", "/redfish/v1/EventService/SSE", "")
@@ -201,4 +202,21 @@ func TestTheDashboardsReadsUseUpNoRule(t *testing.T) {
 	b.Do(http.MethodGet, systems+"sim-0", "", "X-Requested-With", "dashboard").Want(http.StatusOK)
 	b.Do(http.MethodPatch, systems+"sim-0", `{"AssetTag":"a"}`, "X-Requested-With", "dashboard").Want(http.StatusServiceUnavailable)
 	b.Do(http.MethodGet, systems+"sim-0", "").Want(http.StatusServiceUnavailable)
+}
+
+func TestPowerRulesReachAFaceThatIsNotRedfish(t *testing.T) {
+	b := newBMC(t, `{system: sim-0, user: operator, resetType: "On", ignorePower: true}`)
+	for user, want := range map[string]vm.PowerState{"operator": vm.PowerOff, "admin": vm.PowerOn} {
+		record := activity.Record{User: user}
+		ctx := activity.NewContext(t.Context(), &record)
+		for _, action := range []vm.PowerAction{vm.ActionForceOff, vm.ActionOn} {
+			if err := b.injector.Machines().Power(ctx, "sim-0", action); err != nil {
+				t.Fatal(err)
+			}
+		}
+		b.wantPower("sim-0", want)
+		if (record.Fault != "") != (want == vm.PowerOff) {
+			t.Errorf("the record of %s has the fault %q", user, record.Fault)
+		}
+	}
 }

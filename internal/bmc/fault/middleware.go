@@ -6,70 +6,62 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/internal/server"
 	"github.com/vino-bmc/vino-bmc/redfish"
 )
 
-// Wrap returns the service with the rules in front of it.
+// Wrap returns the service with the rules for HTTP in front of it.
 func (in *Injector) Wrap(service *redfish.Service) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var t *target
 		if !in.table.idle() {
-			t = in.aim(service.Describe(r), r)
+			if record := httprecord.Of(service.Describe(r)); in.identify(&record, r) {
+				in.serve(w, r.WithContext(activity.NewContext(r.Context(), &record)), &record, service)
+				return
+			}
 		}
-		if t == nil {
-			service.ServeHTTP(w, r)
-			return
-		}
-		t.Context = context.WithValue(r.Context(), targetKey{}, t)
-		in.serve(w, r.WithContext(t.Context), t, service)
+		service.ServeHTTP(w, r)
 	})
 }
 
-// aim returns nil for a request that the service will turn away as a stranger's:
-// that must neither use a rule up nor learn from it which machines exist. Nor
-// must watching a machine use up what was meant for its provisioner.
-func (in *Injector) aim(e redfish.Exchange, r *http.Request) *target {
-	if caller.DashboardRead(e.Method, e.Client) {
-		return nil
+// Observe reports a request that reached the service, with the faults added.
+func (in *Injector) Observe(e redfish.Exchange) {
+	record := httprecord.Of(e)
+	if faulty := activity.FromContext(e.Context); faulty != nil && faulty.Fault != "" {
+		record.Fault, record.Start, record.Duration = faulty.Fault, faulty.Start, time.Since(faulty.Start)
+		if faulty.Outcome == activity.Unanswered {
+			record.Status, record.Outcome = 0, activity.Unanswered
+		}
+	}
+	in.opts.Report(record)
+}
+
+// identify adds the user to a record, and reports whether rules apply to the
+// request. They do not if the service will deny it, since such a client must
+// neither use up a rule nor learn from one which machines exist. They do not
+// apply to the dashboard's reads either, which would use up what was meant for
+// the client under test.
+func (in *Injector) identify(record *activity.Record, r *http.Request) bool {
+	if record.Refresh || caller.CheckOrigin(in.opts.Auth, r) != nil {
+		return false
 	}
 	c, err := caller.Identify(in.opts.Auth, r)
-	switch {
-	case caller.CheckOrigin(in.opts.Auth, r) != nil, err != nil && !precedesLogin(e), err == nil && e.System != "" && !c.Sees(e.System):
-		return nil
-	case err == nil:
-		e.User = c.Name
+	if err != nil {
+		return precedesLogin(record)
 	}
-	t := &target{Exchange: e, paths: spellings(e)}
-	if body := readAhead(r); strings.HasSuffix(e.Route, "/ComputerSystem.Reset") {
-		var reset struct{ ResetType string }
-		_ = json.Unmarshal(body, &reset) // The service refuses a bad body.
-		t.resetType = reset.ResetType
-	}
-	return t
+	record.User = c.Name
+	return record.UUID == "" || c.Sees(record.UUID)
 }
 
 // precedesLogin reports whether clients send this before they have credentials to show.
-func precedesLogin(e redfish.Exchange) bool {
-	return e.Route == "/redfish" || e.Route == "/redfish/v1" ||
-		e.Method == http.MethodPost && strings.HasSuffix(e.Route, "/Sessions")
-}
-
-func spellings(e redfish.Exchange) []string {
-	paths := []string{strings.TrimRight(e.Path, "/")}
-	segments := strings.Split(paths[0], "/")
-	if i := slices.Index(strings.Split(e.Route, "/"), "{system}"); e.System != "" && i >= 0 && i < len(segments) {
-		for _, id := range []string{e.System, e.SystemName} {
-			segments[i] = id
-			paths = append(paths, strings.Join(segments, "/"))
-		}
-	}
-	return paths
+func precedesLogin(r *activity.Record) bool {
+	return r.Route == "/redfish" || r.Route == "/redfish/v1" ||
+		r.Verb == http.MethodPost && strings.HasSuffix(r.Route, "/Sessions")
 }
 
 // readAhead returns the start of the body, and leaves all of it to be read
@@ -102,12 +94,21 @@ func (r replay) Read(p []byte) (int, error) {
 	return r.ReadCloser.Read(p)
 }
 
-func (in *Injector) serve(w http.ResponseWriter, r *http.Request, t *target, service http.Handler) {
-	var last armed
-	for _, last = range in.table.fire(t, (*Rule).actsOnRequest) {
-		in.record(t, last)
+func (in *Injector) serve(w http.ResponseWriter, r *http.Request, record *activity.Record, service http.Handler) {
+	var reset struct{ ResetType string }
+	if body := readAhead(r); strings.HasSuffix(record.Route, "/ComputerSystem.Reset") {
+		_ = json.Unmarshal(body, &reset) // The service refuses a bad body.
+	}
+	// report is for a request that does not reach the service.
+	report := func(status int) {
+		record.Status, record.Outcome, record.Duration = status, httprecord.Outcome(status), time.Since(record.Start)
+		in.opts.Report(*record)
+	}
+	var last activeRule
+	for _, last = range in.table.fire(record, reset.ResetType, (*Rule).actsOnRequest) {
+		in.record(record, last)
 		if !wait(r.Context(), time.Duration(last.Delay)) {
-			in.Observe(t.Exchange)
+			report(0)
 			panic(http.ErrAbortHandler)
 		}
 		if last.ExpireSessions {
@@ -116,19 +117,19 @@ func (in *Injector) serve(w http.ResponseWriter, r *http.Request, t *target, ser
 	}
 	switch {
 	case last.Status != 0:
-		t.Status = last.Status
-		t.MessageID, t.Message = answer(w, r, last.Rule)
-		in.Observe(t.Exchange)
+		record.MessageID, record.Message = answer(w, r, last.Rule)
+		report(last.Status)
 	case last.Drop == dropBefore:
-		in.Observe(t.Exchange)
+		report(0)
 		panic(http.ErrAbortHandler) // net/http closes the connection, and logs nothing.
 	case last.Drop == dropAfter:
-		t.dropped = true
+		record.Outcome = activity.Unanswered
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()
-		service.ServeHTTP(&void{http.Header{}, cancel}, r.WithContext(ctx))
+		service.ServeHTTP(&discardWriter{http.Header{}, cancel}, r.WithContext(ctx))
 		panic(http.ErrAbortHandler)
 	default:
+		record.Outcome = "" // The service decides it.
 		service.ServeHTTP(w, r)
 	}
 }
@@ -146,17 +147,17 @@ func wait(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-// void swallows an answer. It ends the request as the answer begins, since an
+// discardWriter discards an answer. It ends the request as the answer begins, since an
 // event stream would never end by itself.
-type void struct {
+type discardWriter struct {
 	header http.Header
 	end    context.CancelFunc
 }
 
-func (v *void) Header() http.Header { return v.header }
-func (v *void) WriteHeader(int)     { v.end() }
+func (w *discardWriter) Header() http.Header { return w.header }
+func (w *discardWriter) WriteHeader(int)     { w.end() }
 
-func (v *void) Write(p []byte) (int, error) {
-	v.end()
+func (w *discardWriter) Write(p []byte) (int, error) {
+	w.end()
 	return len(p), nil
 }

@@ -1,63 +1,69 @@
 package fault
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/vino-bmc/vino-bmc/redfish"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 // Machines returns the machines with the rules for power in front of them.
-func (in *Injector) Machines() redfish.Machines { return faultyMachines{in.opts.Machines, in} }
+func (in *Injector) Machines() vm.Machines { return faultyMachines{in.opts.Machines, in} }
 
-type wrapped = redfish.Machines // A field called Machines would hide the method.
+type wrapped = vm.Machines // A field called Machines would hide the method.
 
 type faultyMachines struct {
 	wrapped
 	in *Injector
 }
 
-// Power consults the rules here, not in the middleware, so that only a request
-// which the service has accepted uses one up.
-func (m faultyMachines) Power(ctx context.Context, uuid string, action vm.PowerAction) error {
-	var rule armed
-	if t := targetOf(ctx); t != nil {
-		for _, rule = range m.in.table.fire(t, (*Rule).actsOnPower) {
-			m.in.record(t, rule)
-		}
+// Power consults the rules below the faces, so that only a request which a face
+// has accepted uses one up.
+func (m faultyMachines) Power(ctx context.Context, id string, action vm.PowerAction) error {
+	machine, err := m.Machine(id)
+	if err != nil {
+		return err
 	}
-	line := powerLine{uuid, action == vm.ActionNMI}
+	uuid := machine.UUID
+	request := cmp.Or(activity.FromContext(ctx), &activity.Record{})
+	request.UUID, request.Machine = uuid, machine.Name
+	var rule activeRule
+	for _, rule = range m.in.table.fire(request, string(action), (*Rule).actsOnPower) {
+		m.in.record(request, rule)
+	}
+	key := powerKey{uuid, action == vm.ActionNMI}
 	switch {
 	case rule.IgnorePower:
 		return nil
 	case rule.PowerDelay > 0:
-		m.in.late.schedule(line, action, time.Duration(rule.PowerDelay), func() {
+		m.in.late.schedule(key, action, time.Duration(rule.PowerDelay), func() {
 			if err := m.wrapped.Power(context.WithoutCancel(ctx), uuid, action); err != nil {
 				m.in.opts.Logger.Warn("a delayed power change failed", "uuid", uuid, "action", action, "error", err)
 			}
 		})
 		return nil
 	}
-	m.in.late.cancel(line)
+	m.in.late.cancel(key)
 	return m.wrapped.Power(ctx, uuid, action)
 }
 
-// powerLine is what two requests must share for the later to replace the
-// earlier. An NMI changes no power, so it has a line of its own.
-type powerLine struct {
+// powerKey is what two requests must share for the later to replace the
+// earlier. An NMI changes no power, so it has a key of its own.
+type powerKey struct {
 	uuid string
 	nmi  bool
 }
 
 // latePower holds the power changes that were acknowledged and are not yet
-// made, one for each line at most. The latest request wins.
+// made, one for each key at most. The latest request wins.
 type latePower struct {
 	mu      sync.Mutex
-	pending map[powerLine]*lateChange
+	pending map[powerKey]*lateChange
 }
 
 type lateChange struct {
@@ -70,9 +76,9 @@ type lateChange struct {
 }
 
 // schedule keeps the time of a change that is merely asked for again.
-func (l *latePower) schedule(line powerLine, action vm.PowerAction, delay time.Duration, run func()) {
+func (l *latePower) schedule(key powerKey, action vm.PowerAction, delay time.Duration, run func()) {
 	l.mu.Lock()
-	earlier := l.pending[line]
+	earlier := l.pending[key]
 	if earlier != nil && earlier.action == action {
 		l.mu.Unlock()
 		return
@@ -80,25 +86,25 @@ func (l *latePower) schedule(line powerLine, action vm.PowerAction, delay time.D
 	c := &lateChange{action: action, run: run}
 	c.timer = time.AfterFunc(delay, func() {
 		c.once.Do(c.run)
-		l.forget(line, c)
+		l.forget(key, c)
 	})
-	l.pending[line] = c
+	l.pending[key] = c
 	l.mu.Unlock()
 	earlier.cancel()
 }
 
-func (l *latePower) forget(line powerLine, c *lateChange) {
+func (l *latePower) forget(key powerKey, c *lateChange) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.pending[line] == c {
-		delete(l.pending, line)
+	if l.pending[key] == c {
+		delete(l.pending, key)
 	}
 }
 
-func (l *latePower) cancel(line powerLine) {
+func (l *latePower) cancel(key powerKey) {
 	l.mu.Lock()
-	c := l.pending[line]
-	delete(l.pending, line)
+	c := l.pending[key]
+	delete(l.pending, key)
 	l.mu.Unlock()
 	c.cancel()
 }

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
 )
 
 var errTooMany = fmt.Errorf("more than the limit of %d rules", maxRules)
 
-// armed is a rule in force, with its tallies.
-type armed struct {
+// activeRule is a rule in force, with its counts.
+type activeRule struct {
 	ID int `json:"id"`
 	Rule
 	Matched int `json:"matched"`
@@ -22,8 +24,8 @@ type armed struct {
 	random       *rand.Rand
 }
 
-func arm(id int, r Rule) *armed {
-	a := &armed{ID: id, Rule: r, system: glob(r.System), path: glob(strings.TrimRight(r.Path, "/"))}
+func activate(id int, r Rule) *activeRule {
+	a := &activeRule{ID: id, Rule: r, system: glob(r.System), path: glob(strings.TrimRight(r.Path, "/"))}
 	if r.Probability != nil {
 		if a.Seed == nil { // It is listed, so that the run can be repeated.
 			a.Seed = new(int64(rand.Int32()))
@@ -42,17 +44,31 @@ func glob(pattern string) *regexp.Regexp {
 	return regexp.MustCompile("(?is)^" + placeholder.ReplaceAllString(expr, "[^/]+") + "$")
 }
 
-func (a *armed) spent() bool { return a.Count != nil && a.Fired >= *a.Count }
+func (a *activeRule) spent() bool { return a.Count != nil && a.Fired >= *a.Count }
 
-func (a *armed) matches(t *target) bool {
-	return a.Method.allow(t.Method) && a.ResetType.allow(t.resetType) &&
-		(a.User == "" || a.User == t.User) &&
-		(a.System == "" || t.System != "" && (a.system.MatchString(t.System) || a.system.MatchString(t.SystemName))) &&
-		(a.Path == "" || slices.ContainsFunc(t.paths, a.path.MatchString))
+func (a *activeRule) matches(r *activity.Record, resetType string) bool {
+	return a.Method.allow(r.Verb) && a.ResetType.allow(resetType) &&
+		(a.User == "" || a.User == r.User) &&
+		(a.System == "" || r.UUID != "" && (a.system.MatchString(r.UUID) || a.system.MatchString(r.Machine))) &&
+		(a.Path == "" || slices.ContainsFunc(spellings(r), a.path.MatchString))
 }
 
-// fires counts a matching request, and reports whether its turn has come.
-func (a *armed) fires() bool {
+// spellings returns a request's path as it was sent, and with the machine's
+// UUID and its name in place of the id that the client used.
+func spellings(r *activity.Record) []string {
+	paths := []string{strings.TrimRight(r.Target, "/")}
+	segments := strings.Split(paths[0], "/")
+	if i := slices.Index(strings.Split(r.Route, "/"), "{system}"); r.UUID != "" && i >= 0 && i < len(segments) {
+		for _, id := range []string{r.UUID, r.Machine} {
+			segments[i] = id
+			paths = append(paths, strings.Join(segments, "/"))
+		}
+	}
+	return paths
+}
+
+// fires counts a matching request, and reports whether the rule acts on it.
+func (a *activeRule) fires() bool {
 	a.Matched++
 	if a.Every != nil && a.Matched%*a.Every != 0 || a.random != nil && a.random.Float64() >= float64(*a.Probability) {
 		return false
@@ -64,12 +80,12 @@ func (a *armed) fires() bool {
 // table holds the rules in order. Its methods return copies of them.
 type table struct {
 	mu     sync.Mutex
-	rules  []*armed
+	rules  []*activeRule
 	lastID int
 }
 
 // add appends all of the rules or none. With replace, they are then the only ones.
-func (t *table) add(rules []Rule, replace bool) ([]armed, error) {
+func (t *table) add(rules []Rule, replace bool) ([]activeRule, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	kept := t.rules
@@ -77,27 +93,27 @@ func (t *table) add(rules []Rule, replace bool) ([]armed, error) {
 		kept = nil
 	}
 	if len(kept)+len(rules) > maxRules {
-		// Spent rules stay for their tallies, until their room is needed.
-		if kept = slices.DeleteFunc(slices.Clone(kept), (*armed).spent); len(kept)+len(rules) > maxRules {
+		// Spent rules stay for their counts, until their room is needed.
+		if kept = slices.DeleteFunc(slices.Clone(kept), (*activeRule).spent); len(kept)+len(rules) > maxRules {
 			return nil, errTooMany
 		}
 	}
 	t.rules = kept
 	for _, r := range rules {
 		t.lastID++
-		t.rules = append(t.rules, arm(t.lastID, r))
+		t.rules = append(t.rules, activate(t.lastID, r))
 	}
 	return copies(t.rules[len(kept):]), nil
 }
 
-func (t *table) list() []armed {
+func (t *table) list() []activeRule {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return copies(t.rules)
 }
 
-func copies(rules []*armed) []armed {
-	all := make([]armed, len(rules))
+func copies(rules []*activeRule) []activeRule {
+	all := make([]activeRule, len(rules))
 	for i, a := range rules {
 		all[i] = *a
 	}
@@ -107,22 +123,22 @@ func copies(rules []*armed) []armed {
 func (t *table) remove(id int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.rules = slices.DeleteFunc(t.rules, func(a *armed) bool { return a.ID == id })
+	t.rules = slices.DeleteFunc(t.rules, func(a *activeRule) bool { return a.ID == id })
 }
 
 // idle reports whether no rule can fire.
 func (t *table) idle() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return !slices.ContainsFunc(t.rules, func(a *armed) bool { return !a.spent() })
+	return !slices.ContainsFunc(t.rules, func(a *activeRule) bool { return !a.spent() })
 }
 
 // fire returns the rules of one kind that act on a request. Only the last can be final.
-func (t *table) fire(request *target, ofKind func(*Rule) bool) (fired []armed) {
+func (t *table) fire(request *activity.Record, resetType string, ofKind func(*Rule) bool) (fired []activeRule) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, a := range t.rules {
-		if !a.spent() && ofKind(&a.Rule) && a.matches(request) && a.fires() {
+		if !a.spent() && ofKind(&a.Rule) && a.matches(request, resetType) && a.fires() {
 			if fired = append(fired, *a); a.final() {
 				break
 			}

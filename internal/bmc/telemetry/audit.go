@@ -4,62 +4,44 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"slices"
 	"time"
 
-	"github.com/vino-bmc/vino-bmc/redfish"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
 )
 
 // Log writes an audit line for a request that asked for a change, whatever came
 // of it, and a debug line for a read.
-func Log(logger *slog.Logger, e redfish.Exchange) {
+func Log(logger *slog.Logger, r activity.Record) {
 	level, message := slog.LevelInfo, "audit"
-	if reads(e.Method) {
+	if r.Reads {
 		level, message = slog.LevelDebug, "request"
 	}
 	if ctx := context.Background(); logger.Enabled(ctx, level) {
-		logger.LogAttrs(ctx, level, message, attributes(e)...)
+		logger.LogAttrs(ctx, level, message, attributes(r)...)
 	}
 }
 
-func attributes(e redfish.Exchange) []slog.Attr {
-	// The text of a refusal may quote the body, and so a secret in the wrong
-	// place. That of a failure comes from the hypervisor.
-	if e.Status < http.StatusInternalServerError {
-		e.Message = ""
+func attributes(r activity.Record) []slog.Attr {
+	// The text of a refusal may quote the body, and with it a secret that was sent
+	// by mistake. The text of a failure comes from the hypervisor.
+	if r.Outcome != activity.Failed {
+		r.Message = ""
 	}
 	return slices.DeleteFunc([]slog.Attr{
-		slog.String("user", e.User),
-		slog.String("action", e.Summary),
-		slog.String("machine", e.SystemName),
-		slog.String("uuid", e.System),
-		slog.String("outcome", outcome(e.Status)),
-		slog.Int("status", e.Status),
-		slog.String("message_id", e.MessageID),
-		slog.String("error", e.Message),
-		slog.String("fault", e.Fault),
-		slog.String("method", fmt.Sprintf("%.16s", e.Method)),
-		slog.String("path", fmt.Sprintf("%.256s", e.Path)),
-		slog.String("remote", e.Remote),
-		slog.String("client", fmt.Sprintf("%.64s", e.Client)),
-		slog.Float64("seconds", float64(e.Duration/time.Microsecond)/1e6),
+		slog.String("user", r.User),
+		slog.String("action", r.Summary),
+		slog.String("machine", r.Machine),
+		slog.String("uuid", r.UUID),
+		slog.String("outcome", string(r.Outcome)),
+		slog.Int("status", r.Status),
+		slog.String("message_id", r.MessageID),
+		slog.String("error", r.Message),
+		slog.String("fault", r.Fault),
+		slog.String("method", fmt.Sprintf("%.16s", r.Verb)),
+		slog.String("path", fmt.Sprintf("%.256s", r.Target)),
+		slog.String("remote", r.Remote),
+		slog.String("client", fmt.Sprintf("%.64s", r.Client)),
+		slog.Float64("seconds", float64(r.Duration/time.Microsecond)/1e6),
 	}, func(a slog.Attr) bool { return a.Value.Kind() == slog.KindString && a.Value.String() == "" })
-}
-
-// statusClientGone is the service's status for a client that left first.
-const statusClientGone = 499
-
-func outcome(status int) string {
-	switch {
-	case status == 0, status == statusClientGone:
-		return "unanswered"
-	case status < http.StatusBadRequest:
-		return "ok"
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return "denied"
-	case status < http.StatusInternalServerError:
-		return "refused"
-	}
-	return "failed"
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/vino-bmc/vino-bmc/redfish"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
 )
 
 // buckets span a read from a snapshot to the download of an image.
@@ -50,33 +50,17 @@ func NewMetrics() *Metrics {
 
 // Handler serves the metrics to anyone who reaches it.
 func (m *Metrics) Handler() http.Handler {
-	serve := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !reads(r.Method) {
-			w.Header().Set("Allow", "GET, HEAD")
-			http.Error(w, "use GET", http.StatusMethodNotAllowed)
-			return
-		}
-		serve.ServeHTTP(w, r)
-	})
+	mux := http.NewServeMux()
+	mux.Handle("GET /", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
+	return mux
 }
 
 // CountFault counts an injected fault.
 func (m *Metrics) CountFault(effect string) { m.faults.WithLabelValues(effect).Inc() }
 
 // Observe counts a request.
-func (m *Metrics) Observe(e redfish.Exchange) {
-	method, route := knownMethod(e.Method), cmp.Or(e.Route, "other")
-	m.requests.WithLabelValues(method, route, strconv.Itoa(e.Status)).Inc()
-	m.requestDuration.WithLabelValues(method, route).Observe(e.Duration.Seconds())
+func (m *Metrics) Observe(r activity.Record) {
+	method, route := cmp.Or(r.KnownVerb, "other"), cmp.Or(r.Route, "other")
+	m.requests.WithLabelValues(method, route, strconv.Itoa(r.Status)).Inc()
+	m.requestDuration.WithLabelValues(method, route).Observe(r.Duration.Seconds())
 }
-
-func knownMethod(method string) string {
-	switch method {
-	case http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPatch, http.MethodPut, http.MethodDelete:
-		return method
-	}
-	return "other"
-}
-
-func reads(method string) bool { return method == http.MethodGet || method == http.MethodHead }

@@ -18,7 +18,7 @@ type apiHandler func(http.ResponseWriter, *http.Request, caller.Caller) error
 // api admits whoever may read Redfish, and answers an error in plain text.
 func (d *Dashboard) api(handle apiHandler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		c, ok := caller.Admit(d.accounts, w, r, auth.Login)
+		c, ok := caller.Admit(d.opts.Auth, w, r, auth.Login)
 		if !ok {
 			return
 		}
@@ -32,7 +32,7 @@ var errNoConsoles = errors.New("screens and consoles are off, as this server let
 	"set SUSHY_EMULATOR_AUTH_FILE, or VINO_BMC_CONSOLES=true")
 
 func (d *Dashboard) ifConsoles(handle apiHandler) apiHandler {
-	if d.noConsoles {
+	if d.opts.NoConsoles {
 		return func(http.ResponseWriter, *http.Request, caller.Caller) error { return errNoConsoles }
 	}
 	return handle
@@ -89,11 +89,11 @@ func (d *Dashboard) getUser(w http.ResponseWriter, _ *http.Request, c caller.Cal
 	u := user{
 		Name:        c.Name,
 		Role:        c.Role,
-		Anonymous:   d.accounts.Anonymous() != nil,
+		Anonymous:   d.opts.Auth.Anonymous() != nil,
 		Operates:    c.Can(auth.ConfigureComponents),
 		MountsMedia: c.MayInsert(),
 	}
-	if d.noConsoles {
+	if d.opts.NoConsoles {
 		u.NoConsoles = errNoConsoles.Error()
 	}
 	return writeJSON(w, u)

@@ -14,6 +14,9 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/web"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/redfish"
@@ -58,14 +61,16 @@ func startBMC(t *testing.T, opts options) *bmc {
 	}
 	must(b.accounts.Create(auth.Account{Name: "tenant", Role: auth.Administrator, Systems: []string{b.uuid("sim-1")}}, password))
 
-	dashboard := web.New(b.fleet, web.Options{Auth: b.accounts, Logger: slog.New(slog.DiscardHandler)})
-	service := must(redfish.New(b.fleet, redfish.Options{Auth: b.accounts, Observe: dashboard.Observe}))
+	timelines, consoles := new(activity.Timelines), console.NewHub(b.fleet)
+	dashboard := web.New(b.fleet, web.Options{Auth: b.accounts, Timelines: timelines, Consoles: consoles, Logger: slog.New(slog.DiscardHandler)})
+	service := must(redfish.New(b.fleet, redfish.Options{Auth: b.accounts, Observe: func(e redfish.Exchange) { timelines.Add(httprecord.Of(e)) }}))
 	mux := http.NewServeMux()
 	mux.Handle("/", service)
 	mux.Handle(web.Path, dashboard)
 	server := httptest.NewServer(mux)
 	t.Cleanup(func() {
-		dashboard.Close()
+		consoles.Close()
+		dashboard.Wait()
 		service.Close()
 		server.Close()
 	})

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -59,6 +61,23 @@ func (d *Dashboard) listMachines(w http.ResponseWriter, r *http.Request, c calle
 	for _, m := range machines {
 		if (named[m.UUID] || !query.Has("only")) && c.Sees(m.UUID) {
 			list = append(list, summarize(m, c))
+		}
+	}
+	return writeJSON(w, list)
+}
+
+// listRequests returns a machine's timeline.
+func (d *Dashboard) listRequests(w http.ResponseWriter, r *http.Request, c caller.Caller) error {
+	m, err := d.machine(c, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	list := d.opts.Timelines.Of(m.UUID)
+	for i, entry := range list {
+		// A refusal may quote the body, and with it a secret that was sent by mistake.
+		quotes := entry.Outcome != activity.Failed && entry.Fault == ""
+		if quotes && entry.User != c.Name && !c.Can(auth.ConfigureManager) {
+			list[i].Message = ""
 		}
 	}
 	return writeJSON(w, list)

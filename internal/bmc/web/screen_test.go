@@ -38,7 +38,6 @@ func TestFramesSlowDownWhileThePictureStandsStill(t *testing.T) {
 		fleet := must(vm.Open(t.Context(), host, vm.Options{}))
 		defer fleet.Close()
 		dashboard := web.New(fleet, web.Options{Auth: must(auth.New(auth.Options{Open: true}))})
-		defer dashboard.Close()
 		if err := fleet.Power(t.Context(), must(fleet.Machine("sim-0")).UUID, vm.ActionOn); err != nil {
 			t.Fatal(err)
 		}

@@ -60,18 +60,18 @@ func (d *Dashboard) openConsole(w http.ResponseWriter, r *http.Request, c caller
 	conn.SetReadLimit(maxTypedBytes)
 
 	mode := console.Mode{Raw: conn.Subprotocol() != console.ScreenProtocol, Types: c.Can(auth.ConfigureComponents)}
-	viewer, err := d.consoles.Join(m.UUID, mode)
+	viewer, err := d.opts.Consoles.Join(m.UUID, mode)
 	if err != nil {
 		conn.Close(websocket.StatusTryAgainLater, err.Error())
 		return nil
 	}
 	defer viewer.Leave()
-	log := d.log.With("user", c.Name, "machine", m.Name, "remote", r.RemoteAddr)
+	log := d.opts.Logger.With("user", c.Name, "machine", m.Name, "remote", r.RemoteAddr)
 	log.Info("console opened", "types", mode.Types)
 	defer log.Info("console closed")
 
 	s := socket{conn: conn, viewer: viewer, allowed: func() bool {
-		now, err := caller.Identify(d.accounts, r)
+		now, err := caller.Identify(d.opts.Auth, r)
 		return err == nil && now.Can(auth.Login) && now.Sees(m.UUID) && now.Can(auth.ConfigureComponents) == mode.Types
 	}}
 	s.serve(context.WithoutCancel(r.Context())) // At shutdown, the hub ends it with a reason.
@@ -142,14 +142,14 @@ func (s socket) sendUpdate(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	// Output follows the news that its port has opened, and precedes any other.
+	// Output is sent after the status that says its port is open, and before any other status.
 	if update.Status != nil && update.Status.State == console.Connected {
-		return errors.Join(s.sendNews(ctx, update), s.sendOutput(ctx, update))
+		return errors.Join(s.sendState(ctx, update), s.sendOutput(ctx, update))
 	}
-	return errors.Join(s.sendOutput(ctx, update), s.sendNews(ctx, update))
+	return errors.Join(s.sendOutput(ctx, update), s.sendState(ctx, update))
 }
 
-func (s socket) sendNews(ctx context.Context, update console.Update) error {
+func (s socket) sendState(ctx context.Context, update console.Update) error {
 	if update.Status == nil && update.Screen == nil {
 		return nil
 	}

@@ -4,7 +4,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"embed"
 	"log/slog"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -30,43 +30,30 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'; trusted-types 'none'"
 
-// Options configure a [Dashboard].
+// Options configure a [Dashboard]. All are required.
 type Options struct {
-	// Auth is required. It is the store that Redfish uses.
-	Auth *auth.Store
+	// Auth is the store that Redfish uses.
+	Auth      *auth.Store
+	Timelines *activity.Timelines
+	Consoles  *console.Hub
 	// NoConsoles withholds the guests' screens and serial consoles.
 	NoConsoles bool
-	// Logger records who opens a console. The default is [slog.Default].
+	// Logger records who opens a console.
 	Logger *slog.Logger
 }
 
 // Dashboard is the handler for [Path] and all below it.
 type Dashboard struct {
-	fleet      *vm.Fleet
-	accounts   *auth.Store
-	noConsoles bool
-	log        *slog.Logger
-	mux        *http.ServeMux
-	screens    *screens
-	consoles   *console.Hub
-	sockets    sync.WaitGroup
-	timelines  timelines
-	unwatch    func()
+	opts    Options
+	fleet   *vm.Fleet
+	mux     *http.ServeMux
+	screens *screens
+	sockets sync.WaitGroup
 }
 
-// New returns a dashboard, which must be closed.
+// New returns a dashboard.
 func New(fleet *vm.Fleet, opts Options) *Dashboard {
-	d := &Dashboard{
-		fleet:      fleet,
-		accounts:   opts.Auth,
-		noConsoles: opts.NoConsoles,
-		log:        cmp.Or(opts.Logger, slog.Default()),
-		mux:        http.NewServeMux(),
-		screens:    newScreens(fleet),
-		consoles:   console.NewHub(fleet),
-	}
-	d.unwatch = fleet.Subscribe(d.timelines.forgetRemoved)
-
+	d := &Dashboard{opts: opts, fleet: fleet, mux: http.NewServeMux(), screens: newScreens(fleet)}
 	d.mux.Handle("GET /ui/", http.FileServerFS(page))
 	d.mux.Handle("GET /ui/api/user", d.api(d.getUser))
 	d.mux.Handle("GET /ui/api/machines", d.api(d.listMachines))
@@ -85,18 +72,16 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
 	// The page itself is refused too, so that its user reads why.
-	if err := caller.CheckOrigin(d.accounts, r); err != nil {
+	if err := caller.CheckOrigin(d.opts.Auth, r); err != nil {
 		http.Error(w, err.Error(), http.StatusForbidden)
 		return
 	}
 	d.mux.ServeHTTP(w, r)
 }
 
-// Close ends all consoles. Their clients get a moment to learn why, since an
-// HTTP server's shutdown does not wait for WebSockets.
-func (d *Dashboard) Close() {
-	d.unwatch()
-	d.consoles.Close()
+// Wait gives the clients of consoles a moment to learn that the hub has closed,
+// since an HTTP server's shutdown does not wait for WebSockets.
+func (d *Dashboard) Wait() {
 	told, cancel := context.WithTimeout(context.Background(), time.Second)
 	go func() {
 		d.sockets.Wait()
