@@ -65,15 +65,13 @@ type conn struct {
 	place    *list.Element
 	trusted  atomic.Bool
 	closed   atomic.Bool
-	ownLimit atomic.Bool  // a handler has set a write deadline
-	renewed  atomic.Int64 // the second in which Write last set one
+	ownLimit atomic.Bool // a handler has set a write deadline
 }
 
-// Write gives up on a client that has stopped reading. It moves the deadline at
-// most once a second, since a timer for each answer would slow polls down.
+// Write gives up on a client that has stopped reading.
 func (c *conn) Write(p []byte) (int, error) {
-	if now := time.Now(); !c.ownLimit.Load() && c.renewed.Swap(now.Unix()) != now.Unix() {
-		if err := c.TCPConn.SetWriteDeadline(now.Add(c.listener.writeTimeout)); err != nil {
+	if !c.ownLimit.Load() {
+		if err := c.TCPConn.SetWriteDeadline(time.Now().Add(c.listener.writeTimeout)); err != nil {
 			return 0, err
 		}
 	}
@@ -83,10 +81,7 @@ func (c *conn) Write(p []byte) (int, error) {
 // SetWriteDeadline overrides that of Write until it is cleared, which net/http
 // does after every request.
 func (c *conn) SetWriteDeadline(t time.Time) error {
-	if wasOwn := c.ownLimit.Swap(!t.IsZero()); !wasOwn && t.IsZero() {
-		return nil
-	}
-	c.renewed.Store(0)
+	c.ownLimit.Store(!t.IsZero())
 	return c.TCPConn.SetWriteDeadline(t)
 }
 
