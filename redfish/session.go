@@ -8,6 +8,7 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
+	"github.com/vino-bmc/vino-bmc/internal/server"
 )
 
 const (
@@ -141,7 +142,7 @@ func (s *Service) createSession(r *request) (any, error) {
 	if err != nil {
 		return nil, loginProblem(err)
 	}
-	caller.Note(r.Context(), r.caller.Name)
+	server.Trust(r.Context())
 	r.summary = "log in"
 
 	body := newSessionResource(session)

@@ -3,7 +3,6 @@
 package caller
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"unicode/utf8"
@@ -34,7 +33,7 @@ type Caller struct {
 func Identify(store *auth.Store, r *http.Request) (Caller, error) {
 	c, err := identify(store, r)
 	if err == nil {
-		Note(r.Context(), c.Name)
+		server.Trust(r.Context())
 	}
 	return c, err
 }
@@ -104,6 +103,7 @@ func Challenge(w http.ResponseWriter, r *http.Request) {
 
 // Admit lets a request in if it passes [CheckOrigin] and its
 // caller has the privilege. Otherwise it answers in plain text and returns false.
+// The caller has an account whenever its credentials were accepted.
 func Admit(store *auth.Store, w http.ResponseWriter, r *http.Request, p auth.Privilege) (Caller, bool) {
 	if err := CheckOrigin(store, r); err != nil {
 		http.Error(w, err.Error(), http.StatusForbidden)
@@ -118,45 +118,29 @@ func Admit(store *auth.Store, w http.ResponseWriter, r *http.Request, p auth.Pri
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 	case !c.Can(p):
 		http.Error(w, "this account may not do that", http.StatusForbidden)
+		return c, false
 	default:
 		return c, true
 	}
 	return Caller{}, false
 }
 
-// Require guards a handler that concerns the whole service: it admits callers
-// with the privilege, unless they are limited to some systems.
+// AdmitUnlimited is [Admit] for what concerns the whole service: it also refuses
+// a caller that is limited to some systems.
+func AdmitUnlimited(store *auth.Store, w http.ResponseWriter, r *http.Request, p auth.Privilege) (Caller, bool) {
+	c, ok := Admit(store, w, r, p)
+	if ok && c.Limited() {
+		http.Error(w, "this account is limited to some systems", http.StatusForbidden)
+		return c, false
+	}
+	return c, ok
+}
+
+// Require guards a handler with [AdmitUnlimited].
 func Require(store *auth.Store, p auth.Privilege, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch c, ok := Admit(store, w, r, p); {
-		case !ok:
-		case c.Limited():
-			http.Error(w, "this account is limited to some systems", http.StatusForbidden)
-		default:
+		if _, ok := AdmitUnlimited(store, w, r, p); ok {
 			next.ServeHTTP(w, r)
 		}
 	})
-}
-
-type userKey struct{}
-
-// Watch lets a middleware learn who sent a request that is authenticated
-// further in. Once the returned request has been served, user holds the name,
-// or is empty if no credentials were accepted.
-func Watch(r *http.Request) (_ *http.Request, user *string) {
-	user, ok := r.Context().Value(userKey{}).(*string)
-	if ok {
-		return r, user
-	}
-	user = new(string)
-	return r.WithContext(context.WithValue(r.Context(), userKey{}, user)), user
-}
-
-// Note records that the request has authenticated as this user. [Identify]
-// calls it; a login, whose credentials are in its body, must do so itself.
-func Note(ctx context.Context, name string) {
-	server.Trust(ctx)
-	if user, ok := ctx.Value(userKey{}).(*string); ok {
-		*user = name
-	}
 }

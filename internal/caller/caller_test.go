@@ -28,15 +28,14 @@ func TestRequire(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	guarded := caller.Require(store, auth.ConfigureManager, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	for name, want := range map[string]int{"admin": 200, "operator": 403, "limited": 403, "new": 403, "nobody": 401} {
 		w := httptest.NewRecorder()
-		r, user := caller.Watch(httptest.NewRequest(http.MethodGet, "/", nil))
+		r := httptest.NewRequest(http.MethodGet, "/", nil)
 		r.SetBasicAuth(name, password)
-		guarded.ServeHTTP(w, r)
+		c, ok := caller.AdmitUnlimited(store, w, r, auth.ConfigureManager)
 		denied := want == http.StatusUnauthorized
-		if w.Code != want || (*user == name) == denied || (w.Header().Get("WWW-Authenticate") != "") != denied {
-			t.Errorf("%s: got %d %v as user %q, want %d", name, w.Code, w.Header(), *user, want)
+		if w.Code != want || ok != (want == http.StatusOK) || (c.Account == nil) != denied || (w.Header().Get("WWW-Authenticate") != "") != denied {
+			t.Errorf("%s: got %d %v as %v, want %d", name, w.Code, w.Header(), c.Account, want)
 		}
 	}
 }

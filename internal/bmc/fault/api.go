@@ -48,16 +48,22 @@ func (in *Injector) API() http.Handler {
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { handle(w.(*reply), r) })
 	}
-	guarded := caller.Require(in.opts.Auth, auth.ConfigureManager, mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start, answer := time.Now(), &reply{ResponseWriter: w}
 		w.Header().Set("Cache-Control", "no-store")
-		r, user := caller.Watch(r.Clone(r.Context()))
+		r = r.Clone(r.Context())
 		r.URL.Path = strings.TrimRight(r.URL.Path, "/")
-		guarded.ServeHTTP(answer, r)
+		c, ok := caller.AdmitUnlimited(in.opts.Auth, answer, r, auth.ConfigureManager)
+		if ok {
+			mux.ServeHTTP(answer, r)
+		}
+		var user string
+		if c.Account != nil {
+			user = c.Name
+		}
 		in.Observe(redfish.Exchange{
 			Start: start, Duration: time.Since(start), Method: r.Method, Path: r.URL.Path, Route: Path,
-			Remote: r.RemoteAddr, User: *user, Summary: answer.summary, Status: answer.status, Context: r.Context(),
+			Remote: r.RemoteAddr, User: user, Summary: answer.summary, Status: answer.status, Context: r.Context(),
 		})
 	})
 }
