@@ -26,7 +26,7 @@ func (c *clusterFlags) register(flags *pflag.FlagSet) {
 		"runtime `namespace`, which holds all that the controller creates")
 }
 
-// connect returns the way to the API server, and sends its clients' logs to ours.
+// connect returns the configuration for the API server, and sends its clients' logs to ours.
 func (c *clusterFlags) connect() (*rest.Config, error) {
 	if len(validation.IsDNS1123Label(c.namespace)) > 0 {
 		return nil, usageError("--namespace %q is not the name of a namespace", c.namespace)
@@ -42,6 +42,6 @@ func (c *clusterFlags) connect() (*rest.Config, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	config.QPS = -1 // The API server's own fairness sets the pace.
+	config.QPS = -1 // The API server limits the rate itself.
 	return config, nil
 }

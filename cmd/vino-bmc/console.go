@@ -69,7 +69,7 @@ func (c *consoleCommand) run(cmd *cobra.Command, names []string) error {
 		}
 		defer port.Close()
 		err = c.attend(cmd, port, systems[0].Label())
-		// A script that waits for a text must not take an interruption for it.
+		// A script that waits for a text must see an interruption as a failure.
 		if errors.Is(err, errLeft) || c.until == "" && errors.Is(err, context.Canceled) {
 			return nil
 		}

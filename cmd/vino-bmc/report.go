@@ -23,7 +23,7 @@ type reporter struct {
 	ctx context.Context
 	in  io.Reader
 	out io.Writer
-	// yes answers the question in advance, and alwaysAsk puts it even if no disk is at stake.
+	// yes answers the question in advance, and alwaysAsk asks it even if no disk would be destroyed.
 	yes, alwaysAsk bool
 	// noConsent is the error if there is nobody to ask.
 	noConsent error
@@ -104,7 +104,7 @@ func (r *reporter) approve(result *lab.Result) error {
 	return errors.New("nothing was changed")
 }
 
-// fewSteps is as many as get a line each.
+// fewSteps is the most steps for which each gets a line.
 const fewSteps = 50
 
 // progress gives a long run one line on a terminal, and a line for each tenth in a log.

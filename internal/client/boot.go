@@ -77,7 +77,7 @@ func (c *Client) setBoot(s System, change Boot) error {
 	if change.Target != "" {
 		_, err := offer([]redfish.BootSourceOverrideTarget{change.Target}, s.Boot.Allowed)
 		if err != nil && change.Target == redfish.NoneBootSourceOverrideTarget {
-			change.Target = "" // Disabled says it all.
+			change.Target = "" // With Disabled, no target is sent.
 		} else if err != nil {
 			return err
 		}

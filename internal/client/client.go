@@ -58,7 +58,7 @@ func (c *Client) logIn() bool {
 	return true
 }
 
-// Close logs out, even after the context has ended: a BMC has few sessions to give.
+// Close logs out, even after the context has ended: a BMC allows only a few sessions.
 func (c *Client) Close() {
 	if c.session == "" {
 		return
@@ -113,7 +113,7 @@ func (c *Client) post(target string, body any) error {
 }
 
 // patch changes a resource. Some BMCs demand its ETag, and others refuse their
-// own. The changes made here do not depend on what was read, so it can go.
+// own. The changes made here do not depend on what was read, so a refused ETag is left out.
 func (c *Client) patch(link string, body any) error {
 	etag, err := c.get(link, &struct{}{})
 	if err != nil {

@@ -125,7 +125,7 @@ func (c *Client) Insert(systems []System, device string, image *url.URL) ([]Devi
 }
 
 func (c *Client) insert(d Device, image url.URL) error {
-	// Only what must be said: BMCs differ in which optional parameters they refuse.
+	// Only the required parameters are sent, since BMCs differ in which optional parameters they refuse.
 	config := redfish.VirtualMediaConfig{UserName: image.User.Username()}
 	config.Password, _ = image.User.Password()
 	image.User = nil

@@ -12,11 +12,11 @@ import (
 
 // A PowerAction is something to do to a system's power.
 type PowerAction struct {
-	// types do it, the best first.
+	// types are the reset types that do it, the preferred one first.
 	types []redfish.ResetType
 	// result is the state that it leads to, if that is certain.
 	result redfish.PowerState
-	// restarts tells that it matters even in that state.
+	// restarts tells that it has an effect even on a system in that state.
 	restarts bool
 }
 

@@ -127,7 +127,7 @@ func (c *Client) allSystems() ([]System, error) {
 			return []System{s}, nil
 		}
 		switch s, err := c.system(s.Path); {
-		case errors.Is(err, ErrNotFound): // It has gone since.
+		case errors.Is(err, ErrNotFound): // It was removed after it was listed.
 			return nil, nil
 		case err != nil:
 			return nil, err

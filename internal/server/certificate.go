@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/internal/statefile"
-
 	"github.com/vino-bmc/vino-bmc/internal/textfile"
 )
 
@@ -33,7 +32,7 @@ type CertificateOptions struct {
 	// StateDir also keeps a certificate given to [Certificate.Replace].
 	StateDir string
 	// ForgetReplacement keeps that one in memory only. It is for a server that
-	// is open to all, where a stranger could leave a key of their own behind.
+	// is open to all, where any client could otherwise install its own key for good.
 	ForgetReplacement bool
 	// Hosts are the names and addresses, with or without a port, that a
 	// self-signed certificate must cover besides localhost.
@@ -83,7 +82,7 @@ func (c *Certificate) Current() *tls.Certificate {
 func (c *Certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.Current(), nil }
 
 // Replace serves another certificate from now on, also after a restart. It
-// stands in for the files as they are today: once they change, they count again.
+// takes the place of CertFile and KeyFile only until those files change.
 func (c *Certificate) Replace(cert tls.Certificate) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

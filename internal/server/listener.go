@@ -33,7 +33,7 @@ type listener struct {
 
 	mu        sync.Mutex
 	open      int
-	strangers list.List // of *conn, oldest first
+	untrusted list.List // of *conn, oldest first
 }
 
 func newListener(l net.Listener, limit int) *listener {
@@ -48,9 +48,9 @@ func (l *listener) Accept() (net.Conn, error) {
 	c := &conn{TCPConn: raw.(*net.TCPConn), listener: l}
 	var displaced *conn
 	l.mu.Lock()
-	c.place = l.strangers.PushBack(c)
+	c.place = l.untrusted.PushBack(c)
 	if l.open++; l.open > l.limit {
-		displaced = l.strangers.Front().Value.(*conn) // c itself, if all others are known
+		displaced = l.untrusted.Front().Value.(*conn) // c itself, if all others have authenticated
 	}
 	l.mu.Unlock()
 	if displaced != nil {
@@ -93,7 +93,7 @@ func (c *conn) Close() error {
 	if l := c.listener; !c.closed.Swap(true) {
 		l.mu.Lock()
 		l.open--
-		l.strangers.Remove(c.place)
+		l.untrusted.Remove(c.place)
 		l.mu.Unlock()
 	}
 	return c.TCPConn.Close()
@@ -117,5 +117,5 @@ func Trust(ctx context.Context) {
 	}
 	c.listener.mu.Lock()
 	defer c.listener.mu.Unlock()
-	c.listener.strangers.Remove(c.place)
+	c.listener.untrusted.Remove(c.place)
 }

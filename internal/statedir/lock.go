@@ -37,9 +37,9 @@ const (
 // ErrInUse means that another server owns the directory.
 var ErrInUse = errors.New("in use by another server")
 
-// Own creates dir and makes the server at address its owner. ctx is the
-// server's life: from its end until release, a successor waits for the
-// directory where it would have been refused with [ErrInUse].
+// Own creates dir and makes the server at address its owner. While ctx lasts,
+// another server is refused with [ErrInUse]. Between the end of ctx and release,
+// another server waits for the directory instead.
 func Own(ctx context.Context, dir, address string) (release func(), _ error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func Own(ctx context.Context, dir, address string) (release func(), _ error) {
 	}, nil
 }
 
-// await takes the lock, unless its holder is there to stay.
+// await takes the lock. It waits only for a holder that is stopping.
 func await(ctx context.Context, lock *flock.Flock) error {
 	dir := lock.Path()
 	for waited := time.Duration(0); ; waited += retryInterval {

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 )
 
-// ErrDamaged means that a file is not what its version promises.
+// ErrDamaged means that a file cannot be decoded as the version that it states.
 var ErrDamaged = errors.New("damaged")
 
 // Load decodes a file whose "version" is version. A missing file leaves into as it is.
