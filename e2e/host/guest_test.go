@@ -104,7 +104,7 @@ func (g guest) await(script string) {
 // step runs a part of a test on which the later parts depend.
 func (g guest) step(name string, run func(guest)) {
 	if !g.Run(name, func(t *testing.T) { run(guest{t}) }) {
-		journal, _ := g.try("journalctl -n 60 -o short-monotonic -u vino-bmc -u libvirtd; dmesg | grep DENIED | tail")
+		journal, _ := g.try("journalctl -n 60 -o short-monotonic -t vino-bmc -t libvirtd | grep -v 'End of file'; dmesg | grep DENIED | tail")
 		g.Fatalf("the guest's log:\n%s", journal)
 	}
 }

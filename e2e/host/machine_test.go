@@ -89,7 +89,7 @@ func (m machine) publish(name string, image harness.Image) {
 func (g guest) startServers() {
 	g.Helper()
 	g.run(`mkdir -p /srv/beyond /srv/ironic
-		cp /usr/lib/ipxe/snponly.efi /usr/lib/ipxe/undionly.kpxe /srv/ironic
+		cp /usr/lib/ipxe/snponly.efi /srv/ironic/snponly-x86_64.efi
 		printf '#!ipxe\nsanboot --no-describe ` + beyond + `/${platform}.iso\n' >/srv/ironic/boot.ipxe
 		ip netns add beyond
 		ip link add uplink type veth peer eth0 netns beyond

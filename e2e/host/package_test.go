@@ -122,7 +122,7 @@ func bootsFromBeyondTheHost(m machine, platform string) {
 	m.awaitBoots("BOOT-NETWORK")
 	m.contains(m.run("cat "+m.serialLog()), "iPXE")
 	m.contains(m.run("virsh dominfo "+m.name), "Security model: apparmor", "(enforcing)")
-	m.contains(m.run(curl+"-o /dev/null -w '%{content_type}' http://127.0.0.1:8000/ui/api/machines/"+m.name+"/screen"), "image/png")
+	m.await(curl + "http://127.0.0.1:8000/ui/api/machines/" + m.name + "/screen | grep -ac PNG")
 	m.reset("ForceOff")
 }
 
