@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/vino-bmc/vino-bmc/internal/lab"
+	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
 )
 
 func newDeleteCommand() *cobra.Command {

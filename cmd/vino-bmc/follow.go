@@ -8,7 +8,7 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/bmc"
-	"github.com/vino-bmc/vino-bmc/internal/lab"
+	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 

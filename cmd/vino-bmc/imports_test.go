@@ -23,12 +23,12 @@ func TestLayers(t *testing.T) {
 
 	kubernetes := []string{"k8s", "k8s.io", "sigs.k8s.io"}
 	for layer, banned := range map[string][]string{
-		"vm":             append([]string{"redfish", "auth"}, kubernetes...),
-		"redfish":        append([]string{"internal/sushy", "internal/bmc/fault", "internal/bmc/web"}, kubernetes...),
-		"auth":           {"redfish", "vm", "net/http"},
-		"ipam":           {"vm", "redfish", "k8s.io/client-go"},
-		"internal/plan":  {"vm", "redfish", "k8s.io/client-go"},
-		"k8s/controller": {"vm", "redfish"},
+		"vm":                 append([]string{"redfish", "auth"}, kubernetes...),
+		"redfish":            append([]string{"internal/sushy", "internal/bmc/fault", "internal/bmc/web"}, kubernetes...),
+		"auth":               {"redfish", "vm", "net/http"},
+		"ipam":               {"vm", "redfish", "k8s.io/client-go"},
+		"internal/vino/plan": {"vm", "redfish", "k8s.io/client-go"},
+		"k8s/controller":     {"vm", "redfish"},
 	} {
 		if deps[layer] == nil {
 			t.Errorf("there is no package %s", layer)
@@ -42,7 +42,7 @@ func TestLayers(t *testing.T) {
 
 	for library, users := range map[string][]string{
 		"github.com/digitalocean/go-libvirt": {"vm/libvirt"},
-		"github.com/beevik/etree":            {"vm", "internal/xmldoc", "internal/provision", "internal/sushy"},
+		"github.com/beevik/etree":            {"vm", "internal/xmldoc", "internal/vino/provision", "internal/sushy"},
 		"vm/libvirt":                         {"cmd"},
 		"vm/sim":                             {"cmd"},
 	} {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/vino-bmc/vino-bmc/internal/bmc"
-	"github.com/vino-bmc/vino-bmc/internal/lab"
-	"github.com/vino-bmc/vino-bmc/internal/provision"
+	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
+	"github.com/vino-bmc/vino-bmc/internal/vino/provision"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 

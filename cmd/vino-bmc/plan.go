@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/vino-bmc/vino-bmc/internal/lab"
+	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
 )
 
 func newPlanCommand() *cobra.Command {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/bmc"
-	"github.com/vino-bmc/vino-bmc/internal/lab"
 	"github.com/vino-bmc/vino-bmc/internal/statedir"
 	"github.com/vino-bmc/vino-bmc/internal/statefile"
+	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vino-bmc/vino-bmc/internal/bmc"
-	"github.com/vino-bmc/vino-bmc/internal/lab"
-	"github.com/vino-bmc/vino-bmc/internal/provision"
+	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
+	"github.com/vino-bmc/vino-bmc/internal/vino/provision"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/vino-bmc/vino-bmc/e2e/harness"
-	"github.com/vino-bmc/vino-bmc/internal/plan"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
 )
 
 const vino = `apiVersion: airship.airshipit.org/v1

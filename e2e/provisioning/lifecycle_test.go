@@ -169,7 +169,9 @@ func TestAppliesAtOnceTakeTurns(t *testing.T) {
 
 func TestViNOsDomainsAreAdoptedAndReleased(t *testing.T) {
 	t.Parallel()
-	upstream := func(name string) string { return readFile(t, harness.Path("internal/lab/testdata/upstream"), name) }
+	upstream := func(name string) string {
+		return readFile(t, harness.Path("internal/vino/lab/testdata/upstream"), name)
+	}
 	vino := edit(upstream("vino.yaml"), "cpuExclude: 0-1", "{}") + "---\n" + upstream("ippool.yaml")
 	for kind, start := range map[string]func(*testing.T) host{"test": testDriver, "qemu": qemu} {
 		t.Run(kind, func(t *testing.T) {

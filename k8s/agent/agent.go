@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/vino-bmc/vino-bmc/internal/provision"
+	"github.com/vino-bmc/vino-bmc/internal/vino/provision"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/vm"
 )

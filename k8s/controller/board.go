@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/vino-bmc/vino-bmc/internal/plan"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/vino-bmc/vino-bmc/internal/plan"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
 	"github.com/vino-bmc/vino-bmc/k8s/internal/metal3"
 )
 

@@ -3,7 +3,7 @@ package controller
 import (
 	"cmp"
 
-	"github.com/vino-bmc/vino-bmc/internal/plan"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
 )
 
 const (

@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/vino-bmc/vino-bmc/internal/plan"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 

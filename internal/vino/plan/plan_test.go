@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/vino-bmc/vino-bmc/internal/plan"
 	"github.com/vino-bmc/vino-bmc/internal/strictyaml"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
 
-	"github.com/vino-bmc/vino-bmc/internal/lab"
-	"github.com/vino-bmc/vino-bmc/internal/plan"
+	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
 )
 
 func withTemplate(text, template string) string {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vino-bmc/vino-bmc/internal/lab"
+	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
 )
 
 func TestTheAliasLimitIsForTheFile(t *testing.T) {

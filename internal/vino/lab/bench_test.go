@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vino-bmc/vino-bmc/internal/lab"
-	"github.com/vino-bmc/vino-bmc/internal/provision"
+	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
+	"github.com/vino-bmc/vino-bmc/internal/vino/provision"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
 )

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/vino-bmc/vino-bmc/internal/plan"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 

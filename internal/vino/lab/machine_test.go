@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vino-bmc/vino-bmc/internal/lab"
-	"github.com/vino-bmc/vino-bmc/internal/provision"
+	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
+	"github.com/vino-bmc/vino-bmc/internal/vino/provision"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/sim"

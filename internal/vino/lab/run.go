@@ -12,8 +12,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/vino-bmc/vino-bmc/internal/plan"
-	"github.com/vino-bmc/vino-bmc/internal/provision"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
+	"github.com/vino-bmc/vino-bmc/internal/vino/provision"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 

@@ -81,7 +81,7 @@ spec:
 
 // TestAdoptionChangesOnlyWhatTheVinoSays adopts domains as other tools make them.
 func TestAdoptionChangesOnlyWhatTheVinoSays(t *testing.T) {
-	files := must(filepath.Glob("../../testdata/domains/*.xml"))
+	files := must(filepath.Glob("../../../testdata/domains/*.xml"))
 	equal(t, "the number of samples", len(files), 8)
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {

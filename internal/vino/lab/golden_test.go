@@ -14,14 +14,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/vino-bmc/vino-bmc/internal/lab"
-	"github.com/vino-bmc/vino-bmc/internal/plan"
+	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
 )
 
 var update = flag.Bool("update", false, "rewrite the files in testdata/golden")
 
-func example(name string) string { return readFile("../../examples", name+".yaml") }
+func example(name string) string { return readFile("../../../examples", name+".yaml") }
 
 var examples = []string{"lab", "existing-bridge", "routed-network", "nat-network"}
 

@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheReferenceHasEveryField(t *testing.T) {
-	page := readFile("../../docs/vino.md")
+	page := readFile("../../../docs/vino.md")
 	var walk func(reflect.Type)
 	walk = func(typ reflect.Type) {
 		switch typ.Kind() {

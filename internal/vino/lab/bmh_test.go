@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/vino-bmc/vino-bmc/internal/lab"
+	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
