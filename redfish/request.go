@@ -24,9 +24,8 @@ type request struct {
 	// endTurn lets in the next PATCH or DELETE of the resource: see Service.modify.
 	endTurn func()
 
-	body       []byte
-	params     []param
-	paramSpace [3]param // spares an allocation
+	body   []byte
+	params []param
 }
 
 type param struct{ name, value string }

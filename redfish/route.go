@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-chi/chi/v5"
 )
@@ -48,7 +47,6 @@ type router struct {
 	endpoints map[string]*endpoint
 	// spellings maps each fixed path segment, in lower case, to its proper form.
 	spellings map[string]string
-	contexts  sync.Pool
 }
 
 func newRouter() *router {
@@ -56,7 +54,6 @@ func newRouter() *router {
 		mux:       chi.NewMux(),
 		endpoints: map[string]*endpoint{},
 		spellings: map[string]string{},
-		contexts:  sync.Pool{New: func() any { return chi.NewRouteContext() }},
 	}
 }
 
@@ -84,15 +81,8 @@ func (t *router) serves(pattern string) bool { return t.endpoints[pattern] != ni
 
 // match sets r.endpoint, which stays nil for an unknown path, and r.params.
 func (t *router) match(r *request, path string) {
-	r.params = r.paramSpace[:0]
-	// Nearly every request is a poll of a system, which need not pay for chi.
-	if id, ok := strings.CutPrefix(path, systemsPath+"/"); ok && !strings.Contains(id, "/") {
-		r.endpoint, r.params = t.endpoints[systemPath], append(r.params, param{"system", id})
-		return
-	}
-	c := t.contexts.Get().(*chi.Context)
-	defer t.contexts.Put(c)
-	c.Reset()
+	r.params = nil
+	c := chi.NewRouteContext()
 	r.endpoint = t.endpoints[t.mux.Find(c, http.MethodGet, path)]
 	for i, key := range c.URLParams.Keys {
 		r.params = append(r.params, param{key, c.URLParams.Values[i]})
