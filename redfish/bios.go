@@ -108,7 +108,7 @@ func (s *Service) getBios(r *request) (any, error) {
 	}
 	b := bios{
 		biosSettings: biosSettings{newResource(biosType, r.uri(), "BIOS"), biosRegistryID, currentAttributes(r.machine)},
-		Settings:     settingsAnnotation{settingsType, link{pending.URI}, []string{applyOnReset}, doc.etag[0], []message{}},
+		Settings:     settingsAnnotation{settingsType, link{pending.URI}, []string{applyOnReset}, doc.etag, []message{}},
 	}
 	b.Actions.ResetBios.Target = fill(resetBiosPath, r.machine.UUID)
 	return b, nil

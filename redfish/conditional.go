@@ -15,7 +15,7 @@ func (doc *document) matches(tags string) bool {
 		return strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`)
 	}
 	for tag := range strings.SplitSeq(tags, ",") {
-		if tag = bare(tag); tag == "*" || tag == bare(doc.etag[0]) {
+		if tag = bare(tag); tag == "*" || tag == bare(doc.etag) {
 			return true
 		}
 	}
@@ -26,7 +26,7 @@ func (doc *document) matches(tags string) bool {
 // tag leaves a clock out, so it cannot tell.
 func (doc *document) unchangedFor(r *request) bool {
 	tags := headerValue(r, "If-None-Match")
-	return tags != "" && !strings.HasPrefix(doc.etag[0], "W/") && doc.matches(tags)
+	return tags != "" && !strings.HasPrefix(doc.etag, "W/") && doc.matches(tags)
 }
 
 // current returns the resource that the request addresses, as a GET would.

@@ -120,7 +120,7 @@ func (s *Service) shape(r *request, q *query, answer any) (any, error) {
 		body = q.page(body, members)
 	}
 	data := body.encode()
-	etag := doc.etag[0] // that of a part will do for If-Match
+	etag := doc.etag // that of a part will do for If-Match
 	if q.expand.levels > 0 {
 		x := expander{service: s, request: r, expansion: q.expand, budget: maxExpandedResources}
 		if data, err = x.expand(data, q.expand.levels, false); err != nil {

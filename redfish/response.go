@@ -37,20 +37,14 @@ type streamed struct{}
 // A selfTagged resource has an ETag that is not simply the hash of its body.
 type selfTagged interface{ etag(body []byte) string }
 
-// A document is an encoded body with its headers, ready to be sent any number
-// of times. The arrays become header values without an allocation.
+// A document is an encoded body with its headers.
 type document struct {
-	body                                   []byte
-	contentType, length, etag, describedBy [1]string
+	body                           []byte
+	contentType, etag, describedBy string
 }
 
 func newDocument(mediaType string, body []byte, etag string) *document {
-	return &document{
-		body:        body,
-		contentType: [1]string{mediaType},
-		length:      [1]string{strconv.Itoa(len(body))},
-		etag:        [1]string{etag},
-	}
+	return &document{body: body, contentType: mediaType, etag: etag}
 }
 
 func xmlDocument(body []byte) *document { return newDocument(mediaXML, body, etagOf(body)) }
@@ -80,7 +74,7 @@ func encode(v any) (*document, error) {
 	// An expanded resource has no headers, so the body repeats the tag.
 	body = slices.Concat(body[:len(body)-1], []byte(`,"@odata.etag":`), encodeString(etag), []byte("}"))
 	doc := newDocument(mediaJSON, body, etag)
-	doc.describedBy[0] = "<" + schemaBase + typed.odataType().namespace() + ".json>; rel=describedby"
+	doc.describedBy = "<" + schemaBase + typed.odataType().namespace() + ".json>; rel=describedby"
 	return doc, nil
 }
 
@@ -107,13 +101,13 @@ func respond(r *request, answer any) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if accept := headerValue(r, "Accept"); r.reads() && !accepts(accept, doc.contentType[0]) {
+	if accept := headerValue(r, "Accept"); r.reads() && !accepts(accept, doc.contentType) {
 		return 0, msgHeaderInvalid.with("Accept: " + shorten(accept)).
-			because("this resource is " + doc.contentType[0]).withStatus(http.StatusNotAcceptable)
+			because("this resource is " + doc.contentType).withStatus(http.StatusNotAcceptable)
 	}
-	header["Etag"] = doc.etag[:]
-	if doc.describedBy[0] != "" {
-		header["Link"] = doc.describedBy[:]
+	header.Set("ETag", doc.etag)
+	if doc.describedBy != "" {
+		header.Set("Link", doc.describedBy)
 	}
 	if status == http.StatusOK && r.reads() && doc.unchangedFor(r) {
 		r.writer.WriteHeader(http.StatusNotModified)
@@ -125,9 +119,10 @@ func respond(r *request, answer any) (int, error) {
 
 func (doc *document) send(r *request, status int) {
 	header := r.writer.Header()
-	header["Content-Type"], header["Content-Length"] = doc.contentType[:], doc.length[:]
+	header.Set("Content-Type", doc.contentType)
+	header.Set("Content-Length", strconv.Itoa(len(doc.body)))
 	if accept := headerValue(r, "Accept"); strings.Contains(strings.ToLower(accept), "charset=utf-8") {
-		header.Set("Content-Type", doc.contentType[0]+";charset=utf-8")
+		header.Set("Content-Type", doc.contentType+";charset=utf-8")
 	}
 	r.writer.WriteHeader(status)
 	if r.Method != http.MethodHead {
@@ -135,9 +130,8 @@ func (doc *document) send(r *request, status int) {
 	}
 }
 
-// headerValue joins the lines of a header. The name must be canonical, which
-// saves Header.Get's work on each request.
-func headerValue(r *request, name string) string { return strings.Join(r.Header[name], ",") }
+// headerValue joins the lines of a header.
+func headerValue(r *request, name string) string { return strings.Join(r.Header.Values(name), ",") }
 
 func (r *request) reads() bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 

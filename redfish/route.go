@@ -37,7 +37,7 @@ type family struct {
 type endpoint struct {
 	path   string
 	routes map[string]*route
-	allow  []string // the Allow header
+	allow  string // the Allow header
 }
 
 // router finds the endpoint of a path. It asks chi only to match, because
@@ -73,7 +73,7 @@ func (t *router) add(rt route) {
 	}
 	methods := []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPatch, http.MethodDelete}
 	methods = slices.DeleteFunc(methods, func(m string) bool { return e.routes[m] == nil })
-	e.allow = []string{strings.Join(methods, ", ")}
+	e.allow = strings.Join(methods, ", ")
 }
 
 // serves reports whether a route has exactly this pattern.

@@ -61,10 +61,7 @@ func (s *Service) noteMachine(r *request) {
 	}
 }
 
-var (
-	odataVersion = []string{"4.0"}
-	noStore      = []string{"no-store"}
-)
+const odataVersion = "4.0"
 
 // ServeHTTP answers a request for /redfish or a path below it.
 func (s *Service) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
@@ -72,8 +69,8 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 	if s.opts.Observe != nil {
 		start = time.Now()
 	}
-	header := w.Header()
-	header["Odata-Version"], header["Cache-Control"] = odataVersion, noStore
+	w.Header().Set("OData-Version", odataVersion)
+	w.Header().Set("Cache-Control", "no-store")
 
 	r := &request{Request: hr, writer: w}
 	var status int
@@ -113,15 +110,15 @@ func (s *Service) dispatch(r *request) (any, error) {
 		return nil, r.notFound()
 	}
 	if rt == nil || r.reads() {
-		r.writer.Header()["Allow"] = r.endpoint.allow
+		r.writer.Header().Set("Allow", r.endpoint.allow)
 	}
 	if rt == nil {
-		return nil, msgNotAllowed.with().because("it takes " + r.endpoint.allow[0])
+		return nil, msgNotAllowed.with().because("it takes " + r.endpoint.allow)
 	}
 	if err := s.admit(r, rt); err != nil {
 		return nil, err
 	}
-	if v := headerValue(r, "Odata-Version"); v != "" && v != odataVersion[0] {
+	if v := headerValue(r, "Odata-Version"); v != "" && v != odataVersion {
 		return nil, msgHeaderInvalid.with("OData-Version: " + shorten(v)).
 			because("this service speaks 4.0").withStatus(http.StatusPreconditionFailed)
 	}
