@@ -3,8 +3,8 @@ package redfish
 // RoutePatterns returns the methods of each path that the service routes.
 func RoutePatterns(s *Service) map[string][]string {
 	patterns := map[string][]string{}
-	for path, e := range s.router.endpoints {
-		for method := range e.routes {
+	for path, rt := range s.service.byPattern {
+		for method := range rt.methods {
 			patterns[path] = append(patterns[path], method)
 		}
 	}

@@ -51,7 +51,7 @@ type furnished struct {
 }
 
 func furnish(t *testing.T) furnished {
-	g := startGuarded(t, redfish.Options{Certificate: selfSigned(t), SkipFirmwareDownload: true})
+	g := startGuarded(t, redfish.Options{Certificate: selfSigned(t), Profile: redfish.Profile{SkipFirmwareDownload: true}})
 	g.power(0, vm.ActionOn)
 	g.power(1, vm.ActionOn)
 	for _, system := range g.system {
@@ -246,7 +246,7 @@ func TestLimitedAccountSeesNoTraceOfOtherSystems(t *testing.T) {
 
 func TestSharedChassisHidesOtherSystems(t *testing.T) {
 	rack := redfish.Chassis{ID: "Rack", Name: "Rack", UUID: "15693887-7984-9484-3272-842188918912"}
-	g := startGuarded(t, redfish.Options{Chassis: []redfish.Chassis{rack}})
+	g := startGuarded(t, redfish.Options{Profile: redfish.Profile{Chassis: []redfish.Chassis{rack}}})
 	g.addAccount("limited", "ReadOnly", onlySim0)
 	body := string(g.as("limited").Get("/redfish/v1/Chassis/Rack?$expand=*($levels=3)&$select=*").Body)
 	if !strings.Contains(body, g.uuid[0]) || strings.Contains(body, g.uuid[1]) {

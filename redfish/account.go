@@ -3,79 +3,67 @@ package redfish
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/events"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
-const (
-	accountServicePath = rootPath + "/AccountService"
-	accountsPath       = accountServicePath + "/Accounts"
-	accountPath        = accountsPath + "/{account}"
+const accountSchema = "ManagerAccount.v1_14_1"
 
-	accountServiceType odataType = "#AccountService.v1_18_1.AccountService"
-	accountsType       odataType = "#ManagerAccountCollection.ManagerAccountCollection"
-	accountType        odataType = "#ManagerAccount.v1_14_1.ManagerAccount"
-)
+var accountPath = RootPath.Sub("AccountService/Accounts/{account}")
 
-var (
-	msgAlreadyExists = baseMessage("ResourceAlreadyExists", http.StatusConflict, severityCritical,
-		"There is already a %1 whose %2 is '%3'.")
-	msgCreateLimit = baseMessage("CreateLimitReachedForResource", http.StatusConflict, severityCritical,
-		"This collection is full.")
-)
-
-func (s *Service) accountFamily() family {
-	return family{
-		types: []odataType{accountServiceType, accountsType, accountType},
-		routes: []route{
-			{http.MethodGet, accountServicePath, login, s.getAccountService},
-			{http.MethodGet, accountsPath, login, s.listAccounts},
-			{http.MethodPost, accountsPath, configureUsers, s.createAccount},
-			{http.MethodGet, accountPath, configureSelf, s.getAccount},
-			{http.MethodPatch, accountPath, configureSelf, s.patchAccount},
-			{http.MethodDelete, accountPath, configureUsers, s.deleteAccount},
-			{http.MethodGet, oemSchemaPath, login, s.getOEMSchema},
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: RootPath.Sub("AccountService"), Schema: "AccountService.v1_18_1", Linked: true, Get: Allow(login, getAccountService)},
+		{
+			Path: RootPath.Sub("AccountService/Accounts"), Schema: "ManagerAccountCollection", Linked: true,
+			Get:  Allow(login, listAccounts),
+			Post: Allow(configureUsers, createAccount),
 		},
-	}
+		{
+			Path: accountPath, Schema: accountSchema,
+			Get:    Allow(configureSelf, with(findAccount, getAccount)),
+			Patch:  Allow(configureSelf, with(findAccount, patchAccount)),
+			Delete: Allow(configureUsers, with(findAccount, deleteAccount)),
+		},
+		{Path: oemSchemaPath, Get: Allow(login, getOEMSchema)},
+	})
 }
 
 type accountService struct {
-	resource
+	Common
 	Status                               status
 	ServiceEnabled                       bool
 	MinPasswordLength, MaxPasswordLength int
 	AccountLockoutThreshold              int // zero: never
 	SupportedAccountTypes                []string
-	Accounts, Roles                      link
 }
 
-func (s *Service) getAccountService(*request) (any, error) {
+func getAccountService(r *Request) (any, error) {
 	return accountService{
-		resource:              newResource(accountServiceType, accountServicePath, "Account service"),
+		Common:                r.Common("Account service"),
 		Status:                statusOK,
 		ServiceEnabled:        true,
 		MinPasswordLength:     auth.MinPasswordLength,
 		MaxPasswordLength:     auth.MaxPasswordLength,
 		SupportedAccountTypes: []string{"Redfish"},
-		Accounts:              link{accountsPath},
-		Roles:                 link{rolesPath},
 	}, nil
 }
 
 // listAccounts lists only those that the caller may read.
-func (s *Service) listAccounts(r *request) (any, error) {
+func listAccounts(r *Request) (any, error) {
 	accounts := []*auth.Account{r.caller.Account}
 	if r.manages(configureUsers) {
-		accounts = s.opts.Auth.Accounts()
+		accounts = r.opts.Auth.Accounts()
 	}
-	members := linkEach(accounts, func(a *auth.Account) string { return fill(accountPath, a.ID) })
-	return newCollection(accountsType, accountsPath, "Accounts", members), nil
+	members := linkEach(accounts, func(a *auth.Account) string { return r.uriOf(accountPath, a.ID) })
+	return newCollection(r, "Accounts", members), nil
 }
 
 type accountResource struct {
-	resource
+	Common
 	UserName               string
 	Password               *string // write-only
 	RoleID                 string  `json:"RoleId"`
@@ -88,14 +76,14 @@ type accountResource struct {
 	revision int
 }
 
-// etag also changes with the password, which the body does not show.
-func (a accountResource) etag(body []byte) string {
-	return etagOf(fmt.Appendf(nil, "%s%d", body, a.revision))
+// ETag also changes with the password, which the body does not show.
+func (a accountResource) ETag(body []byte) string {
+	return odata.ETagOf(fmt.Appendf(nil, "%s%d", body, a.revision))
 }
 
-func newAccountResource(a *auth.Account) accountResource {
+func newAccountResource(r *Request, a *auth.Account) accountResource {
 	body := accountResource{
-		resource:               newResource(accountType, fill(accountPath, a.ID), "User account"),
+		Common:                 odata.NewCommon(accountSchema, r.uriOf(accountPath, a.ID), "User account"),
 		UserName:               a.Name,
 		RoleID:                 string(a.Role),
 		AccountTypes:           []string{"Redfish"},
@@ -104,28 +92,24 @@ func newAccountResource(a *auth.Account) accountResource {
 		Oem:                    newAccountOEM(a),
 		revision:               a.Revision,
 	}
-	body.Links.Role = link{fill(rolePath, body.RoleID)}
+	body.Links.Role = link{r.uriOf(rolePath, body.RoleID)}
 	return body
 }
 
-func (s *Service) findAccount(r *request) (*auth.Account, error) {
-	id := r.param("account")
+func findAccount(r *Request) (*auth.Account, error) {
+	id := r.Param("account")
 	if err := r.ownOr(configureUsers, id); err != nil {
 		return nil, err
 	}
-	a, err := s.opts.Auth.Account(id)
+	a, err := r.opts.Auth.Account(id)
 	if err != nil {
-		return nil, r.notFound()
+		return nil, r.NotFound()
 	}
 	return a, nil
 }
 
-func (s *Service) getAccount(r *request) (any, error) {
-	a, err := s.findAccount(r)
-	if err != nil {
-		return nil, err
-	}
-	return newAccountResource(a), nil
+func getAccount(r *Request, a *auth.Account) (any, error) {
+	return newAccountResource(r, a), nil
 }
 
 // accountFields is the body of a POST or a PATCH.
@@ -140,19 +124,19 @@ type accountFields struct {
 
 // checkAccountFields validates what the store does not, and turns the systems
 // into UUIDs. Those in known are kept even if their machines are gone.
-func (s *Service) checkAccountFields(r *request, in *accountFields, known []string) error {
-	var bad problems
-	bad.add(r.oneOf("RoleId", in.RoleID, roleIDs...))
+func checkAccountFields(r *Request, in *accountFields, known []string) error {
+	var bad odata.Problems
+	bad.Add(r.OneOf("RoleId", in.RoleID, roleIDs...))
 	if valueOr(in.Locked, false) {
-		bad.add(r.outOfRange("Locked", "true").because("set Enabled to false instead"))
+		bad.Add(r.OutOfRange("Locked", "true").Because("set Enabled to false instead"))
 	}
 	if in.AccountTypes != nil && !slices.Equal(*in.AccountTypes, []string{"Redfish"}) {
-		bad.add(r.outOfRange("AccountTypes", fmt.Sprint(*in.AccountTypes)).because("the only type is Redfish"))
+		bad.Add(r.OutOfRange("AccountTypes", fmt.Sprint(*in.AccountTypes)).Because("the only type is Redfish"))
 	}
-	if err := bad.err(); err != nil || in.Oem == nil {
+	if err := bad.Err(); err != nil || in.Oem == nil {
 		return err
 	}
-	return s.resolveSystems(r, in.Oem.VinoBMC.Systems.value, known)
+	return resolveSystems(r, in.Oem.VinoBMC.Systems.Value, known)
 }
 
 func (in *accountFields) apply(a *auth.Account) {
@@ -162,92 +146,84 @@ func (in *accountFields) apply(a *auth.Account) {
 	a.PasswordChangeRequired = valueOr(in.PasswordChangeRequired, a.PasswordChangeRequired)
 	if in.Oem != nil {
 		// Unlike slices.Sorted, these keep an empty list apart from nil.
-		a.Systems = slices.Clone(in.Oem.VinoBMC.Systems.value)
+		a.Systems = slices.Clone(in.Oem.VinoBMC.Systems.Value)
 		slices.Sort(a.Systems)
 		a.Systems = slices.Compact(a.Systems)
 	}
 }
 
-func (s *Service) createAccount(r *request) (any, error) {
+func createAccount(r *Request) (any, error) {
 	var in accountFields
-	if err := s.decode(r, &in); err != nil {
+	if err := r.Decode(&in); err != nil {
 		return nil, err
 	}
-	var bad problems
+	var bad odata.Problems
 	for _, required := range []struct {
 		name  string
 		value *string
 	}{{"UserName", in.UserName}, {"Password", in.Password}, {"RoleId", in.RoleID}} {
 		if required.value == nil {
-			bad.add(r.missing(required.name))
+			bad.Add(r.Missing(required.name))
 		}
 	}
-	if err := bad.err(); err != nil {
+	if err := bad.Err(); err != nil {
 		return nil, err
 	}
-	if err := s.checkAccountFields(r, &in, nil); err != nil {
+	if err := checkAccountFields(r, &in, nil); err != nil {
 		return nil, err
 	}
 	var wanted auth.Account
 	in.apply(&wanted)
-	a, err := s.opts.Auth.Create(wanted, *in.Password)
+	a, err := r.opts.Auth.Create(wanted, *in.Password)
 	if err != nil {
 		return nil, accountProblem(r, wanted.Name, err)
 	}
-	r.summary = "create account " + a.Name
-	body := newAccountResource(a)
-	return created(body.URI, body), nil
+	r.Summary = "create account " + a.Name
+	body := newAccountResource(r, a)
+	return odata.Created(body.URI, body), nil
 }
 
-func (s *Service) patchAccount(r *request) (any, error) {
-	a, err := s.findAccount(r)
-	if err != nil {
-		return nil, err
-	}
+func patchAccount(r *Request, a *auth.Account) (any, error) {
 	var in accountFields
-	if err := s.decode(r, &in); err != nil {
+	if err := r.Decode(&in); err != nil {
 		return nil, err
 	}
 	if in != (accountFields{Password: in.Password}) && !r.manages(configureUsers) {
 		if r.caller.PasswordChangeRequired {
 			return nil, r.passwordChangeRequired()
 		}
-		return nil, msgInsufficientPrivilege.with().because("it may change only its own Password")
+		return nil, odata.InsufficientPrivilege.With().Because("it may change only its own Password")
 	}
-	if err := s.checkAccountFields(r, &in, a.Systems); err != nil {
+	if err := checkAccountFields(r, &in, a.Systems); err != nil {
 		return nil, err
 	}
-	r.summary = "change account " + a.Name
-	_, err = s.opts.Auth.Update(a.ID, auth.Change{Password: in.Password, KeepSession: r.caller.SessionID, Edit: in.apply})
+	r.Summary = "change account " + a.Name
+	_, err := r.opts.Auth.Update(a.ID, auth.Change{Password: in.Password, KeepSession: r.caller.SessionID, Edit: in.apply})
 	return nil, accountProblem(r, valueOr(in.UserName, a.Name), err)
 }
 
-func (s *Service) deleteAccount(r *request) (any, error) {
-	a, err := s.findAccount(r)
-	if err != nil {
-		return nil, err
-	}
-	r.summary = "delete account " + a.Name
-	if err := s.opts.Auth.Delete(a.ID); err != nil {
+func deleteAccount(r *Request, a *auth.Account) (any, error) {
+	r.Summary = "delete account " + a.Name
+	if err := r.opts.Auth.Delete(a.ID); err != nil {
 		return nil, accountProblem(r, a.Name, err)
 	}
-	return nil, s.events.remove(func(sub *subscription) bool { return sub.Owner == a.ID })
+	return nil, r.events.Remove(func(sub *events.Subscription) bool { return sub.Owner == a.ID })
 }
 
-func accountProblem(r *request, name string, err error) error {
+func accountProblem(r *Request, name string, err error) error {
 	switch {
 	case errors.Is(err, auth.ErrName):
-		return r.badFormat("UserName", name).because(err.Error())
+		return r.BadFormat("UserName", name).Because(err.Error())
 	case errors.Is(err, auth.ErrPassword):
-		return r.badFormat("Password", "").because(err.Error())
+		return r.BadFormat("Password", "").Because(err.Error())
 	case errors.Is(err, auth.ErrExists):
-		return msgAlreadyExists.with("ManagerAccount", "UserName", name).at("UserName")
+		return odata.ResourceAlreadyExists.With("ManagerAccount", "UserName", name).At("UserName")
 	case errors.Is(err, auth.ErrLimit):
-		return msgCreateLimit.with().because(err.Error())
+		return odata.CreateLimitReachedForResource.With().Because(err.Error())
 	case errors.Is(err, auth.ErrConfigured), errors.Is(err, auth.ErrLastAdministrator):
-		return msgInUse.with().because(err.Error())
+		return odata.ResourceInUse.With().Because(err.Error())
 	case errors.Is(err, auth.ErrNotFound):
-		return r.notFound()
+		return r.NotFound()
 	}
 	return err
 }

@@ -7,25 +7,23 @@ import (
 	"strconv"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
 // Redfish has no way to limit an account to some systems, so that is the one
 // OEM extension, with a schema of its own.
-const (
-	oemSchemaPath            = rootPath + "/Schemas/VinoBMCAccount_v1.xml"
-	accountOEMType odataType = "#VinoBMCAccount.v1_0_0.Account"
-)
+var oemSchemaPath = RootPath.Sub("Schemas/VinoBMCAccount_v1.xml")
+
+const accountOEMSchema = "VinoBMCAccount.v1_0_0"
 
 //go:embed VinoBMCAccount_v1.xml
 var oemSchema []byte
 
-var oemSchemaReference = csdlReference{oemSchemaPath, []csdlInclude{{Namespace: "VinoBMCAccount"}, {Namespace: accountOEMType.namespace()}}}
-
-func (s *Service) getOEMSchema(*request) (any, error) { return xmlDocument(oemSchema), nil }
+func getOEMSchema(r *Request) (any, error) { return odata.XMLDocument(oemSchema), nil }
 
 type accountOEM struct {
 	VinoBMC struct {
-		Type    odataType `json:"@odata.type"`
+		Type    string `json:"@odata.type"`
 		Systems []string
 	}
 }
@@ -34,8 +32,8 @@ type accountOEM struct {
 // list leaves the account no system.
 type accountOEMFields struct {
 	VinoBMC struct {
-		Type    odataType          `json:"@odata.type"`
-		Systems nullable[[]string] `redfish:"required"`
+		Type    string                   `json:"@odata.type"`
+		Systems odata.Nullable[[]string] `redfish:"required"`
 	} `redfish:"required"`
 }
 
@@ -45,20 +43,20 @@ func newAccountOEM(a *auth.Account) *accountOEM {
 		return nil
 	}
 	var oem accountOEM
-	oem.VinoBMC.Type, oem.VinoBMC.Systems = accountOEMType, a.Systems
+	oem.VinoBMC.Type, oem.VinoBMC.Systems = "#"+accountOEMSchema+".Account", a.Systems
 	return &oem
 }
 
 // resolveSystems replaces each system's name or URI with its UUID.
-func (s *Service) resolveSystems(r *request, systems, known []string) error {
+func resolveSystems(r *Request, systems, known []string) error {
 	for i, id := range systems {
 		if slices.Contains(known, id) {
 			continue
 		}
-		if uri := path.Clean(id); path.Dir(uri) == systemsPath {
+		if uri := path.Clean(id); path.Dir(uri) == r.uriOf(systemsPath) {
 			id = path.Base(uri)
 		}
-		m, err := s.findMachine(r, id)
+		m, err := r.findMachine(id, r.profile.SystemID)
 		if err != nil {
 			return r.badReference("Oem/VinoBMC/Systems/"+strconv.Itoa(i), systems[i], err)
 		}

@@ -1,36 +1,25 @@
 package redfish
 
 import (
-	"net/http"
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const (
-	adaptersType  odataType = "#NetworkAdapterCollection.NetworkAdapterCollection"
-	adapterType   odataType = "#NetworkAdapter.v1_14_0.NetworkAdapter"
-	portsType     odataType = "#PortCollection.PortCollection"
-	portType      odataType = "#Port.v1_18_0.Port"
-	functionsType odataType = "#NetworkDeviceFunctionCollection.NetworkDeviceFunctionCollection"
-	functionType  odataType = "#NetworkDeviceFunction.v1_11_1.NetworkDeviceFunction"
-)
-
-// adapterFamily shows each NIC as an adapter with one port and one function.
-func (s *Service) adapterFamily() family {
-	adapters := s.chassisPath() + "/NetworkAdapters"
-	one := adapters + "/{adapter}"
-	return family{
-		types: []odataType{adaptersType, adapterType, portsType, portType, functionsType, functionType},
-		routes: []route{
-			{http.MethodGet, adapters, login, s.listAdapters},
-			{http.MethodGet, one, login, s.withAdapter(s.getAdapter)},
-			{http.MethodGet, one + "/Ports", login, s.withAdapter(listPorts)},
-			{http.MethodGet, one + "/Ports/1", login, s.withAdapter(getPort)},
-			{http.MethodGet, one + "/NetworkDeviceFunctions", login, s.withAdapter(listFunctions)},
-			{http.MethodGet, one + "/NetworkDeviceFunctions/1", login, s.withAdapter(getFunction)},
+// Each NIC is shown as an adapter with one port and one function.
+func init() {
+	one := ChassisPath.Sub("NetworkAdapters/{adapter}")
+	register(FeaturesFull, []Resource{
+		{Path: ChassisPath.Sub("NetworkAdapters"), Schema: "NetworkAdapterCollection", Linked: true, Get: Allow(login, with(adaptersOf, listAdapters))},
+		{Path: one, Schema: "NetworkAdapter.v1_14_0", Get: Allow(login, with(findAdapter, getAdapter))},
+		{Path: one.Sub("Ports"), Schema: "PortCollection", Linked: true, Get: Allow(login, with(findAdapter, listPorts))},
+		{Path: one.Sub("Ports/1"), Schema: "Port.v1_18_0", Get: Allow(login, with(findAdapter, getPort))},
+		{
+			Path: one.Sub("NetworkDeviceFunctions"), Schema: "NetworkDeviceFunctionCollection", Linked: true,
+			Get: Allow(login, with(findAdapter, listFunctions)),
 		},
-	}
+		{Path: one.Sub("NetworkDeviceFunctions/1"), Schema: "NetworkDeviceFunction.v1_11_1", Get: Allow(login, with(findAdapter, getFunction))},
+	})
 }
 
 // adapter is a NIC in a chassis.
@@ -43,8 +32,8 @@ type adapter struct {
 
 func (a adapter) uri() string { return a.chassisURI + "/NetworkAdapters/" + a.id }
 
-func (s *Service) adapters(r *request) ([]adapter, error) {
-	e, err := s.enclosure(r)
+func adaptersOf(r *Request) ([]adapter, error) {
+	e, err := findEnclosure(r)
 	var adapters []adapter
 	taken := map[string]bool{}
 	for _, m := range e.machines {
@@ -54,68 +43,54 @@ func (s *Service) adapters(r *request) ([]adapter, error) {
 				id += "-" + m.UUID
 			}
 			taken[id] = true
-			adapters = append(adapters, adapter{nic, id, m, e.uri()})
+			adapters = append(adapters, adapter{nic, id, m, e.uri})
 		}
 	}
 	return adapters, err
 }
 
-func (s *Service) withAdapter(get func(*request, adapter) any) handler {
-	return func(r *request) (any, error) {
-		adapters, err := s.adapters(r)
-		if err != nil {
-			return nil, err
-		}
-		a, err := pick(r, "adapter", adapters, func(a adapter) string { return a.id })
-		if err != nil {
-			return nil, err
-		}
-		return get(r, a), nil
+func findAdapter(r *Request) (adapter, error) {
+	adapters, err := adaptersOf(r)
+	if err != nil {
+		return adapter{}, err
 	}
+	return pick(r, "adapter", adapters, func(a adapter) string { return a.id })
 }
 
-func (s *Service) listAdapters(r *request) (any, error) {
-	adapters, err := s.adapters(r)
-	if err != nil {
-		return nil, err
-	}
-	return newCollection(adaptersType, r.uri(), "Network adapters", linkEach(adapters, adapter.uri)), nil
+func listAdapters(r *Request, adapters []adapter) (any, error) {
+	return newCollection(r, "Network adapters", linkEach(adapters, adapter.uri)), nil
 }
 
 type networkAdapter struct {
-	resource
-	Manufacturer           string
-	Model                  string `json:",omitempty"`
-	SerialNumber           string
-	Status                 status
-	Controllers            []adapterController
-	Ports                  link
-	NetworkDeviceFunctions link
+	Common
+	Manufacturer string
+	Model        string `json:",omitempty"`
+	SerialNumber string
+	Status       status
+	Controllers  []adapterController
 }
 
 type adapterController struct {
 	FirmwarePackageVersion string
 }
 
-func (s *Service) getAdapter(r *request, a adapter) any {
+func getAdapter(r *Request, a adapter) (any, error) {
 	return networkAdapter{
-		resource:               newResource(adapterType, r.uri(), "Adapter "+a.ID),
-		Manufacturer:           s.manufacturer(),
-		Model:                  a.Model,
-		SerialNumber:           a.id,
-		Status:                 statusOK,
-		Controllers:            []adapterController{{firmwareVersion(a.machine, nicFirmware)}},
-		Ports:                  link{r.uri("Ports")},
-		NetworkDeviceFunctions: link{r.uri("NetworkDeviceFunctions")},
-	}
+		Common:       r.Common("Adapter " + a.ID),
+		Manufacturer: r.profile.manufacturer(),
+		Model:        a.Model,
+		SerialNumber: a.id,
+		Status:       statusOK,
+		Controllers:  []adapterController{{firmwareVersion(a.machine, nicFirmware)}},
+	}, nil
 }
 
-func listPorts(r *request, _ adapter) any {
-	return newCollection(portsType, r.uri(), "Ports", []link{{r.uri("1")}})
+func listPorts(r *Request, _ adapter) (any, error) {
+	return newCollection(r, "Ports", []link{{r.URI("1")}}), nil
 }
 
 type port struct {
-	resource
+	Common
 	PortID                string `json:"PortId"`
 	PortProtocol          string
 	LinkNetworkTechnology string
@@ -125,9 +100,9 @@ type port struct {
 	Ethernet              struct{ AssociatedMACAddresses []string }
 }
 
-func getPort(r *request, a adapter) any {
+func getPort(r *Request, a adapter) (any, error) {
 	p := port{
-		resource:              newResource(portType, r.uri(), "Port 1"),
+		Common:                r.Common("Port 1"),
 		PortID:                "1",
 		PortProtocol:          "Ethernet",
 		LinkNetworkTechnology: "Ethernet",
@@ -136,15 +111,15 @@ func getPort(r *request, a adapter) any {
 		Status:                statusOK,
 	}
 	p.Ethernet.AssociatedMACAddresses = []string{a.MAC}
-	return p
+	return p, nil
 }
 
-func listFunctions(r *request, _ adapter) any {
-	return newCollection(functionsType, r.uri(), "Network device functions", []link{{r.uri("1")}})
+func listFunctions(r *Request, _ adapter) (any, error) {
+	return newCollection(r, "Network device functions", []link{{r.URI("1")}}), nil
 }
 
 type deviceFunction struct {
-	resource
+	Common
 	NetDevFuncType string
 	DeviceEnabled  bool
 	Status         status
@@ -155,15 +130,15 @@ type deviceFunction struct {
 	}
 }
 
-func getFunction(r *request, a adapter) any {
+func getFunction(r *Request, a adapter) (any, error) {
 	f := deviceFunction{
-		resource:       newResource(functionType, r.uri(), "Function 1"),
+		Common:         r.Common("Function 1"),
 		NetDevFuncType: "Ethernet",
 		DeviceEnabled:  true,
 		Status:         statusOK,
 	}
 	f.Ethernet.MACAddress, f.Ethernet.PermanentMACAddress = a.MAC, a.MAC
-	f.Links.EthernetInterfaces = []link{{fill(interfacePath, a.machine.UUID, a.ID)}}
+	f.Links.EthernetInterfaces = []link{{r.uriOf(interfacePath, a.machine.UUID, a.ID)}}
 	f.Links.PhysicalNetworkPortAssignment = link{a.uri() + "/Ports/1"}
-	return f
+	return f, nil
 }

@@ -4,39 +4,40 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 const (
-	biosPath         = systemPath + "/Bios"
-	biosSettingsPath = biosPath + "/Settings"
-	resetBiosPath    = biosPath + "/Actions/Bios.ResetBios"
-
-	biosType     odataType = "#Bios.v1_2_3.Bios"
-	settingsType odataType = "#Settings.v1_4_0.Settings"
+	biosSchema     = "Bios.v1_2_3"
+	settingsSchema = "Settings.v1_4_0"
 
 	applyOnReset = "OnReset"
 )
 
-func (s *Service) biosFamily() family {
-	return family{
-		types: []odataType{biosType, settingsType},
-		routes: []route{
-			{http.MethodGet, biosPath, login, s.getBios},
-			{http.MethodGet, biosSettingsPath, login, s.getBiosSettings},
-			{http.MethodPatch, biosSettingsPath, configureComponents, s.patchBiosSettings},
-			{http.MethodPost, resetBiosPath, configureComponents, s.resetBios},
+var (
+	biosPath         = SystemPath.Sub("Bios")
+	biosSettingsPath = biosPath.Sub("Settings")
+)
+
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: biosPath, Schema: biosSchema, Embeds: []string{settingsSchema}, Linked: true, Get: Allow(login, getBios)},
+		{
+			Path: biosSettingsPath, Schema: biosSchema,
+			Get:   Allow(login, getBiosSettings),
+			Patch: Allow(configureComponents, patchBiosSettings),
 		},
-	}
+		{Path: biosPath.Sub("Actions/Bios.ResetBios"), Post: Allow(configureComponents, resetBios)},
+	})
 }
 
 // biosSettings is the resource of pending values, and the start of the current one.
 type biosSettings struct {
-	resource
+	Common
 	AttributeRegistry string
 	Attributes        map[string]attributeValue
 }
@@ -50,12 +51,12 @@ type bios struct {
 }
 
 type settingsAnnotation struct {
-	Type                odataType `json:"@odata.type"`
+	Type                string `json:"@odata.type"`
 	SettingsObject      link
 	SupportedApplyTimes []string
 	// ETag is what Ironic sends in If-Match when it patches the settings object.
 	ETag     string
-	Messages []message
+	Messages []odata.Message
 }
 
 func currentAttributes(m *vm.Machine) map[string]attributeValue {
@@ -86,7 +87,8 @@ func bootModeName(m *vm.Machine, mode vm.BootMode) string {
 
 // pendingSettings holds only what the next boot will change: Ironic takes an
 // applied value that is still listed as a failure.
-func pendingSettings(m *vm.Machine) biosSettings {
+func pendingSettings(r *Request) biosSettings {
+	m := r.Machine
 	current, pending := currentAttributes(m), map[string]attributeValue{}
 	for _, a := range attributes {
 		text, set := m.BIOS.Pending[a.name]
@@ -97,26 +99,26 @@ func pendingSettings(m *vm.Machine) biosSettings {
 			pending[a.name] = a.value(text)
 		}
 	}
-	return biosSettings{newResource(biosType, fill(biosSettingsPath, m.UUID), "Pending BIOS settings"), biosRegistryID, pending}
+	return biosSettings{odata.NewCommon(biosSchema, r.uriOf(biosSettingsPath, m.UUID), "Pending BIOS settings"), biosRegistryID, pending}
 }
 
-func (s *Service) getBios(r *request) (any, error) {
-	pending := pendingSettings(r.machine)
-	doc, err := encode(pending)
+func getBios(r *Request) (any, error) {
+	pending := pendingSettings(r)
+	doc, err := odata.Encode(pending)
 	if err != nil {
 		return nil, err
 	}
 	b := bios{
-		biosSettings: biosSettings{newResource(biosType, r.uri(), "BIOS"), biosRegistryID, currentAttributes(r.machine)},
-		Settings:     settingsAnnotation{settingsType, link{pending.URI}, []string{applyOnReset}, doc.etag, []message{}},
+		biosSettings: biosSettings{r.Common("BIOS"), biosRegistryID, currentAttributes(r.Machine)},
+		Settings:     settingsAnnotation{odata.TypeOf(settingsSchema), link{pending.URI}, []string{applyOnReset}, doc.ETag, []odata.Message{}},
 	}
-	b.Actions.ResetBios.Target = fill(resetBiosPath, r.machine.UUID)
+	b.Actions.ResetBios.Target = r.URI("Actions/Bios.ResetBios")
 	return b, nil
 }
 
-func (s *Service) getBiosSettings(r *request) (any, error) { return pendingSettings(r.machine), nil }
+func getBiosSettings(r *Request) (any, error) { return pendingSettings(r), nil }
 
-func (s *Service) patchBiosSettings(r *request) (any, error) {
+func patchBiosSettings(r *Request) (any, error) {
 	var body struct {
 		Attributes json.RawMessage
 		When       struct {
@@ -124,38 +126,38 @@ func (s *Service) patchBiosSettings(r *request) (any, error) {
 			ApplyTime *string
 		} `json:"@Redfish.SettingsApplyTime"`
 	}
-	if err := s.decode(r, &body); err != nil {
+	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
-	given, ok := parseObject(body.Attributes)
+	given, ok := odata.Members(body.Attributes)
 	if !ok {
-		return nil, r.wrongType("Attributes", body.Attributes)
+		return nil, r.WrongType("Attributes", body.Attributes)
 	}
-	var bad problems
-	bad.add(r.oneOf("@Redfish.SettingsApplyTime/ApplyTime", body.When.ApplyTime, applyOnReset))
+	var bad odata.Problems
+	bad.Add(r.OneOf("@Redfish.SettingsApplyTime/ApplyTime", body.When.ApplyTime, applyOnReset))
 	values := map[string]string{}
 	for _, m := range given {
-		name := "Attributes/" + shorten(m.name)
-		a, known := findAttribute(m.name)
-		if _, twice := values[m.name]; twice {
-			bad.add(msgPropertyDuplicate.with(name).at(name))
+		name := "Attributes/" + odata.Shorten(m.Name)
+		a, known := findAttribute(m.Name)
+		if _, twice := values[m.Name]; twice {
+			bad.Add(odata.PropertyDuplicate.With(name).At(name))
 		} else if !known {
-			bad.add(msgPropertyUnknown.with(name).at(name))
+			bad.Add(odata.PropertyUnknown.With(name).At(name))
 		} else {
-			text, p := a.parse(r, m.value)
+			text, p := a.parse(r, m.Value)
 			values[a.name] = text
-			bad.add(p)
+			bad.Add(p)
 		}
 	}
-	if err := bad.err(); err != nil {
+	if err := bad.Err(); err != nil {
 		return nil, err
 	}
-	r.summary = "BIOS " + strings.Join(slices.Sorted(maps.Keys(values)), ", ")
-	return nil, s.stageBios(r, values)
+	r.Summary = "BIOS " + strings.Join(slices.Sorted(maps.Keys(values)), ", ")
+	return nil, stageBios(r, values)
 }
 
-func (s *Service) resetBios(r *request) (any, error) {
-	if err := s.decode(r, &struct{}{}); err != nil {
+func resetBios(r *Request) (any, error) {
+	if err := r.Decode(&struct{}{}); err != nil {
 		return nil, err
 	}
 	values := map[string]string{}
@@ -165,12 +167,12 @@ func (s *Service) resetBios(r *request) (any, error) {
 			values[a.name] = a.initial
 		}
 	}
-	r.summary = "BIOS defaults"
-	return nil, s.stageBios(r, values)
+	r.Summary = "BIOS defaults"
+	return nil, stageBios(r, values)
 }
 
 // stageBios leaves passwords out: every libvirt client can read what is stored.
-func (s *Service) stageBios(r *request, values map[string]string) error {
+func stageBios(r *Request, values map[string]string) error {
 	for _, a := range attributes {
 		if a.kind == attributePassword {
 			delete(values, a.name)
@@ -184,5 +186,5 @@ func (s *Service) stageBios(r *request, values map[string]string) error {
 	case "Bios", "Legacy":
 		change.Mode = vm.ModeLegacy
 	}
-	return s.machines.Update(r.Context(), r.machine.UUID, change)
+	return r.machines.Update(r.Context(), r.Machine.UUID, change)
 }

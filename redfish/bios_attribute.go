@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
 // The types of BIOS attribute.
@@ -87,31 +89,31 @@ func (a attribute) value(text string) attributeValue {
 }
 
 // parse checks a value from a client, and returns the text to store.
-func (a attribute) parse(r *request, data json.RawMessage) (string, *problem) {
-	name, text := "Attributes/"+a.name, plainText(data)
-	is := func(v any) bool { return !isNull(data) && json.Unmarshal(data, v) == nil }
+func (a attribute) parse(r *Request, data json.RawMessage) (string, *odata.Problem) {
+	name, text := "Attributes/"+a.name, odata.PlainText(data)
+	is := func(v any) bool { return !odata.IsNull(data) && json.Unmarshal(data, v) == nil }
 	var n int
 	switch {
 	case a.readOnly:
-		return "", msgPropertyReadOnly.with(name).at(name)
+		return "", odata.PropertyNotWritable.With(name).At(name)
 	case a.kind == attributeFlag && is(new(bool)):
 		return text, nil
 	case a.kind == attributeFlag && is(new(string)):
 		word := strings.ToLower(text)
-		return `"` + text + `"`, r.oneOf(name, &word, "true", "false")
+		return `"` + text + `"`, r.OneOf(name, &word, "true", "false")
 	case a.kind == attributeFlag:
-		return "", r.wrongType(name, data).because("it is true or false")
+		return "", r.WrongType(name, data).Because("it is true or false")
 	case a.kind == attributeInteger && is(&n):
 		if n < a.least || n > a.most {
-			return "", r.outOfRange(name, text).because(fmt.Sprintf("it takes %d to %d", a.least, a.most))
+			return "", r.OutOfRange(name, text).Because(fmt.Sprintf("it takes %d to %d", a.least, a.most))
 		}
 		return text, nil
 	case a.kind == attributeEnumeration && is(new(string)):
-		return text, r.oneOf(name, &text, a.choices...)
+		return text, r.OneOf(name, &text, a.choices...)
 	case (a.kind == attributeString || a.kind == attributePassword) && is(new(string)):
-		return text, r.checkText(name, text, a.most)
+		return text, r.CheckText(name, text, a.most)
 	}
-	return "", r.wrongType(name, data).because("its type is " + a.kind)
+	return "", r.WrongType(name, data).Because("its type is " + a.kind)
 }
 
 type attributeRegistry struct {
@@ -133,7 +135,7 @@ type attributeChoice struct{ ValueName, ValueDisplayName string }
 
 func biosRegistry() attributeRegistry {
 	reg := attributeRegistry{
-		registryHeader: newRegistryHeader(attributeRegistryType, biosRegistryID, "BIOS attributes", firstVersion),
+		registryHeader: newRegistryHeader(attributeRegistrySchema, biosRegistryID, "BIOS attributes", firstVersion),
 	}
 	for _, a := range attributes {
 		entry := attributeEntry{

@@ -3,31 +3,21 @@ package redfish
 import (
 	"encoding/json"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const (
-	bootOptionsPath = systemPath + "/BootOptions"
-	bootOptionPath  = bootOptionsPath + "/{option}"
+var bootOptionsPath = SystemPath.Sub("BootOptions")
 
-	bootOptionsType odataType = "#BootOptionCollection.BootOptionCollection"
-	bootOptionType  odataType = "#BootOption.v1_0_6.BootOption"
-)
-
-func (s *Service) bootOptionFamily() family {
-	return family{
-		types: []odataType{bootOptionsType, bootOptionType},
-		routes: []route{
-			{http.MethodGet, bootOptionsPath, login, s.listBootOptions},
-			{http.MethodGet, bootOptionPath, login, s.getBootOption},
-		},
-	}
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: bootOptionsPath, Schema: "BootOptionCollection", Get: Allow(login, listBootOptions)},
+		{Path: bootOptionsPath.Sub("{option}"), Schema: "BootOption.v1_0_6", Get: Allow(login, getBootOption)},
+	})
 }
 
 // These are also the values of vm's targets, overrides and modes.
@@ -48,43 +38,44 @@ type boot struct {
 	HTTPURI     *string       `json:"HttpBootUri"`
 	BootOrder   []string
 	BootOptions link `json:",omitzero"`
-	writable
+	odata.Writable
 }
 
-func (s *Service) boot(m *vm.Machine, c caller.Caller) boot {
+func newBoot(r *Request) boot {
+	m := r.Machine
 	return boot{
 		Override: m.Boot.Override, Overrides: bootOverrides,
 		Target: m.Boot.Target, Targets: bootTargets,
 		// The mode of the next boot: Ironic reboots a node that still shows the old one.
 		Mode: m.Firmware.Mode, Modes: m.BootModes,
-		HTTPURI:     orNull(c.ImageURL(m.Boot.HTTPURI)),
+		HTTPURI:     orNull(r.caller.ImageURL(m.Boot.HTTPURI)),
 		BootOrder:   append([]string{}, m.Boot.Order...),
-		BootOptions: s.linkTo(bootOptionsPath, m.UUID),
-		writable:    bootWritable,
+		BootOptions: r.linkTo(bootOptionsPath, m.UUID),
+		Writable:    bootWritable,
 	}
 }
 
 type bootPatch struct {
-	Override  *string          `json:"BootSourceOverrideEnabled"`
-	Target    *string          `json:"BootSourceOverrideTarget"`
-	Mode      *string          `json:"BootSourceOverrideMode"`
-	HTTPURI   nullable[string] `json:"HttpBootUri"`
+	Override  *string                `json:"BootSourceOverrideEnabled"`
+	Target    *string                `json:"BootSourceOverrideTarget"`
+	Mode      *string                `json:"BootSourceOverrideMode"`
+	HTTPURI   odata.Nullable[string] `json:"HttpBootUri"`
 	BootOrder []json.RawMessage
 }
 
-var bootWritable = writableBy[bootPatch]()
+var bootWritable = odata.WritableBy[bootPatch]()
 
-func (s *Service) bootChange(r *request, p bootPatch, bad *problems) vm.Change {
-	bad.add(r.oneOf("Boot/BootSourceOverrideEnabled", p.Override, bootOverrides...))
-	bad.add(r.oneOf("Boot/BootSourceOverrideTarget", p.Target, bootTargets...))
-	bad.add(r.oneOf("Boot/BootSourceOverrideMode", p.Mode, bootModes...))
+func bootChange(r *Request, p bootPatch, bad *odata.Problems) vm.Change {
+	bad.Add(r.OneOf("Boot/BootSourceOverrideEnabled", p.Override, bootOverrides...))
+	bad.Add(r.OneOf("Boot/BootSourceOverrideTarget", p.Target, bootTargets...))
+	bad.Add(r.OneOf("Boot/BootSourceOverrideMode", p.Mode, bootModes...))
 	change := vm.Change{
 		Override: vm.Override(valueOr(p.Override, "")),
 		Target:   vm.BootTarget(valueOr(p.Target, "")),
 		Mode:     vm.BootMode(valueOr(p.Mode, "")),
 	}
-	if p.HTTPURI.present {
-		change.HTTPBoot = s.httpBootImage(r.machine, p.HTTPURI.value)
+	if p.HTTPURI.Present {
+		change.HTTPBoot = httpBootImage(r, p.HTTPURI.Value)
 	}
 	if p.BootOrder != nil {
 		change.Order = bootOrder(r, p.BootOrder, bad)
@@ -93,30 +84,31 @@ func (s *Service) bootChange(r *request, p bootPatch, bad *problems) vm.Change {
 }
 
 // httpBootImage trusts the servers that the system's CD drive trusts.
-func (s *Service) httpBootImage(m *vm.Machine, url string) *vm.Image {
-	for _, d := range s.opts.Media {
+func httpBootImage(r *Request, url string) *vm.Image {
+	m := r.Machine
+	for _, d := range r.profile.Media {
 		if d.Slot == vm.SlotCD {
-			return &vm.Image{URL: url, VerifyTLS: s.verifiesTLS(m, d), CAs: mediaCAs(m, d.ID)}
+			return &vm.Image{URL: url, VerifyTLS: verifiesTLS(r, d), CAs: mediaCAs(m, d.ID)}
 		}
 	}
-	return &vm.Image{URL: url, VerifyTLS: s.opts.VerifyImageTLS}
+	return &vm.Image{URL: url, VerifyTLS: r.opts.VerifyImageTLS}
 }
 
-func bootOrder(r *request, patch []json.RawMessage, bad *problems) []string {
+func bootOrder(r *Request, patch []json.RawMessage, bad *odata.Problems) []string {
 	const name = "Boot/BootOrder"
 	var options []string
-	for _, d := range r.machine.Boot.Devices {
+	for _, d := range r.Machine.Boot.Devices {
 		options = append(options, d.ID)
 	}
-	order, p := r.patchList(name, r.machine.Boot.Order, patch, len(options))
+	order, p := r.PatchList(name, r.Machine.Boot.Order, patch, len(options))
 	if p == nil && len(order) == 0 && len(options) > 0 {
-		p = r.outOfRange(name, "[]").because("name at least one boot option")
+		p = r.OutOfRange(name, "[]").Because("name at least one boot option")
 	}
-	bad.add(p)
+	bad.Add(p)
 	for i, id := range order {
-		bad.add(r.oneOf(name, &id, options...))
+		bad.Add(r.OneOf(name, &id, options...))
 		if slices.Contains(order[:i], id) {
-			bad.add(r.badFormat(name, id).because("it is listed twice"))
+			bad.Add(r.BadFormat(name, id).Because("it is listed twice"))
 		}
 	}
 	return order
@@ -129,7 +121,7 @@ func summarizeChange(c vm.Change) string {
 		parts = append(parts, "boot "+strings.Join(words, " "))
 	}
 	if c.HTTPBoot != nil && c.HTTPBoot.URL != "" {
-		parts = append(parts, "HTTP boot from "+shorten(egress.Redact(c.HTTPBoot.URL)))
+		parts = append(parts, "HTTP boot from "+odata.Shorten(egress.Redact(c.HTTPBoot.URL)))
 	}
 	if c.Order != nil {
 		parts = append(parts, "boot order "+strings.Join(c.Order, " "))
@@ -138,7 +130,7 @@ func summarizeChange(c vm.Change) string {
 }
 
 type bootOption struct {
-	resource
+	Common
 	BootOptionReference string
 	DisplayName         string
 	Alias               vm.BootTarget
@@ -149,16 +141,16 @@ var bootKindNames = map[vm.BootTarget]string{
 	vm.TargetFloppy: "Floppy", vm.TargetUSB: "USB stick", vm.TargetUEFIHTTP: "HTTP",
 }
 
-func (s *Service) listBootOptions(r *request) (any, error) {
-	members := linkEach(r.machine.Boot.Devices, func(d vm.BootDevice) string { return r.uri(d.ID) })
-	return newCollection(bootOptionsType, r.uri(), "Boot options", members), nil
+func listBootOptions(r *Request) (any, error) {
+	members := linkEach(r.Machine.Boot.Devices, func(d vm.BootDevice) string { return r.URI(d.ID) })
+	return newCollection(r, "Boot options", members), nil
 }
 
-func (s *Service) getBootOption(r *request) (any, error) {
-	d, err := pick(r, "option", r.machine.Boot.Devices, func(d vm.BootDevice) string { return d.ID })
+func getBootOption(r *Request) (any, error) {
+	d, err := pick(r, "option", r.Machine.Boot.Devices, func(d vm.BootDevice) string { return d.ID })
 	if err != nil {
 		return nil, err
 	}
 	name := bootKindNames[d.Kind] + " " + d.ID
-	return bootOption{newResource(bootOptionType, r.uri(), name), d.ID, name, d.Kind}, nil
+	return bootOption{r.Common(name), d.ID, name, d.Kind}, nil
 }

@@ -8,21 +8,14 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 const (
-	certificateServicePath   = rootPath + "/CertificateService"
-	certificateLocationsPath = certificateServicePath + "/CertificateLocations"
-	replaceCertificatePath   = certificateServicePath + "/Actions/CertificateService.ReplaceCertificate"
-
-	certificateServiceType   odataType = "#CertificateService.v1_2_1.CertificateService"
-	certificateLocationsType odataType = "#CertificateLocations.v1_0_4.CertificateLocations"
-	certificatesType         odataType = "#CertificateCollection.CertificateCollection"
-	certificateType          odataType = "#Certificate.v1_11_0.Certificate"
+	certificateSchema = "Certificate.v1_11_0"
 
 	// maxCertificateBytes holds some dozens of certificates.
 	maxCertificateBytes = 64 << 10
@@ -30,21 +23,21 @@ const (
 
 var certificateFormats = []string{"PEM", "PEMchain"}
 
-func (s *Service) certificateFamily() family {
-	return family{
-		types: []odataType{certificateServiceType, certificateLocationsType, certificatesType, certificateType},
-		routes: []route{
-			{http.MethodGet, certificateServicePath, login, s.getCertificateService},
-			{http.MethodGet, certificateLocationsPath, configureManager, s.getCertificateLocations},
-			{http.MethodPost, replaceCertificatePath, configureManager, s.replaceCertificate},
+func init() {
+	service := RootPath.Sub("CertificateService")
+	register(FeaturesFull, []Resource{
+		{Path: service, Schema: "CertificateService.v1_2_1", Linked: true, Get: Allow(login, getCertificateService)},
+		{
+			Path: service.Sub("CertificateLocations"), Schema: "CertificateLocations.v1_0_4", Linked: true,
+			Get: Allow(configureManager, with(visibleMachines, getCertificateLocations)),
 		},
-	}
+		{Path: service.Sub("Actions/CertificateService.ReplaceCertificate"), Post: Allow(configureManager, replaceCertificate)},
+	})
 }
 
 type certificateService struct {
-	resource
-	CertificateLocations link
-	Actions              struct {
+	Common
+	Actions struct {
 		Replace struct {
 			action
 			Formats []string `json:"CertificateType@Redfish.AllowableValues"`
@@ -53,39 +46,34 @@ type certificateService struct {
 	}
 }
 
-func (s *Service) getCertificateService(*request) (any, error) {
+func getCertificateService(r *Request) (any, error) {
 	body := certificateService{
-		resource:             newResource(certificateServiceType, certificateServicePath, "Certificate service"),
-		CertificateLocations: link{certificateLocationsPath},
+		Common: r.Common("Certificate service"),
 	}
-	body.Actions.Replace.Target, body.Actions.Replace.Formats = replaceCertificatePath, certificateFormats
-	body.Actions.GenerateCSR.Target = s.linkTo(generateCSRPath).URI
+	body.Actions.Replace.Target, body.Actions.Replace.Formats = r.URI("Actions/CertificateService.ReplaceCertificate"), certificateFormats
+	body.Actions.GenerateCSR.Target = r.uriOf(generateCSRPath)
 	return body, nil
 }
 
 type certificateLocations struct {
-	resource
+	Common
 	Links struct{ Certificates []link }
 }
 
-func (s *Service) getCertificateLocations(r *request) (any, error) {
-	machines, err := s.visibleMachines(r)
-	if err != nil {
-		return nil, err
-	}
+func getCertificateLocations(r *Request, machines []*vm.Machine) (any, error) {
 	links := []link{}
 	if len(machines) > 0 {
 		// Every manager shows the same one.
-		links = s.linksTo(httpsCertificatePath, machines[0].UUID)
+		links = r.linksTo(httpsCertificatePath, machines[0].UUID)
 	}
 	for _, m := range machines {
-		for _, d := range s.opts.Media {
+		for _, d := range r.profile.Media {
 			if mediaCAs(m, d.ID) != nil {
-				links = append(links, link{fill(mediaCertificatePath, m.UUID, d.ID)})
+				links = append(links, link{r.uriOf(mediaCertificatePath, m.UUID, d.ID)})
 			}
 		}
 	}
-	body := certificateLocations{resource: newResource(certificateLocationsType, certificateLocationsPath, "Certificate locations")}
+	body := certificateLocations{Common: r.Common("Certificate locations")}
 	body.Links.Certificates = links
 	return body, nil
 }
@@ -97,8 +85,8 @@ type certificateFields struct {
 }
 
 // chain parses the certificates, and returns any other PEM blocks apart.
-func (in certificateFields) chain(r *request) (chain []*x509.Certificate, others []byte, _ error) {
-	if p := r.oneOf("CertificateType", &in.CertificateType, certificateFormats...); p != nil {
+func (in certificateFields) chain(r *Request) (chain []*x509.Certificate, others []byte, _ error) {
+	if p := r.OneOf("CertificateType", &in.CertificateType, certificateFormats...); p != nil {
 		return nil, nil, p
 	}
 	chain, others, err := parseChain(in.CertificateString)
@@ -109,8 +97,8 @@ func (in certificateFields) chain(r *request) (chain []*x509.Certificate, others
 }
 
 // badCertificate does not repeat the value, which may hold a key.
-func (r *request) badCertificate(why string) *problem {
-	return r.badFormat("CertificateString", "").because(why)
+func (r *Request) badCertificate(why string) *odata.Problem {
+	return r.BadFormat("CertificateString", "").Because(why)
 }
 
 func parseChain(text string) (chain []*x509.Certificate, others []byte, _ error) {
@@ -156,24 +144,24 @@ func (ref *reference) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*link)(ref))
 }
 
-func (s *Service) replaceCertificate(r *request) (any, error) {
+func replaceCertificate(r *Request) (any, error) {
 	var in struct {
 		certificateFields
 		Target reference `json:"CertificateUri" redfish:"required"`
 	}
-	if err := s.decode(r, &in); err != nil {
+	if err := r.Decode(&in); err != nil {
 		return nil, err
 	}
-	target, err := s.lookUp(r, in.Target.URI)
+	target, err := r.lookUp(in.Target.URI)
 	if err == nil {
-		r.summary = "replace a certificate"
-		switch target.endpoint.path {
+		r.Summary = "replace a certificate"
+		switch target.route.Path {
 		case httpsCertificatePath:
-			return nil, s.replaceHTTPSCertificate(r, in.certificateFields)
-		case mediaCertificatePath, underManager(mediaCertificatePath):
-			if _, err = s.getMediaCertificate(target); err == nil {
-				r.machine = target.machine
-				return nil, s.storeMediaCA(r, target.param("device"), in.certificateFields, nil)
+			return nil, replaceHTTPSCertificate(r, in.certificateFields)
+		case mediaCertificatePath, Path{ownerManager, mediaCertificatePath.below}:
+			if _, err = with(findDevice, getMediaCertificate)(target); err == nil {
+				r.Machine = target.Machine
+				return nil, storeMediaCA(r, target.Param("device"), in.certificateFields, nil)
 			}
 		default:
 			err = vm.ErrNotFound
@@ -183,7 +171,7 @@ func (s *Service) replaceCertificate(r *request) (any, error) {
 }
 
 type certificateResource struct {
-	resource
+	Common
 	CertificateString             string
 	CertificateType               string
 	Subject, Issuer               certificateName
@@ -209,13 +197,13 @@ func newCertificateResource(uri, name string, chain []*x509.Certificate) certifi
 		format = "PEMchain"
 	}
 	return certificateResource{
-		resource:                 newResource(certificateType, uri, name),
+		Common:                   odata.NewCommon(certificateSchema, uri, name),
 		CertificateString:        encodeChain(chain),
 		CertificateType:          format,
 		Subject:                  newCertificateName(first.Subject),
 		Issuer:                   newCertificateName(first.Issuer),
-		ValidNotBefore:           timestamp(first.NotBefore),
-		ValidNotAfter:            timestamp(first.NotAfter),
+		ValidNotBefore:           odata.Timestamp(first.NotBefore),
+		ValidNotAfter:            odata.Timestamp(first.NotAfter),
 		Fingerprint:              strings.ReplaceAll(fmt.Sprintf("% X", sha256.Sum256(first.Raw)), " ", ":"),
 		FingerprintHashAlgorithm: "TPM_ALG_SHA256",
 	}

@@ -11,18 +11,12 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"net"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
-)
-
-const (
-	httpsCertificatesPath = networkProtocolPath + "/HTTPS/Certificates"
-	httpsCertificatePath  = httpsCertificatesPath + "/1"
-	generateCSRPath       = certificateServicePath + "/Actions/CertificateService.GenerateCSR"
 )
 
 // Certificate is the certificate of the TLS server in front of a [Service].
@@ -33,44 +27,44 @@ type Certificate interface {
 	Replace(tls.Certificate) error
 }
 
-func (s *Service) httpsCertificateFamily() family {
-	if s.opts.Certificate == nil {
-		return family{}
-	}
-	return family{
-		routes: []route{
-			{http.MethodGet, httpsCertificatesPath, configureManager, s.listHTTPSCertificates},
-			{http.MethodGet, httpsCertificatePath, configureManager, s.getHTTPSCertificate},
-			{http.MethodPost, generateCSRPath, configureManager, s.generateCSR},
-		},
-	}
+var (
+	httpsCertificatesPath = ManagerPath.Sub("NetworkProtocol/HTTPS/Certificates")
+	httpsCertificatePath  = httpsCertificatesPath.Sub("1")
+	generateCSRPath       = RootPath.Sub("CertificateService/Actions/CertificateService.GenerateCSR")
+)
+
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: httpsCertificatesPath, Schema: "CertificateCollection", needsTLS: true, Get: Allow(configureManager, listHTTPSCertificates)},
+		{Path: httpsCertificatePath, Schema: certificateSchema, needsTLS: true, Get: Allow(configureManager, getHTTPSCertificate)},
+		{Path: generateCSRPath, needsTLS: true, Post: Allow(configureManager, generateCSR)},
+	})
 }
 
-func (s *Service) listHTTPSCertificates(r *request) (any, error) {
-	id := r.machine.UUID
-	return newCollection(certificatesType, fill(httpsCertificatesPath, id), "HTTPS certificates", []link{{fill(httpsCertificatePath, id)}}), nil
+func listHTTPSCertificates(r *Request) (any, error) {
+	return newCollection(r, "HTTPS certificates", []link{{r.URI("1")}}), nil
 }
 
-func (s *Service) getHTTPSCertificate(r *request) (any, error) {
-	chain, err := x509.ParseCertificates(slices.Concat(s.opts.Certificate.Current().Certificate...))
+func getHTTPSCertificate(r *Request) (any, error) {
+	chain, err := x509.ParseCertificates(slices.Concat(r.opts.Certificate.Current().Certificate...))
 	if err != nil {
 		return nil, err
 	}
-	return newCertificateResource(fill(httpsCertificatePath, r.machine.UUID), "HTTPS certificate", chain), nil
+	return newCertificateResource(r.uriOf(httpsCertificatePath, r.Machine.UUID), "HTTPS certificate", chain), nil
 }
 
 // replaceHTTPSCertificate refuses what would lock clients out.
-func (s *Service) replaceHTTPSCertificate(r *request, in certificateFields) error {
+func replaceHTTPSCertificate(r *Request, in certificateFields) error {
 	chain, keyPEM, err := in.chain(r)
 	if err != nil {
 		return err
 	}
 	leaf := chain[0]
 	if now := time.Now(); now.After(leaf.NotAfter) || now.Add(time.Hour).Before(leaf.NotBefore) {
-		return r.badCertificate("it is valid only from " + timestamp(leaf.NotBefore) + " to " + timestamp(leaf.NotAfter))
+		return r.badCertificate("it is valid only from " + odata.Timestamp(leaf.NotBefore) + " to " + odata.Timestamp(leaf.NotAfter))
 	}
 	if keyPEM == nil {
-		if keyPEM = s.heldKeyFor(leaf); keyPEM == nil {
+		if keyPEM = heldKeyFor(r, leaf); keyPEM == nil {
 			return r.badCertificate("add its private key: it is for neither the current key nor that of the last GenerateCSR")
 		}
 	}
@@ -78,13 +72,13 @@ func (s *Service) replaceHTTPSCertificate(r *request, in certificateFields) erro
 	if err != nil {
 		return r.badCertificate(err.Error())
 	}
-	return s.opts.Certificate.Replace(cert)
+	return r.opts.Certificate.Replace(cert)
 }
 
 // heldKeyFor returns the PEM key that the service has for a certificate, or nil.
-func (s *Service) heldKeyFor(leaf *x509.Certificate) []byte {
-	keys := []crypto.PrivateKey{s.opts.Certificate.Current().PrivateKey}
-	if requested := s.signingKey.Load(); requested != nil {
+func heldKeyFor(r *Request, leaf *x509.Certificate) []byte {
+	keys := []crypto.PrivateKey{r.opts.Certificate.Current().PrivateKey}
+	if requested := r.signingKey.Load(); requested != nil {
 		keys = append(keys, *requested)
 	}
 	wanted, _ := leaf.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
@@ -112,16 +106,16 @@ type csrParameters struct {
 	Email, ContactPerson string
 }
 
-func (in *csrParameters) newKey(r *request) (crypto.Signer, error) {
+func (in *csrParameters) newKey(r *Request) (crypto.Signer, error) {
 	const algRSA, curve384 = "TPM_ALG_RSA", "TPM_ECC_NIST_P384"
-	var bad problems
-	bad.add(r.oneOf("KeyPairAlgorithm", in.KeyPairAlgorithm, "TPM_ALG_ECDSA", algRSA))
-	bad.add(r.oneOf("KeyCurveId", in.KeyCurveID, "TPM_ECC_NIST_P256", curve384))
+	var bad odata.Problems
+	bad.Add(r.OneOf("KeyPairAlgorithm", in.KeyPairAlgorithm, "TPM_ALG_ECDSA", algRSA))
+	bad.Add(r.OneOf("KeyCurveId", in.KeyCurveID, "TPM_ECC_NIST_P256", curve384))
 	wantsRSA := valueOr(in.KeyPairAlgorithm, "") == algRSA
 	if wantsRSA {
-		bad.add(r.between("KeyBitLength", in.KeyBitLength, 2048, 4096))
+		bad.Add(r.Between("KeyBitLength", in.KeyBitLength, 2048, 4096))
 	}
-	switch err := bad.err(); {
+	switch err := bad.Err(); {
 	case err != nil:
 		return nil, err
 	case wantsRSA:
@@ -151,13 +145,13 @@ func (in *csrParameters) template() *x509.CertificateRequest {
 }
 
 // generateCSR makes a key that stays in memory until its certificate arrives.
-func (s *Service) generateCSR(r *request) (any, error) {
+func generateCSR(r *Request) (any, error) {
 	var in csrParameters
-	if err := s.decode(r, &in); err != nil {
+	if err := r.Decode(&in); err != nil {
 		return nil, err
 	}
-	target, err := s.lookUp(r, in.CertificateCollection.URI)
-	if err == nil && target.endpoint.path != httpsCertificatesPath {
+	target, err := r.lookUp(in.CertificateCollection.URI)
+	if err == nil && target.route.Path != httpsCertificatesPath {
 		err = vm.ErrNotFound
 	}
 	if err != nil {
@@ -169,15 +163,15 @@ func (s *Service) generateCSR(r *request) (any, error) {
 	}
 	der, err := x509.CreateCertificateRequest(rand.Reader, in.template(), key)
 	if err != nil {
-		return nil, r.badFormat("AlternativeNames", strings.Join(in.AlternativeNames, ", ")).because(err.Error())
+		return nil, r.BadFormat("AlternativeNames", strings.Join(in.AlternativeNames, ", ")).Because(err.Error())
 	}
-	s.signingKey.Store(&key)
-	r.summary = "request a certificate for " + shorten(in.CommonName)
+	r.signingKey.Store(&key)
+	r.Summary = "request a certificate for " + odata.Shorten(in.CommonName)
 	return struct {
 		CSRString             string
 		CertificateCollection link
 	}{
 		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})),
-		link{fill(httpsCertificatesPath, target.machine.UUID)},
+		link{r.uriOf(httpsCertificatesPath, target.Machine.UUID)},
 	}, nil
 }

@@ -1,35 +1,30 @@
 package redfish
 
 import (
-	"net/http"
-	"strings"
-
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 // A device has one certificate resource, under the id that sushy-tools gives
 // it. That may hold several CAs.
-const (
-	mediaCertificatesPath = mediaPath + "/Certificates"
-	mediaCertificatePath  = mediaCertificatesPath + "/Default"
-)
+var mediaCertificatePath = mediaPath.Sub("Certificates/Default")
 
-func (s *Service) mediaCertificateFamily() family {
-	f := family{needs: FeaturesVirtualMedia, types: []odataType{certificatesType, certificateType}}
-	for _, rt := range []route{
-		{http.MethodGet, mediaCertificatesPath, configureComponents, s.listMediaCertificates},
-		{http.MethodPost, mediaCertificatesPath, configureComponents, s.addMediaCertificate},
-		{http.MethodGet, mediaCertificatePath, configureComponents, s.getMediaCertificate},
-		{http.MethodDelete, mediaCertificatePath, configureComponents, s.deleteMediaCertificate},
-	} {
-		f.routes = append(f.routes, rt, route{rt.method, underManager(rt.path), rt.privilege, rt.handle})
+func init() {
+	for _, parent := range []Path{SystemPath, ManagerPath} {
+		list := parent.Sub("VirtualMedia/{device}/Certificates")
+		register(FeaturesVirtualMedia, []Resource{
+			{
+				Path: list, Schema: "CertificateCollection",
+				Get:  Allow(configureComponents, with(findDevice, listMediaCertificates)),
+				Post: Allow(configureComponents, with(findDevice, addMediaCertificate)),
+			},
+			{
+				Path: list.Sub("Default"), Schema: certificateSchema,
+				Get:    Allow(configureComponents, with(findDevice, getMediaCertificate)),
+				Delete: Allow(configureComponents, with(findDevice, deleteMediaCertificate)),
+			},
+		})
 	}
-	return f
-}
-
-// underManager returns the other route of something below a system.
-func underManager(pattern string) string {
-	return managerPath + strings.TrimPrefix(pattern, systemPath)
 }
 
 func mediaCASetting(device string) string { return "ca." + device }
@@ -42,41 +37,31 @@ func mediaCAs(m *vm.Machine, device string) []string {
 	return nil
 }
 
-func (s *Service) listMediaCertificates(r *request) (any, error) {
-	d, err := s.mediaDevice(r)
-	if err != nil {
-		return nil, err
-	}
-	uuid := r.machine.UUID
-	members := linkEach(mediaCAs(r.machine, d.ID), func(string) string { return fill(mediaCertificatePath, uuid, d.ID) })
-	return newCollection(certificatesType, fill(mediaCertificatesPath, uuid, d.ID), "Trusted certificates", members), nil
+func listMediaCertificates(r *Request, d MediaDevice) (any, error) {
+	uuid := r.Machine.UUID
+	members := linkEach(mediaCAs(r.Machine, d.ID), func(string) string { return r.uriOf(mediaCertificatePath, uuid, d.ID) })
+	list := newCollection(r, "Trusted certificates", members)
+	list.URI = r.uriOf(mediaPath.Sub("Certificates"), uuid, d.ID)
+	return list, nil
 }
 
-func (s *Service) getMediaCertificate(r *request) (any, error) {
-	d, err := s.mediaDevice(r)
+func getMediaCertificate(r *Request, d MediaDevice) (any, error) {
+	chain, _, err := parseChain(r.Machine.Settings[mediaCASetting(d.ID)])
 	if err != nil {
-		return nil, err
+		return nil, r.NotFound()
 	}
-	chain, _, err := parseChain(r.machine.Settings[mediaCASetting(d.ID)])
-	if err != nil {
-		return nil, r.notFound()
-	}
-	return newCertificateResource(fill(mediaCertificatePath, r.machine.UUID, d.ID), "Trusted certificate", chain), nil
+	return newCertificateResource(r.uriOf(mediaCertificatePath, r.Machine.UUID, d.ID), "Trusted certificate", chain), nil
 }
 
-func (s *Service) addMediaCertificate(r *request) (any, error) {
-	d, err := s.mediaDevice(r)
-	if err != nil {
-		return nil, err
-	}
+func addMediaCertificate(r *Request, d MediaDevice) (any, error) {
 	var in certificateFields
-	if err := s.decode(r, &in); err != nil {
+	if err := r.Decode(&in); err != nil {
 		return nil, err
 	}
-	r.summary = "trust a certificate for " + d.ID
-	err = s.storeMediaCA(r, d.ID, in, func(m *vm.Machine) error {
+	r.Summary = "trust a certificate for " + d.ID
+	err := storeMediaCA(r, d.ID, in, func(m *vm.Machine) error {
 		if mediaCAs(m, d.ID) != nil {
-			return msgAlreadyExists.with("Certificate", "Id", "Default").because("delete or replace it; a PEMchain holds several CAs")
+			return odata.ResourceAlreadyExists.With("Certificate", "Id", "Default").Because("delete or replace it; a PEMchain holds several CAs")
 		}
 		return nil
 	})
@@ -84,11 +69,11 @@ func (s *Service) addMediaCertificate(r *request) (any, error) {
 		return nil, err
 	}
 	chain, _, _ := parseChain(in.CertificateString) // it has just been accepted
-	body := newCertificateResource(fill(mediaCertificatePath, r.machine.UUID, d.ID), "Trusted certificate", chain)
-	return created(body.URI, body), nil
+	body := newCertificateResource(r.uriOf(mediaCertificatePath, r.Machine.UUID, d.ID), "Trusted certificate", chain)
+	return odata.Created(body.URI, body), nil
 }
 
-func (s *Service) storeMediaCA(r *request, device string, in certificateFields, onlyIf func(*vm.Machine) error) error {
+func storeMediaCA(r *Request, device string, in certificateFields, onlyIf func(*vm.Machine) error) error {
 	chain, others, err := in.chain(r)
 	if err != nil {
 		return err
@@ -98,14 +83,13 @@ func (s *Service) storeMediaCA(r *request, device string, in certificateFields, 
 		return r.badCertificate("give certificates only, and no key")
 	}
 	change := vm.Change{If: onlyIf, Settings: map[string]string{mediaCASetting(device): encodeChain(chain)}}
-	return s.machines.Update(r.Context(), r.machine.UUID, change)
+	return r.machines.Update(r.Context(), r.Machine.UUID, change)
 }
 
-func (s *Service) deleteMediaCertificate(r *request) (any, error) {
-	if _, err := s.getMediaCertificate(r); err != nil {
+func deleteMediaCertificate(r *Request, d MediaDevice) (any, error) {
+	if _, err := getMediaCertificate(r, d); err != nil {
 		return nil, err
 	}
-	device := r.param("device")
-	r.summary = "delete the certificate of " + device
-	return nil, s.machines.Update(r.Context(), r.machine.UUID, vm.Change{Settings: map[string]string{mediaCASetting(device): ""}})
+	r.Summary = "delete the certificate of " + d.ID
+	return nil, r.store(map[string]string{mediaCASetting(d.ID): ""})
 }

@@ -2,81 +2,63 @@ package redfish
 
 import (
 	"maps"
-	"net/http"
 	"slices"
 	"sync"
 
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const (
-	chassisListPath = rootPath + "/Chassis"
+const chassisSettingPrefix = "chassis."
 
-	chassisListType odataType = "#ChassisCollection.ChassisCollection"
-	chassisType     odataType = "#Chassis.v1_28_0.Chassis"
-
-	chassisSettingPrefix = "chassis."
-)
-
-func (s *Service) chassisFamily() family {
-	return family{
-		types: []odataType{chassisListType, chassisType},
-		routes: []route{
-			{http.MethodGet, chassisListPath, login, s.listChassis},
-			{http.MethodGet, s.chassisPath(), login, s.getChassis},
-			{http.MethodPatch, s.chassisPath(), configureComponents, s.patchChassis},
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: RootPath.Sub("Chassis"), Schema: "ChassisCollection", Linked: true, Get: Allow(login, listChassis)},
+		{
+			Path: ChassisPath, Schema: "Chassis.v1_28_0",
+			Get:   Allow(login, with(findEnclosure, getChassis)),
+			Patch: Allow(configureComponents, with(findEnclosure, patchChassis)),
 		},
-	}
-}
-
-func (s *Service) sharesChassis() bool { return len(s.opts.Chassis) > 0 }
-
-func (s *Service) chassisPath() string {
-	if s.sharesChassis() {
-		return chassisListPath + "/{chassis}"
-	}
-	return chassisListPath + "/{system}"
+	})
 }
 
 // chassisOf links to the chassis that holds a machine.
-func (s *Service) chassisOf(m *vm.Machine) []link {
-	if s.sharesChassis() {
-		return s.linksTo(s.chassisPath(), s.opts.Chassis[0].ID)
+func chassisOf(r *Request, m *vm.Machine) []link {
+	if shared := r.profile.Chassis; len(shared) > 0 {
+		return r.linksTo(ChassisPath, shared[0].ID)
 	}
-	return s.linksTo(s.chassisPath(), m.UUID)
+	return r.linksTo(ChassisPath, m.UUID)
 }
 
 // enclosure is a chassis of either kind, with the machines that the caller
 // sees in it.
 type enclosure struct {
 	Chassis
+	uri      string
 	machines []*vm.Machine
 	settings map[string]string
 }
 
-func (s *Service) enclosure(r *request) (enclosure, error) {
-	if m := r.machine; m != nil {
-		return enclosure{Chassis{m.UUID, m.Name + "-Chassis", m.UUID}, []*vm.Machine{m}, m.Settings}, nil
+func findEnclosure(r *Request) (enclosure, error) {
+	if m := r.Machine; m != nil {
+		return enclosure{Chassis{m.UUID, m.Name + "-Chassis", m.UUID}, r.uriOf(ChassisPath, m.UUID), []*vm.Machine{m}, m.Settings}, nil
 	}
-	c, err := pick(r, "chassis", s.opts.Chassis, func(c Chassis) string { return c.ID })
+	c, err := pick(r, "chassis", r.profile.Chassis, func(c Chassis) string { return c.ID })
 	if err != nil {
 		return enclosure{}, err
 	}
-	e := enclosure{Chassis: c, settings: s.sharedChassis.get(c.ID)}
-	if c == s.opts.Chassis[0] {
-		e.machines, err = s.visibleMachines(r)
+	e := enclosure{Chassis: c, uri: r.uriOf(ChassisPath, c.ID), settings: r.sharedChassis.get(c.ID)}
+	if c == r.profile.Chassis[0] {
+		e.machines, err = visibleMachines(r)
 	}
 	return e, err
 }
-
-func (e enclosure) uri() string { return chassisListPath + "/" + e.ID }
 
 func (e enclosure) powered() bool {
 	return slices.ContainsFunc(e.machines, func(m *vm.Machine) bool { return m.Power != vm.PowerOff })
 }
 
 type chassis struct {
-	resource
+	Common
 	UUID         string `json:",omitempty"`
 	ChassisType  string
 	Manufacturer string
@@ -87,65 +69,53 @@ type chassis struct {
 	Status       status
 	indicator
 
-	Thermal, Power, NetworkAdapters link
-	Links                           struct{ ComputerSystems, ManagedBy []link }
+	Links struct{ ComputerSystems, ManagedBy []link }
 }
 
-func (s *Service) listChassis(r *request) (any, error) {
-	members := linkEach(s.opts.Chassis, func(c Chassis) string { return r.uri(c.ID) })
-	if !s.sharesChassis() {
-		machines, err := s.visibleMachines(r)
+func listChassis(r *Request) (any, error) {
+	members := linkEach(r.profile.Chassis, func(c Chassis) string { return r.URI(c.ID) })
+	if len(members) == 0 {
+		machines, err := visibleMachines(r)
 		if err != nil {
 			return nil, err
 		}
-		members = linkEach(machines, func(m *vm.Machine) string { return chassisListPath + "/" + m.UUID })
+		members = r.linkMachines(ChassisPath, machines)
 	}
-	return newCollection(chassisListType, chassisListPath, "Chassis", members), nil
+	return newCollection(r, "Chassis", members), nil
 }
 
-func (s *Service) getChassis(r *request) (any, error) {
-	e, err := s.enclosure(r)
-	if err != nil {
-		return nil, err
-	}
+func getChassis(r *Request, e enclosure) (any, error) {
 	c := chassis{
-		resource:        newResource(chassisType, e.uri(), e.Name),
-		UUID:            e.UUID,
-		ChassisType:     "Enclosure",
-		Manufacturer:    s.manufacturer(),
-		AssetTag:        e.settings[chassisSettingPrefix+settingAssetTag],
-		PowerState:      vm.PowerOff,
-		Status:          statusOK,
-		indicator:       s.indicator(e.UUID, e.settings[chassisSettingPrefix+settingIndicator]),
-		Thermal:         link{r.uri("Thermal")},
-		Power:           link{r.uri("Power")},
-		NetworkAdapters: link{r.uri("NetworkAdapters")},
+		Common:       r.Common(e.Name),
+		UUID:         e.UUID,
+		ChassisType:  "Enclosure",
+		Manufacturer: r.profile.manufacturer(),
+		AssetTag:     e.settings[chassisSettingPrefix+settingAssetTag],
+		PowerState:   vm.PowerOff,
+		Status:       statusOK,
+		indicator:    indicatorOf(r, e.UUID, e.settings[chassisSettingPrefix+settingIndicator]),
 	}
-	if m := r.machine; m != nil {
-		c.ChassisType, c.Manufacturer, c.Model, c.SerialNumber = "RackMount", s.manufacturerOf(m), modelOf(m), serialOf(m)
+	if m := r.Machine; m != nil {
+		c.ChassisType, c.Manufacturer, c.Model, c.SerialNumber = "RackMount", manufacturerOf(r), modelOf(m), serialOf(m)
 	}
 	if e.powered() {
 		c.PowerState = vm.PowerOn
 	}
-	c.Links.ComputerSystems = linkEach(e.machines, systemURI)
-	c.Links.ManagedBy = linkEach(e.machines, managerURI)
+	c.Links.ComputerSystems = r.linkMachines(SystemPath, e.machines)
+	c.Links.ManagedBy = r.linkMachines(ManagerPath, e.machines)
 	return c, nil
 }
 
-func (s *Service) patchChassis(r *request) (any, error) {
-	e, err := s.enclosure(r)
+func patchChassis(r *Request, e enclosure) (any, error) {
+	settings, err := decodeLabels(r, chassisSettingPrefix)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := s.decodeLabels(r, chassisSettingPrefix)
-	if err != nil {
-		return nil, err
-	}
-	if s.sharesChassis() {
-		s.sharedChassis.merge(e.ID, settings)
+	if r.Machine == nil {
+		r.sharedChassis.merge(e.ID, settings)
 		return nil, nil
 	}
-	return nil, s.store(r, settings)
+	return nil, r.store(settings)
 }
 
 // chassisSettings holds the labels of shared chassis, which have no domain to

@@ -2,37 +2,26 @@ package redfish
 
 import (
 	"net"
-	"net/http"
 	"net/netip"
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const (
-	interfacesPath = systemPath + "/EthernetInterfaces"
-	interfacePath  = interfacesPath + "/{nic}"
+// linkSpeedMbps is simulated: a virtual link has no speed.
+const linkSpeedMbps = 10000
 
-	interfacesType odataType = "#EthernetInterfaceCollection.EthernetInterfaceCollection"
-	interfaceType  odataType = "#EthernetInterface.v1_12_4.EthernetInterface"
+var interfacePath = SystemPath.Sub("EthernetInterfaces/{nic}")
 
-	// linkSpeedMbps is simulated: a virtual link has no speed.
-	linkSpeedMbps = 10000
-)
-
-func (s *Service) ethernetFamily() family {
-	return family{
-		needs: FeaturesVirtualMedia,
-		types: []odataType{interfacesType, interfaceType},
-		routes: []route{
-			{http.MethodGet, interfacesPath, login, s.listInterfaces},
-			{http.MethodGet, interfacePath, login, s.getInterface},
-		},
-	}
+func init() {
+	register(FeaturesVirtualMedia, []Resource{
+		{Path: SystemPath.Sub("EthernetInterfaces"), Schema: "EthernetInterfaceCollection", Linked: true, Get: Allow(login, listInterfaces)},
+		{Path: interfacePath, Schema: "EthernetInterface.v1_12_4", Get: Allow(login, getInterface)},
+	})
 }
 
 type ethernetInterface struct {
-	resource
+	Common
 	Description         string
 	MACAddress          string
 	PermanentMACAddress string
@@ -66,18 +55,18 @@ func linkStatus(nic vm.NIC) string {
 	return "LinkDown"
 }
 
-func (s *Service) listInterfaces(r *request) (any, error) {
-	members := linkEach(r.machine.NICs, func(nic vm.NIC) string { return r.uri(nic.ID) })
-	return newCollection(interfacesType, r.uri(), "Ethernet interfaces", members), nil
+func listInterfaces(r *Request) (any, error) {
+	members := linkEach(r.Machine.NICs, func(nic vm.NIC) string { return r.URI(nic.ID) })
+	return newCollection(r, "Ethernet interfaces", members), nil
 }
 
-func (s *Service) getInterface(r *request) (any, error) {
-	nic, err := pick(r, "nic", r.machine.NICs, func(nic vm.NIC) string { return nic.ID })
+func getInterface(r *Request) (any, error) {
+	nic, err := pick(r, "nic", r.Machine.NICs, func(nic vm.NIC) string { return nic.ID })
 	if err != nil {
 		return nil, err
 	}
 	out := ethernetInterface{
-		resource:            newResource(interfaceType, r.uri(), "NIC "+nic.ID),
+		Common:              r.Common("NIC " + nic.ID),
 		Description:         strings.TrimSpace(nic.Type + " " + nic.Source),
 		MACAddress:          nic.MAC,
 		PermanentMACAddress: nic.MAC,

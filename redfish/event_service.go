@@ -5,39 +5,36 @@ import (
 	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/vino-bmc/vino-bmc/redfish/internal/events"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
-const (
-	eventServicePath = rootPath + "/EventService"
-	eventStreamPath  = eventServicePath + "/SSE"
-	testEventPath    = eventServicePath + "/Actions/EventService.SubmitTestEvent"
-
-	eventServiceType odataType = "#EventService.v1_12_0.EventService"
-
-	// maxTestEventBytes bounds what a test event can pin in every queue.
-	maxTestEventBytes = 16 << 10
-)
+// maxTestEventBytes bounds what a test event can pin in every queue.
+const maxTestEventBytes = 16 << 10
 
 var (
 	eventRegistries    = []string{"Base", "ResourceEvent", "TaskEvent"}
 	eventResourceTypes = []string{"ComputerSystem", "Task"}
-	severities         = []string{severityOK, severityWarning, severityCritical}
+	severities         = []string{odata.SeverityOK, odata.SeverityWarning, odata.SeverityCritical}
 )
 
-func (s *Service) eventFamily() family {
-	return family{
-		types: []odataType{eventServiceType, eventPayloadType},
-		routes: []route{
-			{http.MethodGet, eventServicePath, login, s.getEventService},
-			{http.MethodPatch, eventServicePath, configureManager, s.patchEventService},
-			{http.MethodGet, eventStreamPath, login, s.streamEvents},
-			{http.MethodPost, testEventPath, configureManager, s.submitTestEvent},
+var eventStreamPath = RootPath.Sub("EventService/SSE")
+
+func init() {
+	register(FeaturesFull, []Resource{
+		{
+			Path: RootPath.Sub("EventService"), Schema: "EventService.v1_12_0", Embeds: []string{events.Schema}, Linked: true,
+			Get:   Allow(login, getEventService),
+			Patch: Allow(configureManager, patchEventService),
 		},
-	}
+		{Path: eventStreamPath, Get: Allow(login, streamEvents)},
+		{Path: RootPath.Sub("EventService/Actions/EventService.SubmitTestEvent"), Post: Allow(configureManager, submitTestEvent)},
+	})
 }
 
 type eventService struct {
-	resource
+	Common
 	Status                          status
 	ServiceEnabled                  bool
 	DeliveryRetryAttempts           int
@@ -48,7 +45,6 @@ type eventService struct {
 	OriginResourcesSupported        bool
 	SubordinateResourcesSupported   bool
 	ServerSentEventURI              string `json:"ServerSentEventUri"`
-	Subscriptions                   link
 	Actions                         struct {
 		SubmitTestEvent struct {
 			action
@@ -57,42 +53,41 @@ type eventService struct {
 	}
 }
 
-func (s *Service) getEventService(*request) (any, error) {
-	_, retry := s.events.snapshot()
+func getEventService(r *Request) (any, error) {
+	_, retry := r.events.Snapshot()
 	body := eventService{
-		resource:                      newResource(eventServiceType, eventServicePath, "Event service"),
+		Common:                        r.Common("Event service"),
 		Status:                        statusOK,
 		ServiceEnabled:                true,
 		DeliveryRetryAttempts:         retry.Attempts,
 		DeliveryRetryIntervalSeconds:  retry.IntervalSeconds,
 		EventFormatTypes:              []string{"Event"},
-		EventTypesForSubscription:     eventTypes,
+		EventTypesForSubscription:     events.Types,
 		RegistryPrefixes:              eventRegistries,
 		ResourceTypes:                 eventResourceTypes,
 		OriginResourcesSupported:      true,
 		SubordinateResourcesSupported: true,
-		ServerSentEventURI:            eventStreamPath,
-		Subscriptions:                 link{subscriptionsPath},
+		ServerSentEventURI:            r.uriOf(eventStreamPath),
 	}
-	body.Actions.SubmitTestEvent.Target = testEventPath
-	body.Actions.SubmitTestEvent.EventTypes = eventTypes
+	body.Actions.SubmitTestEvent.Target = r.URI("Actions/EventService.SubmitTestEvent")
+	body.Actions.SubmitTestEvent.EventTypes = events.Types
 	return body, nil
 }
 
-func (s *Service) patchEventService(r *request) (any, error) {
+func patchEventService(r *Request) (any, error) {
 	var in struct{ DeliveryRetryAttempts, DeliveryRetryIntervalSeconds *int }
-	if err := s.decode(r, &in); err != nil {
+	if err := r.Decode(&in); err != nil {
 		return nil, err
 	}
-	var bad problems
-	bad.add(r.between("DeliveryRetryAttempts", in.DeliveryRetryAttempts, 0, 100))
-	bad.add(r.between("DeliveryRetryIntervalSeconds", in.DeliveryRetryIntervalSeconds, 1, 3600))
-	if err := bad.err(); err != nil {
+	var bad odata.Problems
+	bad.Add(r.Between("DeliveryRetryAttempts", in.DeliveryRetryAttempts, 0, 100))
+	bad.Add(r.Between("DeliveryRetryIntervalSeconds", in.DeliveryRetryIntervalSeconds, 1, 3600))
+	if err := bad.Err(); err != nil {
 		return nil, err
 	}
-	_, retry := s.events.snapshot()
-	r.summary = "set event retries"
-	return nil, s.events.setRetry(retrySettings{
+	_, retry := r.events.Snapshot()
+	r.Summary = "set event retries"
+	return nil, r.events.SetRetry(events.Retry{
 		Attempts:        valueOr(in.DeliveryRetryAttempts, retry.Attempts),
 		IntervalSeconds: valueOr(in.DeliveryRetryIntervalSeconds, retry.IntervalSeconds),
 	})
@@ -113,46 +108,70 @@ type testEvent struct {
 
 var messageIDSyntax = regexp.MustCompile(`^[A-Za-z0-9]+\.\d+\.\d+\.[A-Za-z0-9.]+$`)
 
-func (t *testEvent) check(r *request) error {
-	var bad problems
-	if len(r.body) > maxTestEventBytes {
-		bad.add(msgTooLarge.with().because("a test event holds at most " + strconv.Itoa(maxTestEventBytes) + " bytes"))
-	}
+func (t *testEvent) check(r *Request) error {
+	var bad odata.Problems
+	bad.Add(r.BodyAtMost("a test event", maxTestEventBytes))
 	if !messageIDSyntax.MatchString(t.MessageID) {
-		bad.add(r.badFormat("MessageId", t.MessageID).because("give one like " + resourceEventPrefix + "TestMessage"))
+		bad.Add(r.BadFormat("MessageId", t.MessageID).Because("give one like " + resourceEventPrefix + "TestMessage"))
 	}
 	if _, err := time.Parse(time.RFC3339, t.EventTimestamp); err != nil && t.EventTimestamp != "" {
-		bad.add(r.badFormat("EventTimestamp", t.EventTimestamp).because("give one like 2026-01-31T12:00:00Z"))
+		bad.Add(r.BadFormat("EventTimestamp", t.EventTimestamp).Because("give one like 2026-01-31T12:00:00Z"))
 	}
-	bad.add(r.oneOf("EventType", t.EventType, eventTypes...))
-	bad.add(r.oneOf("MessageSeverity", t.MessageSeverity, severities...))
-	bad.add(r.oneOf("Severity", t.Severity, severities...))
-	return bad.err()
+	bad.Add(r.OneOf("EventType", t.EventType, events.Types...))
+	bad.Add(r.OneOf("MessageSeverity", t.MessageSeverity, severities...))
+	bad.Add(r.OneOf("Severity", t.Severity, severities...))
+	return bad.Err()
 }
 
-func (s *Service) submitTestEvent(r *request) (any, error) {
+func submitTestEvent(r *Request) (any, error) {
 	var in testEvent
-	if err := s.decode(r, &in); err != nil {
+	if err := r.Decode(&in); err != nil {
 		return nil, err
 	}
 	if err := in.check(r); err != nil {
 		return nil, err
 	}
-	e := &event{
-		kind: valueOr(in.EventType, eventOther), messageID: in.MessageID, text: in.Message, args: in.MessageArgs,
-		severity: valueOr(in.MessageSeverity, valueOr(in.Severity, severityOK)), origin: in.OriginOfCondition, given: &in,
+	severity := valueOr(in.MessageSeverity, valueOr(in.Severity, odata.SeverityOK))
+	e := &events.Event{
+		Type: valueOr(in.EventType, events.Other), Message: odata.NewMessage(in.MessageID, severity, in.Message, in.MessageArgs...),
+		Origin: in.OriginOfCondition, GivenID: in.EventID, GivenTime: in.EventTimestamp, GroupID: in.EventGroupID,
 	}
-	if e.origin != "" {
+	if e.Origin != "" {
 		// An origin that is not known to be its own is hidden from a limited account.
-		e.systems = []string{"none"}
-		if target, err := s.lookUp(r, e.origin); err == nil && target.machine != nil {
-			e.systems = []string{target.machine.UUID}
-			if target.endpoint.path == systemPath {
-				e.origin, e.originType = fill(systemPath, target.machine.UUID), "ComputerSystem"
+		e.Systems = []string{"none"}
+		if target, err := r.lookUp(e.Origin); err == nil && target.Machine != nil {
+			e.Systems = []string{target.Machine.UUID}
+			if target.route.Path == SystemPath {
+				e.Origin, e.OriginType = r.uriOf(SystemPath, target.Machine.UUID), "ComputerSystem"
 			}
 		}
 	}
-	r.summary = "test event " + shorten(in.MessageID)
-	s.events.publish(e)
+	r.Summary = "test event " + odata.Shorten(in.MessageID)
+	r.events.Publish(e)
 	return nil, nil
+}
+
+// streamEvents serves server-sent events. The stream belongs to the account,
+// so it outlives the session that opened it, as Redfish requires. A new password
+// ends it, since the old one may have been stolen.
+func streamEvents(r *Request) (any, error) {
+	const mediaEventStream = "text/event-stream"
+	if err := r.CheckAccept(mediaEventStream); err != nil {
+		return nil, err
+	}
+	header := r.Writer.Header()
+	if r.Method == http.MethodHead {
+		header.Set("Content-Type", mediaEventStream)
+		return odata.Streamed{}, nil
+	}
+	resume, _ := strconv.ParseInt(r.Header.Get("Last-Event-ID"), 10, 64) // any other id is not ours
+	spec := events.Spec{ID: randomID(), Owner: r.caller.ID}
+	sub, err := r.events.Add(spec, events.Delivery{Context: randomID()}, r.subscriptionLimit(), resume)
+	if err != nil {
+		return nil, err
+	}
+	header.Set("Content-Type", mediaEventStream+";charset=utf-8")
+	header.Set("X-Accel-Buffering", "no")
+	r.events.Stream(r.Writer, r.Request.Request, sub)
+	return odata.Streamed{}, nil
 }

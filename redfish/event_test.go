@@ -95,7 +95,7 @@ func TestStreamResumes(t *testing.T) {
 }
 
 func TestLimitedAccountHearsOnlyOfItsSystems(t *testing.T) {
-	g := startGuarded(t, redfish.Options{SkipFirmwareDownload: true})
+	g := startGuarded(t, redfish.Options{Profile: redfish.Profile{SkipFirmwareDownload: true}})
 	g.addAccount("limited", "Operator", onlySim0)
 	stream, _ := openStream(g.as("limited"))
 	destination, posted := startDestination(t, nil)

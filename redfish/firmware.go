@@ -2,36 +2,30 @@ package redfish
 
 import (
 	"cmp"
-	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const (
-	firmwareListPath = updateServicePath + "/FirmwareInventory"
-	firmwarePath     = firmwareListPath + "/{firmware}"
-
-	firmwareListType odataType = "#SoftwareInventoryCollection.SoftwareInventoryCollection"
-	firmwareType     odataType = "#SoftwareInventory.v1_13_0.SoftwareInventory"
-)
+const firmwareSchema = "SoftwareInventory.v1_13_0"
 
 // A firmwareComponent is a part of a machine that has a simulated version.
 type firmwareComponent struct {
 	// id is also its name in Machine.Versions.
 	id string
-	// owner is the route of the resource that reports the version.
-	owner string
+	// owner is the path of the resource that reports the version.
+	owner Path
 	// atBoot components change version when the system next boots.
 	atBoot bool
 }
 
 var (
-	biosFirmware = firmwareComponent{"BIOS", systemPath, true}
-	bmcFirmware  = firmwareComponent{"BMC", managerPath, false}
-	nicFirmware  = firmwareComponent{"NIC", systemPath, true}
+	biosFirmware = firmwareComponent{"BIOS", SystemPath, true}
+	bmcFirmware  = firmwareComponent{"BMC", ManagerPath, false}
+	nicFirmware  = firmwareComponent{"NIC", SystemPath, true}
 
 	firmwareComponents = []firmwareComponent{biosFirmware, bmcFirmware, nicFirmware}
 )
@@ -56,14 +50,16 @@ func nextVersion(version string) string {
 	return parts[1] + strconv.Itoa(minor+1) + parts[3]
 }
 
-func (s *Service) firmwareFamily() family {
-	return family{
-		types: []odataType{firmwareListType, firmwareType},
-		routes: []route{
-			{http.MethodGet, firmwareListPath, login, s.listFirmware},
-			{http.MethodGet, firmwarePath, login, s.getFirmware},
+var firmwarePath = RootPath.Sub("UpdateService/FirmwareInventory/{firmware}")
+
+func init() {
+	register(FeaturesFull, []Resource{
+		{
+			Path: RootPath.Sub("UpdateService/FirmwareInventory"), Schema: "SoftwareInventoryCollection", Linked: true,
+			Get: Allow(login, with(visibleMachines, listFirmware)),
 		},
-	}
+		{Path: firmwarePath, Schema: firmwareSchema, Get: Allow(login, with(findFirmware, getFirmware))},
+	})
 }
 
 // firmware is one component of one machine.
@@ -72,35 +68,32 @@ type firmware struct {
 	machine *vm.Machine
 }
 
-func (f firmware) uri() string { return firmwareListPath + "/" + f.id + "-" + f.machine.UUID }
+// key is its Id in the inventory.
+func (f firmware) key() string { return f.id + "-" + f.machine.UUID }
 
-func (s *Service) listFirmware(r *request) (any, error) {
-	machines, err := s.visibleMachines(r)
-	if err != nil {
-		return nil, err
-	}
+func listFirmware(r *Request, machines []*vm.Machine) (any, error) {
 	var members []link
 	for _, m := range machines {
 		for _, c := range firmwareComponents {
-			members = append(members, link{firmware{c, m}.uri()})
+			members = append(members, link{r.URI(firmware{c, m}.key())})
 		}
 	}
-	return newCollection(firmwareListType, firmwareListPath, "Firmware inventory", members), nil
+	return newCollection(r, "Firmware inventory", members), nil
 }
 
-func (s *Service) findFirmware(r *request) (firmware, error) {
-	id, system, _ := strings.Cut(r.param("firmware"), "-")
+func findFirmware(r *Request) (firmware, error) {
+	id, system, _ := strings.Cut(r.Param("firmware"), "-")
 	for _, c := range firmwareComponents {
 		if c.id == id {
-			m, err := s.findMachine(r, system)
+			m, err := r.findMachine(system, r.profile.SystemID)
 			return firmware{c, m}, err
 		}
 	}
-	return firmware{}, r.notFound()
+	return firmware{}, r.NotFound()
 }
 
 type firmwareResource struct {
-	resource
+	Common
 	Status                status
 	Manufacturer          string
 	SoftwareID            string `json:"SoftwareId"`
@@ -110,20 +103,16 @@ type firmwareResource struct {
 	RelatedItem           []link
 }
 
-func (s *Service) getFirmware(r *request) (any, error) {
-	f, err := s.findFirmware(r)
-	if err != nil {
-		return nil, err
-	}
-	r.machine = f.machine
+func getFirmware(r *Request, f firmware) (any, error) {
+	r.Machine = f.machine
 	return firmwareResource{
-		resource:              newResource(firmwareType, f.uri(), f.id+" firmware of "+f.machine.Name),
+		Common:                odata.NewCommon(firmwareSchema, r.uriOf(firmwarePath, f.key()), f.id+" firmware of "+f.machine.Name),
 		Status:                statusOK,
-		Manufacturer:          s.manufacturer(),
+		Manufacturer:          r.profile.manufacturer(),
 		SoftwareID:            f.id,
 		Version:               firmwareVersion(f.machine, f.firmwareComponent),
 		Updateable:            true,
 		ResetRequiredOnUpdate: f.atBoot,
-		RelatedItem:           s.linksTo(f.owner, f.machine.UUID),
+		RelatedItem:           r.linksTo(f.owner, f.machine.UUID),
 	}, nil
 }

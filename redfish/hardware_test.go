@@ -100,7 +100,7 @@ func TestNICsWithOneMACHaveTheirOwnURIs(t *testing.T) {
 }
 
 func TestASharedChassisTellsCopiedMachinesApart(t *testing.T) {
-	b := serveDomains(t, redfish.Options{Chassis: []redfish.Chassis{{ID: "rack", Name: "Rack"}}}, "kvm", sharedMAC, "a", "b")
+	b := serveDomains(t, redfish.Options{Profile: redfish.Profile{Chassis: []redfish.Chassis{{ID: "rack", Name: "Rack"}}}}, "kvm", sharedMAC, "a", "b")
 	interfaces := map[string]bool{}
 	for _, adapter := range b.Get("/redfish/v1/Chassis/rack/NetworkAdapters").Members() {
 		interfaces[b.Get(adapter+"/NetworkDeviceFunctions/1").Text("Links/EthernetInterfaces/0/@odata.id")] = true

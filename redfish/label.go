@@ -5,7 +5,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
+
+// maxTextLength bounds a name or a tag that a client sets.
+const maxTextLength = 255
 
 // Keys of vm.Machine.Settings. They are stored, so they never change. Those of
 // a chassis or a drive have a prefix.
@@ -20,9 +25,9 @@ type indicator struct {
 	LocationIndicatorActive bool
 }
 
-// indicator returns the light of a system or chassis, given what a client set.
-func (s *Service) indicator(uuid, stored string) indicator {
-	return newIndicator(cmp.Or(stored, s.opts.Indicators[uuid], s.opts.DefaultIndicator))
+// indicatorOf returns the light of a system or chassis, given what a client set.
+func indicatorOf(r *Request, uuid, stored string) indicator {
+	return newIndicator(cmp.Or(stored, r.profile.Indicators[uuid], r.profile.DefaultIndicator))
 }
 
 func newIndicator(state string) indicator { return indicator{state, state != "Off"} }
@@ -31,16 +36,16 @@ func newIndicator(state string) indicator { return indicator{state, state != "Of
 type labelPatch struct {
 	IndicatorLED            *string
 	LocationIndicatorActive *bool
-	AssetTag                nullable[string]
+	AssetTag                odata.Nullable[string]
 }
 
 // settings checks the patch, and returns it as settings whose keys have a prefix.
-func (p labelPatch) settings(r *request, prefix string, bad *problems) map[string]string {
+func (p labelPatch) settings(r *Request, prefix string, bad *odata.Problems) map[string]string {
 	settings := map[string]string{}
-	bad.add(r.oneOf("IndicatorLED", p.IndicatorLED, indicatorStates...))
+	bad.Add(r.OneOf("IndicatorLED", p.IndicatorLED, indicatorStates...))
 	switch led, active := p.IndicatorLED, p.LocationIndicatorActive; {
 	case led != nil && active != nil && *active != (*led != "Off"):
-		bad.add(msgPropertyConflict.with("IndicatorLED", "LocationIndicatorActive").at("IndicatorLED"))
+		bad.Add(odata.PropertyValueConflict.With("IndicatorLED", "LocationIndicatorActive").At("IndicatorLED"))
 	case led != nil:
 		settings[prefix+settingIndicator] = *led
 	case active != nil && *active:
@@ -48,21 +53,21 @@ func (p labelPatch) settings(r *request, prefix string, bad *problems) map[strin
 	case active != nil:
 		settings[prefix+settingIndicator] = "Off"
 	}
-	if p.AssetTag.present {
-		bad.add(r.checkText("AssetTag", p.AssetTag.value, maxTextLength))
-		settings[prefix+settingAssetTag] = p.AssetTag.value
+	if p.AssetTag.Present {
+		bad.Add(r.CheckText("AssetTag", p.AssetTag.Value, maxTextLength))
+		settings[prefix+settingAssetTag] = p.AssetTag.Value
 	}
 	return settings
 }
 
 // decodeLabels reads a PATCH that can change nothing but labels.
-func (s *Service) decodeLabels(r *request, prefix string) (map[string]string, error) {
+func decodeLabels(r *Request, prefix string) (map[string]string, error) {
 	var body labelPatch
-	if err := s.decode(r, &body); err != nil {
+	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
-	var bad problems
+	var bad odata.Problems
 	settings := body.settings(r, prefix, &bad)
-	r.summary = strings.Join(slices.Sorted(maps.Keys(settings)), ", ")
-	return settings, bad.err()
+	r.Summary = strings.Join(slices.Sorted(maps.Keys(settings)), ", ")
+	return settings, bad.Err()
 }

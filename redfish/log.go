@@ -1,57 +1,51 @@
 package redfish
 
 import (
-	"net/http"
 	"sync"
+
+	"github.com/vino-bmc/vino-bmc/redfish/internal/events"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
 const (
-	logServicesPath = systemPath + "/LogServices"
-	logServicePath  = logServicesPath + "/EventLog"
-	logEntriesPath  = logServicePath + "/Entries"
-	logEntryPath    = logEntriesPath + "/{entry}"
-	clearLogPath    = logServicePath + "/Actions/LogService.ClearLog"
-
-	logServicesType odataType = "#LogServiceCollection.LogServiceCollection"
-	logServiceType  odataType = "#LogService.v1_9_0.LogService"
-	logEntriesType  odataType = "#LogEntryCollection.LogEntryCollection"
-	logEntryType    odataType = "#LogEntry.v1_21_0.LogEntry"
+	logEntrySchema = "LogEntry.v1_21_0"
 
 	maxLogEntries = 100
 )
 
-func (s *Service) logFamily() family {
-	return family{
-		types: []odataType{logServicesType, logServiceType, logEntriesType, logEntryType},
-		routes: []route{
-			{http.MethodGet, logServicesPath, login, s.listLogServices},
-			{http.MethodGet, logServicePath, login, s.getLogService},
-			{http.MethodGet, logEntriesPath, login, s.listLogEntries},
-			{http.MethodGet, logEntryPath, login, s.getLogEntry},
-			{http.MethodPost, clearLogPath, configureComponents, s.clearLog},
-		},
-	}
+var logEntryPath = SystemPath.Sub("LogServices/EventLog/Entries/{entry}")
+
+func init() {
+	log := SystemPath.Sub("LogServices/EventLog")
+	register(FeaturesFull, []Resource{
+		{Path: SystemPath.Sub("LogServices"), Schema: "LogServiceCollection", Linked: true, Get: Allow(login, listLogServices)},
+		{Path: log, Schema: "LogService.v1_9_0", Get: Allow(login, getLogService)},
+		{Path: log.Sub("Entries"), Schema: "LogEntryCollection", Linked: true, Get: Allow(login, listLogEntries)},
+		{Path: logEntryPath, Schema: logEntrySchema, Get: Allow(login, getLogEntry)},
+		{Path: log.Sub("Actions/LogService.ClearLog"), Post: Allow(configureComponents, clearLog)},
+	})
 }
 
 // systemLogs holds each system's latest events. One to which nothing has
 // happened costs nothing.
 type systemLogs struct {
 	mu     sync.Mutex
-	events map[string][]*event
+	events map[string][]*events.Event
 }
 
-func (l *systemLogs) record(e *event) {
-	uuid := e.systems[0]
-	if e.kind == eventRemoved {
+func (l *systemLogs) record(e *events.Event) {
+	uuid := e.Systems[0]
+	if e.Type == events.Removed {
 		l.clear(uuid)
 		return
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.events == nil {
-		l.events = map[string][]*event{}
+		l.events = map[string][]*events.Event{}
 	}
-	l.events[uuid] = appendBounded(l.events[uuid], e, maxLogEntries)
+	all := append(l.events[uuid], e)
+	l.events[uuid] = all[max(0, len(all)-maxLogEntries):]
 }
 
 func (l *systemLogs) clear(uuid string) {
@@ -61,48 +55,44 @@ func (l *systemLogs) clear(uuid string) {
 }
 
 // of returns a system's events, oldest first.
-func (l *systemLogs) of(uuid string) []*event {
+func (l *systemLogs) of(uuid string) []*events.Event {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.events[uuid]
 }
 
-func (s *Service) listLogServices(r *request) (any, error) {
-	id := r.machine.UUID
-	return newCollection(logServicesType, fill(logServicesPath, id), "Log services", []link{{fill(logServicePath, id)}}), nil
+func listLogServices(r *Request) (any, error) {
+	return newCollection(r, "Log services", []link{{r.URI("EventLog")}}), nil
 }
 
 type logService struct {
-	resource
+	Common
 	Status             status
 	ServiceEnabled     bool
 	LogEntryType       string
 	MaxNumberOfRecords int
 	OverWritePolicy    string
 	Persistency        bool
-	Entries            link
 	Actions            struct {
 		ClearLog action `json:"#LogService.ClearLog"`
 	}
 }
 
-func (s *Service) getLogService(r *request) (any, error) {
-	id := r.machine.UUID
+func getLogService(r *Request) (any, error) {
 	body := logService{
-		resource:           newResource(logServiceType, fill(logServicePath, id), "Event log"),
+		Common:             r.Common("Event log"),
 		Status:             statusOK,
 		ServiceEnabled:     true,
 		LogEntryType:       "Event",
 		MaxNumberOfRecords: maxLogEntries,
 		OverWritePolicy:    "WrapsWhenFull",
-		Entries:            link{fill(logEntriesPath, id)},
 	}
-	body.Actions.ClearLog.Target = fill(clearLogPath, id)
+	body.Actions.ClearLog.Target = r.URI("Actions/LogService.ClearLog")
 	return body, nil
 }
 
 type logEntry struct {
-	resource
+	Common
 	EntryType   string
 	Created     string
 	EventID     string `json:"EventId"`
@@ -113,39 +103,39 @@ type logEntry struct {
 	Links       struct{ OriginOfCondition link }
 }
 
-func newLogEntry(e *event) logEntry {
+func newLogEntry(r *Request, e *events.Event) logEntry {
 	entry := logEntry{
-		resource:  newResource(logEntryType, fill(logEntryPath, e.systems[0], e.idText()), "Log entry"),
-		EntryType: "Event", Created: e.when(), EventID: e.idText(),
-		Severity: e.severity, Message: e.text, MessageID: e.messageID, MessageArgs: e.args,
+		Common:    odata.NewCommon(logEntrySchema, r.uriOf(logEntryPath, e.Systems[0], e.ID()), "Log entry"),
+		EntryType: "Event", Created: e.Time(), EventID: e.ID(),
+		Severity: e.Message.Severity, Message: e.Message.Message, MessageID: e.Message.ID, MessageArgs: e.Message.MessageArgs,
 	}
-	entry.Links.OriginOfCondition = link{e.origin}
+	entry.Links.OriginOfCondition = link{e.Origin}
 	return entry
 }
 
 // listLogEntries holds whole entries, as the schema asks.
-func (s *Service) listLogEntries(r *request) (any, error) {
+func listLogEntries(r *Request) (any, error) {
 	var entries []logEntry
-	for _, e := range s.logs.of(r.machine.UUID) {
-		entries = append(entries, newLogEntry(e))
+	for _, e := range r.logs.of(r.Machine.UUID) {
+		entries = append(entries, newLogEntry(r, e))
 	}
-	return newCollection(logEntriesType, fill(logEntriesPath, r.machine.UUID), "Log entries", entries), nil
+	return newCollection(r, "Log entries", entries), nil
 }
 
-func (s *Service) getLogEntry(r *request) (any, error) {
-	for _, e := range s.logs.of(r.machine.UUID) {
-		if e.idText() == r.param("entry") {
-			return newLogEntry(e), nil
+func getLogEntry(r *Request) (any, error) {
+	for _, e := range r.logs.of(r.Machine.UUID) {
+		if e.ID() == r.Param("entry") {
+			return newLogEntry(r, e), nil
 		}
 	}
-	return nil, r.notFound()
+	return nil, r.NotFound()
 }
 
-func (s *Service) clearLog(r *request) (any, error) {
-	if err := s.decode(r, &struct{}{}); err != nil {
+func clearLog(r *Request) (any, error) {
+	if err := r.Decode(&struct{}{}); err != nil {
 		return nil, err
 	}
-	r.summary = "clear the log"
-	s.logs.clear(r.machine.UUID)
+	r.Summary = "clear the log"
+	r.logs.clear(r.Machine.UUID)
 	return nil, nil
 }

@@ -2,40 +2,34 @@ package redfish
 
 import (
 	"encoding/json"
-	"net/http"
 	"regexp"
 	"strconv"
 	"time"
 
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 const (
-	managerResetPath = managerPath + "/Actions/Manager.Reset"
-
-	managersType odataType = "#ManagerCollection.ManagerCollection"
-	managerType  odataType = "#Manager.v1_24_0.Manager"
-
 	settingClockSkew   = "clock-skew-ms" // how far the manager's clock is ahead of the host's
 	settingClockOffset = "clock-offset"  // "+02:00", or "Z"
 	settingLastReset   = "manager-reset"
 )
 
-func (s *Service) managerFamily() family {
-	return family{
-		needs: FeaturesVirtualMedia,
-		types: []odataType{managersType, managerType},
-		routes: []route{
-			{http.MethodGet, managersPath, login, s.listManagers},
-			{http.MethodGet, managerPath, login, s.getManager},
-			{http.MethodPatch, managerPath, configureManager, s.patchManager},
-			{http.MethodPost, managerResetPath, configureManager, s.resetManager},
+func init() {
+	register(FeaturesVirtualMedia, []Resource{
+		{Path: RootPath.Sub("Managers"), Schema: "ManagerCollection", Linked: true, Get: Allow(login, with(visibleMachines, listManagers))},
+		{
+			Path: ManagerPath, Schema: "Manager.v1_24_0",
+			Get:   Allow(login, getManager),
+			Patch: Allow(configureManager, patchManager),
 		},
-	}
+		{Path: ManagerPath.Sub("Actions/Manager.Reset"), Post: Allow(configureManager, resetManager)},
+	})
 }
 
 type manager struct {
-	resource
+	Common
 	UUID                  string
 	ServiceEntryPointUUID string
 	ManagerType           string
@@ -48,9 +42,8 @@ type manager struct {
 	DateTimeLocalOffset   string
 	LastResetTime         string `json:",omitempty"`
 
-	NetworkProtocol link `json:",omitzero"`
-	VirtualMedia    link `json:",omitzero"`
-	Links           struct {
+	VirtualMedia link `json:",omitzero"`
+	Links        struct {
 		ManagerForServers []link
 		ManagerForChassis []link
 	}
@@ -59,34 +52,28 @@ type manager struct {
 	}
 }
 
-// etag leaves the clock out, or no If-Match would outlive a second.
-func (m manager) etag([]byte) string {
+// ETag leaves the clock out, or no If-Match would outlive a second.
+func (m manager) ETag([]byte) string {
 	m.DateTime = ""
 	body, _ := json.Marshal(m) // it has just been encoded
-	return "W/" + etagOf(body)
+	return "W/" + odata.ETagOf(body)
 }
 
 var managerResetTypes = []string{"GracefulRestart", "ForceRestart"}
 
-func managerURI(m *vm.Machine) string { return managersPath + "/" + m.UUID }
-
-func (s *Service) listManagers(r *request) (any, error) {
-	machines, err := s.visibleMachines(r)
-	if err != nil {
-		return nil, err
-	}
-	return newCollection(managersType, managersPath, "Managers", linkEach(machines, managerURI)), nil
+func listManagers(r *Request, machines []*vm.Machine) (any, error) {
+	return newCollection(r, "Managers", r.linkMachines(ManagerPath, machines)), nil
 }
 
-func (s *Service) getManager(r *request) (any, error) {
-	m := r.machine
+func getManager(r *Request) (any, error) {
+	m := r.Machine
 	now := managerTime(m)
 	mgr := manager{
-		resource:              newResource(managerType, r.uri(), m.Name+"-Manager"),
+		Common:                r.Common(m.Name + "-Manager"),
 		UUID:                  m.UUID,
-		ServiceEntryPointUUID: s.opts.UUID,
+		ServiceEntryPointUUID: r.opts.UUID,
 		ManagerType:           "BMC",
-		Manufacturer:          s.manufacturer(),
+		Manufacturer:          r.profile.manufacturer(),
 		Model:                 product,
 		FirmwareVersion:       firmwareVersion(m, bmcFirmware),
 		PowerState:            vm.PowerOn,
@@ -94,13 +81,12 @@ func (s *Service) getManager(r *request) (any, error) {
 		DateTime:              formatManagerTime(m, now),
 		DateTimeLocalOffset:   now.Format(offsetLayout),
 		LastResetTime:         m.Settings[settingLastReset],
-		NetworkProtocol:       s.linkTo(networkProtocolPath, m.UUID),
 		// Older Ironic looks for media only here.
-		VirtualMedia: s.linkTo(systemPath+"/VirtualMedia", m.UUID),
+		VirtualMedia: r.linkTo(SystemPath.Sub("VirtualMedia"), m.UUID),
 	}
-	mgr.Links.ManagerForServers = []link{{systemURI(m)}}
-	mgr.Links.ManagerForChassis = s.chassisOf(m)
-	mgr.Actions.Reset = resetAction{action{fill(managerResetPath, m.UUID)}, managerResetTypes}
+	mgr.Links.ManagerForServers = r.linksTo(SystemPath, m.UUID)
+	mgr.Links.ManagerForChassis = chassisOf(r, m)
+	mgr.Actions.Reset = resetAction{action{r.URI("Actions/Manager.Reset")}, managerResetTypes}
 	return mgr, nil
 }
 
@@ -127,55 +113,50 @@ func formatManagerTime(m *vm.Machine, t time.Time) string {
 
 var trailingOffset = regexp.MustCompile(`(Z|[-+][01]\d:[0-5]\d)$`)
 
-func (s *Service) patchManager(r *request) (any, error) {
+func patchManager(r *Request) (any, error) {
 	var body struct{ DateTime, DateTimeLocalOffset *string }
-	if err := s.decode(r, &body); err != nil {
+	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
-	var bad problems
+	var bad odata.Problems
 	settings := map[string]string{}
 	if body.DateTime != nil {
 		t, err := time.Parse(time.RFC3339, *body.DateTime)
 		offset := trailingOffset.FindString(*body.DateTime)
 		switch {
 		case err != nil || offset == "":
-			bad.add(r.badFormat("DateTime", *body.DateTime).because("write it like 2030-01-31T12:00:00+00:00"))
+			bad.Add(r.BadFormat("DateTime", *body.DateTime).Because("write it like 2030-01-31T12:00:00+00:00"))
 		case t.Year() < 1970 || t.Year() > 9000:
-			bad.add(r.outOfRange("DateTime", *body.DateTime).because("the year is from 1970 to 9000"))
+			bad.Add(r.OutOfRange("DateTime", *body.DateTime).Because("the year is from 1970 to 9000"))
 		}
 		settings[settingClockSkew] = strconv.FormatInt(t.UnixMilli()-time.Now().UnixMilli(), 10)
 		settings[settingClockOffset] = offset
 	}
 	if offset := body.DateTimeLocalOffset; offset != nil {
 		if !offsetSyntax.MatchString(*offset) {
-			bad.add(r.badFormat("DateTimeLocalOffset", *offset).because("write it like +02:00"))
+			bad.Add(r.BadFormat("DateTimeLocalOffset", *offset).Because("write it like +02:00"))
 		}
 		if *offset != "+00:00" || settings[settingClockOffset] != "Z" {
 			settings[settingClockOffset] = *offset
 		}
 	}
-	if err := bad.err(); err != nil {
+	if err := bad.Err(); err != nil {
 		return nil, err
 	}
-	r.summary = "set the clock"
-	return nil, s.store(r, settings)
+	r.Summary = "set the clock"
+	return nil, r.store(settings)
 }
 
 // resetManager only notes the time. One process serves every manager, and the
 // others' clients must not notice.
-func (s *Service) resetManager(r *request) (any, error) {
+func resetManager(r *Request) (any, error) {
 	var body struct{ ResetType *string }
-	if err := s.decode(r, &body); err != nil {
+	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
-	if p := r.oneOf("ResetType", body.ResetType, managerResetTypes...); p != nil {
+	if p := r.OneOf("ResetType", body.ResetType, managerResetTypes...); p != nil {
 		return nil, p
 	}
-	r.summary = "reset the manager"
-	return nil, s.store(r, map[string]string{settingLastReset: formatManagerTime(r.machine, managerTime(r.machine))})
-}
-
-// store merges values into the settings of the request's machine.
-func (s *Service) store(r *request, settings map[string]string) error {
-	return s.machines.Update(r.Context(), r.machine.UUID, vm.Change{Settings: settings})
+	r.Summary = "reset the manager"
+	return nil, r.store(map[string]string{settingLastReset: formatManagerTime(r.Machine, managerTime(r.Machine))})
 }

@@ -1,37 +1,26 @@
 package redfish
 
-import "net/http"
+const memoryID = "DIMM0"
 
-const (
-	memoryListPath = systemPath + "/Memory"
-	memoryID       = "DIMM0"
-
-	memoryListType odataType = "#MemoryCollection.MemoryCollection"
-	memoryType     odataType = "#Memory.v1_23_0.Memory"
-)
-
-// memoryFamily shows all of a machine's memory as one module.
-func (s *Service) memoryFamily() family {
-	return family{
-		types: []odataType{memoryListType, memoryType},
-		routes: []route{
-			{http.MethodGet, memoryListPath, login, s.listMemory},
-			{http.MethodGet, memoryListPath + "/" + memoryID, login, s.getMemory},
-		},
-	}
+// All of a machine's memory is shown as one module.
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: SystemPath.Sub("Memory"), Schema: "MemoryCollection", Linked: true, Get: Allow(login, listMemory)},
+		{Path: SystemPath.Sub("Memory/" + memoryID), Schema: "Memory.v1_23_0", Get: Allow(login, getMemory)},
+	})
 }
 
 type memory struct {
-	resource
+	Common
 	MemoryType  string
 	CapacityMiB int64
 	Status      status
 }
 
-func (s *Service) listMemory(r *request) (any, error) {
-	return newCollection(memoryListType, r.uri(), "Memory", []link{{r.uri(memoryID)}}), nil
+func listMemory(r *Request) (any, error) {
+	return newCollection(r, "Memory", []link{{r.URI(memoryID)}}), nil
 }
 
-func (s *Service) getMemory(r *request) (any, error) {
-	return memory{newResource(memoryType, r.uri(), "Memory"), "DRAM", r.machine.MemoryBytes >> 20, statusOK}, nil
+func getMemory(r *Request) (any, error) {
+	return memory{r.Common("Memory"), "DRAM", r.Machine.MemoryBytes >> 20, statusOK}, nil
 }

@@ -11,27 +11,24 @@ import (
 )
 
 const (
-	networkProtocolPath           = managerPath + "/NetworkProtocol"
-	networkProtocolType odataType = "#ManagerNetworkProtocol.v1_12_0.ManagerNetworkProtocol"
-
 	settingNTPEnabled = "ntp-enabled"
 	settingNTPServers = "ntp-servers" // separated by spaces
 
 	maxNTPServers = 8
 )
 
-func (s *Service) networkProtocolFamily() family {
-	return family{
-		types: []odataType{networkProtocolType},
-		routes: []route{
-			{http.MethodGet, networkProtocolPath, login, s.getNetworkProtocol},
-			{http.MethodPatch, networkProtocolPath, configureManager, s.patchNetworkProtocol},
+func init() {
+	register(FeaturesFull, []Resource{
+		{
+			Path: ManagerPath.Sub("NetworkProtocol"), Schema: "ManagerNetworkProtocol.v1_12_0", Linked: true,
+			Get:   Allow(login, getNetworkProtocol),
+			Patch: Allow(configureManager, patchNetworkProtocol),
 		},
-	}
+	})
 }
 
 type networkProtocol struct {
-	resource
+	Common
 	Status                  status
 	HTTP, HTTPS, IPMI, SSDP protocol
 	NTP                     struct {
@@ -46,8 +43,8 @@ type protocol struct {
 	Certificates    link `json:",omitzero"`
 }
 
-func (s *Service) getNetworkProtocol(r *request) (any, error) {
-	p := networkProtocol{resource: newResource(networkProtocolType, r.uri(), "Network protocols"), Status: statusOK}
+func getNetworkProtocol(r *Request) (any, error) {
+	p := networkProtocol{Common: r.Common("Network protocols"), Status: statusOK}
 	inUse := &p.HTTP
 	if r.TLS != nil {
 		inUse = &p.HTTPS
@@ -56,22 +53,22 @@ func (s *Service) getNetworkProtocol(r *request) (any, error) {
 	if addr, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
 		inUse.Port = addr.Port
 	}
-	p.HTTPS.Certificates = s.linkTo(networkProtocolPath+"/HTTPS/Certificates", r.machine.UUID)
-	p.NTP.ProtocolEnabled = r.machine.Settings[settingNTPEnabled] == "true"
-	p.NTP.NTPServers = append([]string{}, strings.Fields(r.machine.Settings[settingNTPServers])...)
+	p.HTTPS.Certificates = r.linkTo(httpsCertificatesPath, r.Machine.UUID)
+	p.NTP.ProtocolEnabled = r.Machine.Settings[settingNTPEnabled] == "true"
+	p.NTP.NTPServers = append([]string{}, strings.Fields(r.Machine.Settings[settingNTPServers])...)
 	return p, nil
 }
 
 var hostSyntax = regexp.MustCompile(`^[\w.:\[\]-]{1,253}$`)
 
-func (s *Service) patchNetworkProtocol(r *request) (any, error) {
+func patchNetworkProtocol(r *Request) (any, error) {
 	var body struct {
 		NTP struct {
 			ProtocolEnabled *bool
 			NTPServers      []json.RawMessage
 		}
 	}
-	if err := s.decode(r, &body); err != nil {
+	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
 	settings := map[string]string{}
@@ -80,8 +77,8 @@ func (s *Service) patchNetworkProtocol(r *request) (any, error) {
 	}
 	if body.NTP.NTPServers != nil {
 		const name = "NTP/NTPServers"
-		current := strings.Fields(r.machine.Settings[settingNTPServers])
-		servers, p := r.patchList(name, current, body.NTP.NTPServers, maxNTPServers)
+		current := strings.Fields(r.Machine.Settings[settingNTPServers])
+		servers, p := r.PatchList(name, current, body.NTP.NTPServers, maxNTPServers)
 		if p != nil {
 			return nil, p
 		}
@@ -89,11 +86,11 @@ func (s *Service) patchNetworkProtocol(r *request) (any, error) {
 		servers = slices.DeleteFunc(servers, func(server string) bool { return server == "" })
 		for _, server := range servers {
 			if !hostSyntax.MatchString(server) {
-				return nil, r.badFormat(name, server).because("give a host name or an address")
+				return nil, r.BadFormat(name, server).Because("give a host name or an address")
 			}
 		}
 		settings[settingNTPServers] = strings.Join(servers, " ")
 	}
-	r.summary = "set NTP"
-	return nil, s.store(r, settings)
+	r.Summary = "set NTP"
+	return nil, r.store(settings)
 }

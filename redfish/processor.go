@@ -2,27 +2,16 @@ package redfish
 
 import (
 	"cmp"
-	"net/http"
 	"strconv"
 
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const (
-	processorsPath = systemPath + "/Processors"
-
-	processorsType odataType = "#ProcessorCollection.ProcessorCollection"
-	processorType  odataType = "#Processor.v1_22_0.Processor"
-)
-
-func (s *Service) processorFamily() family {
-	return family{
-		types: []odataType{processorsType, processorType},
-		routes: []route{
-			{http.MethodGet, processorsPath, login, s.listProcessors},
-			{http.MethodGet, processorsPath + "/{processor}", login, s.getProcessor},
-		},
-	}
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: SystemPath.Sub("Processors"), Schema: "ProcessorCollection", Linked: true, Get: Allow(login, listProcessors)},
+		{Path: SystemPath.Sub("Processors/{processor}"), Schema: "Processor.v1_22_0", Get: Allow(login, getProcessor)},
+	})
 }
 
 // socket is a processor package with the threads that the guest starts with.
@@ -60,7 +49,7 @@ func summarizeProcessors(cpu vm.CPU) processorSummary {
 func processorModel(cpu vm.CPU) string { return cmp.Or(cpu.Model, "Virtual CPU") }
 
 type processor struct {
-	resource
+	Common
 	architecture
 	Socket                   string
 	ProcessorType            string
@@ -88,20 +77,20 @@ var architectures = map[string]architecture{
 	"mips64el": {"MIPS", "MIPS64"},
 }
 
-func (s *Service) listProcessors(r *request) (any, error) {
-	members := linkEach(sockets(r.machine.CPU), func(s socket) string { return r.uri(s.id) })
-	return newCollection(processorsType, r.uri(), "Processors", members), nil
+func listProcessors(r *Request) (any, error) {
+	members := linkEach(sockets(r.Machine.CPU), func(s socket) string { return r.URI(s.id) })
+	return newCollection(r, "Processors", members), nil
 }
 
-func (s *Service) getProcessor(r *request) (any, error) {
-	cpu := r.machine.CPU
+func getProcessor(r *Request) (any, error) {
+	cpu := r.Machine.CPU
 	p, err := pick(r, "processor", sockets(cpu), func(s socket) string { return s.id })
 	if err != nil {
 		return nil, err
 	}
 	return processor{
-		resource:      newResource(processorType, r.uri(), "Processor"),
-		architecture:  cmp.Or(architectures[r.machine.Arch], architecture{"OEM", "OEM"}),
+		Common:        r.Common("Processor"),
+		architecture:  cmp.Or(architectures[r.Machine.Arch], architecture{"OEM", "OEM"}),
 		Socket:        p.id,
 		ProcessorType: "CPU",
 		Manufacturer:  cpu.Vendor,

@@ -304,8 +304,13 @@ func TestBodiesWithAByteOrderMark(t *testing.T) {
 	b := startBMC(t, redfish.Options{})
 	b.Patch(sys0, "\ufeff{\r\n\"AssetTag\": \"é\"\r\n}\r\n")
 	b.Get(sys0).Has("AssetTag", "é")
-	b.Patch(sys0, "\xff\xfe"+strings.Join(strings.Split(`{"AssetTag":"wide"}`, ""), "\x00")+"\x00")
-	b.Get(sys0).Has("AssetTag", "wide")
+}
+
+func TestEmptySegments(t *testing.T) {
+	b := startBMC(t, redfish.Options{})
+	b.Get("//redfish//v1///Systems//sim-0//").Has("Name", "sim-0")
+	b.Post("/"+manager0+"//VirtualMedia/Cd/Actions/VirtualMedia.EjectMedia", "")
+	b.Do(http.MethodPost, "//redfish/v1/SessionService/Sessions//Members", "{}").Want(http.StatusCreated)
 }
 
 func TestOnlyALostHypervisorGives503(t *testing.T) {

@@ -1,33 +1,30 @@
 package redfish
 
 import (
-	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
 const (
-	registriesPath   = rootPath + "/Registries"
-	registryFilePath = registriesPath + "/{registry}"
-
-	registriesType        odataType = "#MessageRegistryFileCollection.MessageRegistryFileCollection"
-	registryFileType      odataType = "#MessageRegistryFile.v1_1_5.MessageRegistryFile"
-	messageRegistryType   odataType = "#MessageRegistry.v1_7_0.MessageRegistry"
-	attributeRegistryType odataType = "#AttributeRegistry.v1_4_0.AttributeRegistry"
+	messageRegistrySchema   = "MessageRegistry.v1_7_0"
+	attributeRegistrySchema = "AttributeRegistry.v1_4_0"
 
 	biosRegistryID = "BiosAttributeRegistry.v1_0_0"
 	language       = "en"
 )
 
-func (s *Service) registryFamily() family {
-	return family{
-		types: []odataType{registriesType, registryFileType, messageRegistryType, attributeRegistryType},
-		routes: []route{
-			{http.MethodGet, registriesPath, login, s.listRegistries},
-			{http.MethodGet, registryFilePath, login, s.getRegistryFile},
-			{http.MethodGet, registryFilePath + "/Registry", login, s.getRegistry},
+func init() {
+	list := RootPath.Sub("Registries")
+	register(FeaturesFull, []Resource{
+		{Path: list, Schema: "MessageRegistryFileCollection", Linked: true, Get: Allow(login, listRegistries)},
+		{Path: list.Sub("{registry}"), Schema: "MessageRegistryFile.v1_1_5", Get: Allow(login, with(findRegistry, getRegistryFile))},
+		{
+			Path: list.Sub("{registry}/Registry"), Embeds: []string{messageRegistrySchema, attributeRegistrySchema},
+			Get: Allow(login, with(findRegistry, getRegistry)),
 		},
-	}
+	})
 }
 
 // registry is a document that the service hosts. Ironic fetches each one, so
@@ -35,21 +32,21 @@ func (s *Service) registryFamily() family {
 type registry struct {
 	id string
 	// name is what messages and resources call it by.
-	name     string
-	document func() any
+	name    string
+	content func() any
 }
 
 var registries = []registry{
-	{"Base", strings.TrimSuffix(baseRegistryPrefix, "."), func() any { return baseRegistry() }},
+	{"Base", strings.TrimSuffix(odata.BaseRegistryPrefix, "."), func() any { return baseRegistry() }},
 	{biosRegistryID, biosRegistryID, func() any { return biosRegistry() }},
 }
 
-func findRegistry(r *request) (registry, error) {
+func findRegistry(r *Request) (registry, error) {
 	return pick(r, "registry", registries, func(reg registry) string { return reg.id })
 }
 
 type registryFile struct {
-	resource
+	Common
 	Registry  string
 	Languages []string
 	Location  []registryLocation
@@ -60,45 +57,33 @@ type registryLocation struct {
 	URI      string `json:"Uri"`
 }
 
-func (s *Service) listRegistries(r *request) (any, error) {
-	members := linkEach(registries, func(reg registry) string { return r.uri(reg.id) })
-	return newCollection(registriesType, r.uri(), "Registries", members), nil
+func listRegistries(r *Request) (any, error) {
+	members := linkEach(registries, func(reg registry) string { return r.URI(reg.id) })
+	return newCollection(r, "Registries", members), nil
 }
 
-func (s *Service) getRegistryFile(r *request) (any, error) {
-	reg, err := findRegistry(r)
-	if err != nil {
-		return nil, err
-	}
+func getRegistryFile(r *Request, reg registry) (any, error) {
 	return registryFile{
-		resource:  newResource(registryFileType, r.uri(), reg.id+" registry file"),
+		Common:    r.Common(reg.id + " registry file"),
 		Registry:  reg.name,
 		Languages: []string{language},
-		Location:  []registryLocation{{language, r.uri("Registry")}},
+		Location:  []registryLocation{{language, r.URI("Registry")}},
 	}, nil
 }
 
-func (s *Service) getRegistry(r *request) (any, error) {
-	reg, err := findRegistry(r)
-	if err != nil {
-		return nil, err
-	}
-	return reg.document(), nil
+func getRegistry(r *Request, reg registry) (any, error) {
+	return reg.content(), nil
 }
 
 // registryHeader starts a registry, which is a file and so has no @odata.id.
 type registryHeader struct {
-	Type                                    odataType `json:"@odata.type"`
-	ID                                      string    `json:"Id"`
-	Name                                    string
+	Common
 	Language, OwningEntity, RegistryVersion string
 }
 
-func newRegistryHeader(t odataType, id, name, version string) registryHeader {
-	return registryHeader{t, id, name, language, product, version}
+func newRegistryHeader(schema, id, name, version string) registryHeader {
+	return registryHeader{Common{Type: odata.TypeOf(schema), ID: id, Name: name}, language, product, version}
 }
-
-func (h registryHeader) odataType() odataType { return h.Type }
 
 type messageRegistry struct {
 	registryHeader
@@ -116,16 +101,16 @@ type messageEntry struct {
 
 func baseRegistry() messageRegistry {
 	reg := messageRegistry{
-		registryHeader: newRegistryHeader(messageRegistryType, "Base."+baseRegistryVersion, "Base messages", baseRegistryVersion),
+		registryHeader: newRegistryHeader(messageRegistrySchema, "Base."+odata.BaseRegistryVersion, "Base messages", odata.BaseRegistryVersion),
 		Description:    "The messages of DMTF's Base registry that this service sends, in its own words.",
 		RegistryPrefix: "Base",
 		Messages:       map[string]messageEntry{},
 	}
-	for _, k := range baseMessages {
-		args := strings.Count(k.text, "%")
-		reg.Messages[k.id] = messageEntry{
-			Description: k.text, Message: k.text, Resolution: "None.",
-			Severity: k.severity, MessageSeverity: k.severity,
+	for _, k := range odata.BaseMessages {
+		args := strings.Count(k.Text, "%")
+		reg.Messages[k.ID] = messageEntry{
+			Description: k.Text, Message: k.Text, Resolution: "None.",
+			Severity: k.Severity, MessageSeverity: k.Severity,
 			NumberOfArgs: args, ParamTypes: slices.Repeat([]string{"string"}, args),
 		}
 	}

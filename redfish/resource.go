@@ -3,99 +3,92 @@ package redfish
 import (
 	"path"
 	"strings"
-	"time"
+
+	"github.com/vino-bmc/vino-bmc/auth"
 )
 
-// odataType is a value of @odata.type, such as "#Bios.v1_2_3.Bios".
-type odataType string
+// A Resource is what a service offers at one path. HEAD, Allow, ETags,
+// conditional requests, queries and $metadata all follow from it.
+type Resource struct {
+	Path Path
+	// Schema is that of the body, such as "Memory.v1_23_0". An action has none.
+	Schema string
+	// Embeds lists further schemas that the body uses, for $metadata.
+	Embeds []string
+	// Linked makes the resource above link to this one, under the last segment of its path.
+	Linked bool
 
-const schemaBase = "http://redfish.dmtf.org/schemas/v1/"
+	Get, Post, Patch, Delete Operation
 
-// namespace returns the versioned schema name, such as "Bios.v1_2_3".
-func (t odataType) namespace() string {
-	return string(t[1:strings.LastIndexByte(string(t), '.')])
+	features FeatureSet // the smallest set that has it
+	needsTLS bool       // it is offered only with Options.Certificate
 }
 
-// resource holds the properties that every resource starts with.
-type resource struct {
-	URI  string    `json:"@odata.id"`
-	Type odataType `json:"@odata.type"`
-	ID   string    `json:"Id,omitempty"`
-	Name string
-}
+// standard holds the resources that the files of this package register.
+var standard []Resource
 
-// newResource takes the Id from the URI's last segment, as Redfish requires.
-func newResource(t odataType, uri, name string) resource {
-	return resource{URI: uri, Type: t, ID: path.Base(uri), Name: name}
-}
-
-func (r resource) odataType() odataType { return r.Type }
-
-// link refers to another resource. Tag optional ones with omitzero.
-type link struct {
-	URI string `json:"@odata.id"`
-}
-
-// linkTo links to a route, with values for its placeholders. It returns the
-// zero link if the feature set leaves that route out, so no link is dead.
-func (s *Service) linkTo(pattern string, values ...string) link {
-	if !s.router.serves(pattern) {
-		return link{}
+func register(features FeatureSet, resources []Resource) {
+	for _, r := range resources {
+		r.features = features
+		standard = append(standard, r)
 	}
-	return link{fill(pattern, values...)}
 }
 
-// linksTo is linkTo for a property that is a list.
-func (s *Service) linksTo(pattern string, values ...string) []link {
-	if l := s.linkTo(pattern, values...); l.URI != "" {
-		return []link{l}
+// An Operation is one method of a [Resource]. The zero value is a method that it does not take.
+type Operation struct {
+	privilege auth.Privilege
+	handle    Handler
+}
+
+// Allow returns an operation for callers that hold a privilege.
+func Allow(privilege auth.Privilege, handle Handler) Operation { return Operation{privilege, handle} }
+
+// A Handler answers with a body, or with nil for 204. An error of package vm, or
+// a [Refusal], is answered with its status.
+type Handler func(*Request) (any, error)
+
+// with makes a handler that first finds what it works on.
+func with[T any](find func(*Request) (T, error), handle func(*Request, T) (any, error)) Handler {
+	return func(r *Request) (any, error) {
+		found, err := find(r)
+		if err != nil {
+			return nil, err
+		}
+		return handle(r, found)
 	}
-	return []link{}
 }
 
-// linkEach links to each item. The result is never nil, so never JSON null.
-func linkEach[T any](items []T, uri func(T) string) []link {
-	links := make([]link, len(items))
-	for i, item := range items {
-		links[i] = link{uri(item)}
-	}
-	return links
+// A Path says where a resource is in the standard layout. What lies below a
+// system, a manager or a chassis belongs to a machine: its handlers get that in
+// [Request.Machine], and an account that is limited to the machine may use it.
+type Path struct {
+	owner owner
+	below string
 }
 
-// collection is a resource collection. T is link, unless the schema asks for
-// whole members.
-type collection[T any] struct {
-	resource
-	Count   int `json:"Members@odata.count"`
-	Members []T
-}
+// owner is the resource of a machine that a path starts at, if any.
+type owner int
 
-func newCollection[T any](t odataType, uri, name string, members []T) collection[T] {
-	if members == nil {
-		members = []T{}
-	}
-	return collection[T]{resource{URI: uri, Type: t, Name: name}, len(members), members}
-}
+const (
+	ownerNone owner = iota
+	ownerSystem
+	ownerManager
+	ownerChassis
+)
 
-// action advertises an action. Embed it to add allowable values.
-type action struct {
-	Target string `json:"target"`
-}
+// The paths that all others start from.
+var (
+	RootPath    = Path{below: "/redfish/v1"}
+	SystemPath  = Path{owner: ownerSystem}
+	ManagerPath = Path{owner: ownerManager}
+	ChassisPath = Path{owner: ownerChassis}
+)
 
-type status struct {
-	State  string
-	Health string `json:",omitempty"`
-}
+// Sub returns a path below p. A segment in braces, such as {drive}, is a placeholder.
+func (p Path) Sub(segments string) Path { return Path{p.owner, p.below + "/" + segments} }
 
-var statusOK = status{State: "Enabled", Health: "OK"}
-
-// timestamp formats a time as Redfish's DateTime.
-func timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05-07:00") }
-
-// orNull turns an empty string into JSON null.
-func orNull(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return &s
+// parent returns the path without its last segment, and that segment.
+func (p Path) parent() (Path, string) {
+	dir, name := path.Split(p.below)
+	return Path{p.owner, strings.TrimSuffix(dir, "/")}, name
 }

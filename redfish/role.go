@@ -1,24 +1,12 @@
 package redfish
 
-import (
-	"net/http"
-
-	"github.com/vino-bmc/vino-bmc/auth"
-)
-
-const (
-	rolesPath = accountServicePath + "/Roles"
-	rolePath  = rolesPath + "/{role}"
-
-	rolesType odataType = "#RoleCollection.RoleCollection"
-	roleType  odataType = "#Role.v1_3_3.Role"
-)
+import "github.com/vino-bmc/vino-bmc/auth"
 
 var roleIDs = []string{string(auth.Administrator), string(auth.Operator), string(auth.ReadOnly)}
 
 var privilegeNames = []struct {
-	privilege
-	name string
+	privilege auth.Privilege
+	name      string
 }{
 	{login, "Login"},
 	{configureManager, "ConfigureManager"},
@@ -27,38 +15,37 @@ var privilegeNames = []struct {
 	{configureSelf, "ConfigureSelf"},
 }
 
-func (s *Service) roleFamily() family {
-	return family{
-		types: []odataType{rolesType, roleType},
-		routes: []route{
-			{http.MethodGet, rolesPath, login, s.listRoles},
-			{http.MethodGet, rolePath, login, s.getRole},
-		},
-	}
+var rolePath = RootPath.Sub("AccountService/Roles/{role}")
+
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: RootPath.Sub("AccountService/Roles"), Schema: "RoleCollection", Linked: true, Get: Allow(login, listRoles)},
+		{Path: rolePath, Schema: "Role.v1_3_3", Get: Allow(login, getRole)},
+	})
 }
 
-func (s *Service) listRoles(*request) (any, error) {
-	members := linkEach(roleIDs, func(id string) string { return fill(rolePath, id) })
-	return newCollection(rolesType, rolesPath, "Roles", members), nil
+func listRoles(r *Request) (any, error) {
+	members := linkEach(roleIDs, func(id string) string { return r.uriOf(rolePath, id) })
+	return newCollection(r, "Roles", members), nil
 }
 
 type roleResource struct {
-	resource
+	Common
 	RoleID             string `json:"RoleId"`
 	IsPredefined       bool
 	AssignedPrivileges []string
 }
 
-func (s *Service) getRole(r *request) (any, error) {
-	id := r.param("role")
-	role := roleResource{resource: newResource(roleType, fill(rolePath, id), id+" role"), RoleID: id, IsPredefined: true}
+func getRole(r *Request) (any, error) {
+	id := r.Param("role")
+	role := roleResource{Common: r.Common(id + " role"), RoleID: id, IsPredefined: true}
 	for _, p := range privilegeNames {
 		if auth.Role(id).Has(p.privilege) {
 			role.AssignedPrivileges = append(role.AssignedPrivileges, p.name)
 		}
 	}
 	if role.AssignedPrivileges == nil {
-		return nil, r.notFound()
+		return nil, r.NotFound()
 	}
 	return role, nil
 }

@@ -3,57 +3,43 @@ package redfish
 import (
 	"encoding/xml"
 	"maps"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
 const (
-	rootPath               = "/redfish/v1"
-	metadataPath           = rootPath + "/$metadata"
-	rootType     odataType = "#ServiceRoot.v1_20_0.ServiceRoot"
+	rootSchema = "ServiceRoot.v1_20_0"
 
 	// redfishVersion is the version of DSP0266 that the service follows.
 	redfishVersion = "1.20.0"
 )
 
-func (s *Service) rootFamily() family {
-	return family{
-		needs: FeaturesMinimum,
-		types: []odataType{rootType, messageType},
-		routes: []route{
-			{http.MethodGet, "/redfish", public, s.getVersions},
-			{http.MethodGet, rootPath, public, s.getRoot},
-			{http.MethodGet, rootPath + "/odata", public, s.getServiceDocument},
-			{http.MethodGet, metadataPath, public, s.getMetadata},
-		},
-	}
+func init() {
+	register(FeaturesMinimum, []Resource{
+		{Path: Path{below: "/redfish"}, Get: Allow(public, getVersions)},
+		{Path: RootPath, Schema: rootSchema, Embeds: []string{odata.MessageSchema}, Get: Allow(public, getRoot)},
+		{Path: RootPath.Sub("odata"), Get: Allow(public, getServiceDocument)},
+		{Path: RootPath.Sub("$metadata"), Get: Allow(public, getMetadata)},
+	})
 }
 
-func (s *Service) getVersions(*request) (any, error) {
-	return map[string]string{"v1": rootPath + "/"}, nil
+func getVersions(r *Request) (any, error) {
+	return map[string]string{"v1": r.uriOf(RootPath) + "/"}, nil
 }
 
 type serviceRoot struct {
-	resource
+	Common
 	RedfishVersion            string
 	UUID                      string
 	Vendor                    string
 	Product                   string
 	ProtocolFeaturesSupported protocolFeatures
 
-	Systems            link
-	Managers           link `json:",omitzero"`
-	Chassis            link `json:",omitzero"`
-	Registries         link `json:",omitzero"`
-	SessionService     link `json:",omitzero"`
-	AccountService     link `json:",omitzero"`
-	EventService       link `json:",omitzero"`
-	Tasks              link `json:",omitzero"`
-	UpdateService      link `json:",omitzero"`
-	CertificateService link `json:",omitzero"`
-	Links              struct {
+	Tasks link `json:",omitzero"`
+	Links struct {
 		Sessions link `json:",omitzero"`
 	}
 }
@@ -69,30 +55,21 @@ type expandFeatures struct {
 	MaxLevels                         int
 }
 
-func (s *Service) getRoot(*request) (any, error) {
-	service := func(name string) link { return s.linkTo(rootPath + "/" + name) }
+func getRoot(r *Request) (any, error) {
 	root := serviceRoot{
-		resource:       resource{URI: rootPath + "/", Type: rootType, ID: "RootService", Name: "Redfish service"},
+		Common:         r.Common("Redfish service"),
 		RedfishVersion: redfishVersion,
-		UUID:           s.opts.UUID,
-		Vendor:         s.manufacturer(),
+		UUID:           r.opts.UUID,
+		Vendor:         r.profile.manufacturer(),
 		Product:        product,
 		ProtocolFeaturesSupported: protocolFeatures{
-			ExpandQuery: expandFeatures{ExpandAll: true, Levels: true, Links: true, NoLinks: true, MaxLevels: maxExpandLevels},
+			ExpandQuery: expandFeatures{ExpandAll: true, Levels: true, Links: true, NoLinks: true, MaxLevels: odata.MaxExpandLevels},
 			SelectQuery: true, OnlyMemberQuery: true, TopSkipQuery: true,
 		},
-		Systems:            service("Systems"),
-		Managers:           service("Managers"),
-		Chassis:            service("Chassis"),
-		Registries:         service("Registries"),
-		SessionService:     service("SessionService"),
-		AccountService:     service("AccountService"),
-		EventService:       service("EventService"),
-		Tasks:              service("TaskService"),
-		UpdateService:      service("UpdateService"),
-		CertificateService: service("CertificateService"),
+		Tasks: r.linkTo(taskServicePath),
 	}
-	root.Links.Sessions = service("SessionService/Sessions")
+	root.URI, root.ID = root.URI+"/", "RootService"
+	root.Links.Sessions = r.linkTo(sessionsPath)
 	return root, nil
 }
 
@@ -108,10 +85,11 @@ type serviceEntry struct {
 }
 
 // getServiceDocument lists what lies directly under the root, for OData clients.
-func (s *Service) getServiceDocument(*request) (any, error) {
-	doc := serviceDocument{metadataPath, []serviceEntry{{"Service", "Singleton", rootPath + "/"}}}
-	for _, uri := range slices.Sorted(maps.Keys(s.router.endpoints)) {
-		if path.Dir(uri) == rootPath && s.router.endpoints[uri].routes[http.MethodGet].privilege != public {
+func getServiceDocument(r *Request) (any, error) {
+	root := r.uriOf(RootPath)
+	doc := serviceDocument{root + "/$metadata", []serviceEntry{{"Service", "Singleton", root + "/"}}}
+	for _, uri := range slices.Sorted(maps.Keys(r.byPattern)) {
+		if path.Dir(uri) == root && r.byPattern[uri].Get.privilege != public {
 			doc.Value = append(doc.Value, serviceEntry{path.Base(uri), "Singleton", uri})
 		}
 	}
@@ -146,32 +124,32 @@ type csdlSchema struct {
 }
 
 // getMetadata refers to DMTF's schema of each type that the service returns.
-func (s *Service) getMetadata(*request) (any, error) {
+func getMetadata(r *Request) (any, error) {
 	doc := csdlDocument{
 		Namespace: "http://docs.oasis-open.org/odata/ns/edmx",
 		Version:   "4.0",
 		Schema:    csdlSchema{XMLNamespace: "http://docs.oasis-open.org/odata/ns/edm", Namespace: "Service"},
 		References: []csdlReference{
-			{schemaBase + "RedfishExtensions_v1.xml", []csdlInclude{{"RedfishExtensions.v1_0_0", "Redfish"}}},
-			{schemaBase + "Resource_v1.xml", []csdlInclude{{Namespace: "Resource"}, {Namespace: "Resource.v1_0_0"}}},
+			{odata.SchemaBase + "RedfishExtensions_v1.xml", []csdlInclude{{"RedfishExtensions.v1_0_0", "Redfish"}}},
+			{odata.SchemaBase + "Resource_v1.xml", []csdlInclude{{Namespace: "Resource"}, {Namespace: "Resource.v1_0_0"}}},
 		},
 	}
 	doc.Schema.EntityContainer.Name = "Service"
-	doc.Schema.EntityContainer.Extends = rootType.namespace() + ".ServiceContainer"
-	for _, t := range slices.Compact(slices.Sorted(slices.Values(s.types))) {
-		name, _, versioned := strings.Cut(t.namespace(), ".")
-		ref := csdlReference{schemaBase + name + "_v1.xml", []csdlInclude{{Namespace: name}}}
+	doc.Schema.EntityContainer.Extends = rootSchema + ".ServiceContainer"
+	for _, schema := range r.schemas {
+		name, _, versioned := strings.Cut(schema, ".")
+		ref := csdlReference{odata.SchemaBase + name + "_v1.xml", []csdlInclude{{Namespace: name}}}
 		if versioned {
-			ref.Includes = append(ref.Includes, csdlInclude{Namespace: t.namespace()})
+			ref.Includes = append(ref.Includes, csdlInclude{Namespace: schema})
 		}
 		doc.References = append(doc.References, ref)
 	}
-	if s.router.serves(oemSchemaPath) {
-		doc.References = append(doc.References, oemSchemaReference)
+	if uri := r.uriOf(oemSchemaPath); uri != "" {
+		doc.References = append(doc.References, csdlReference{uri, []csdlInclude{{Namespace: "VinoBMCAccount"}, {Namespace: accountOEMSchema}}})
 	}
 	body, err := xml.MarshalIndent(doc, "", "  ")
 	if err != nil {
 		return nil, err
 	}
-	return xmlDocument(append([]byte(xml.Header), body...)), nil
+	return odata.XMLDocument(append([]byte(xml.Header), body...)), nil
 }

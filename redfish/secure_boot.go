@@ -2,33 +2,26 @@ package redfish
 
 import (
 	"maps"
-	"net/http"
 	"slices"
 
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const (
-	secureBootPath = systemPath + "/SecureBoot"
-	resetKeysPath  = secureBootPath + "/Actions/SecureBoot.ResetKeys"
-
-	secureBootType odataType = "#SecureBoot.v1_1_2.SecureBoot"
-)
-
-func (s *Service) secureBootFamily() family {
-	return family{
-		types: []odataType{secureBootType},
-		routes: []route{
-			{http.MethodGet, secureBootPath, login, s.getSecureBoot},
-			{http.MethodPatch, secureBootPath, configureComponents, s.patchSecureBoot},
-			{http.MethodPost, resetKeysPath, configureComponents, s.resetKeys},
+func init() {
+	register(FeaturesFull, []Resource{
+		{
+			Path: SystemPath.Sub("SecureBoot"), Schema: "SecureBoot.v1_1_2", Linked: true,
+			Get:   Allow(login, getSecureBoot),
+			Patch: Allow(configureComponents, patchSecureBoot),
 		},
-	}
+		{Path: SystemPath.Sub("SecureBoot/Actions/SecureBoot.ResetKeys"), Post: Allow(configureComponents, resetKeys)},
+	})
 }
 
 type secureBoot struct {
-	resource
-	writable
+	Common
+	odata.Writable
 	SecureBootEnable      bool
 	SecureBootCurrentBoot string
 	Actions               struct {
@@ -51,44 +44,44 @@ func enabledOrDisabled(on bool) string {
 	return "Disabled"
 }
 
-func (s *Service) getSecureBoot(r *request) (any, error) {
-	m := r.machine
+func getSecureBoot(r *Request) (any, error) {
+	m := r.Machine
 	b := secureBoot{
-		resource:              newResource(secureBootType, r.uri(), "UEFI secure boot"),
-		writable:              secureBootWritable,
+		Common:                r.Common("UEFI secure boot"),
+		Writable:              secureBootWritable,
 		SecureBootEnable:      m.Firmware.SecureBoot,
 		SecureBootCurrentBoot: enabledOrDisabled(m.RunningFirmware.SecureBoot),
 	}
-	b.Actions.ResetKeys.Target = fill(resetKeysPath, m.UUID)
+	b.Actions.ResetKeys.Target = r.URI("Actions/SecureBoot.ResetKeys")
 	b.Actions.ResetKeys.Types = keyResetTypes
 	return b, nil
 }
 
 type secureBootPatch struct {
-	SecureBootEnable bool // decode refuses a PATCH without any property
+	SecureBootEnable bool // Decode refuses a PATCH without any property
 }
 
-var secureBootWritable = writableBy[secureBootPatch]()
+var secureBootWritable = odata.WritableBy[secureBootPatch]()
 
-func (s *Service) patchSecureBoot(r *request) (any, error) {
+func patchSecureBoot(r *Request) (any, error) {
 	var body secureBootPatch
-	if err := s.decode(r, &body); err != nil {
+	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
-	r.summary = "secure boot " + enabledOrDisabled(body.SecureBootEnable)
-	return nil, s.machines.Update(r.Context(), r.machine.UUID, vm.Change{SecureBoot: &body.SecureBootEnable})
+	r.Summary = "secure boot " + enabledOrDisabled(body.SecureBootEnable)
+	return nil, r.machines.Update(r.Context(), r.Machine.UUID, vm.Change{SecureBoot: &body.SecureBootEnable})
 }
 
-func (s *Service) resetKeys(r *request) (any, error) {
+func resetKeys(r *Request) (any, error) {
 	var body struct {
 		ResetKeysType string `redfish:"required"`
 	}
-	if err := s.decode(r, &body); err != nil {
+	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
-	if p := r.oneOf("ResetKeysType", &body.ResetKeysType, keyResetTypes...); p != nil {
+	if p := r.OneOf("ResetKeysType", &body.ResetKeysType, keyResetTypes...); p != nil {
 		return nil, p
 	}
-	r.summary = body.ResetKeysType
-	return nil, s.machines.Update(r.Context(), r.machine.UUID, vm.Change{Keys: keyResets[body.ResetKeysType]})
+	r.Summary = body.ResetKeysType
+	return nil, r.machines.Update(r.Context(), r.Machine.UUID, vm.Change{Keys: keyResets[body.ResetKeysType]})
 }

@@ -1,24 +1,13 @@
 package redfish
 
-import (
-	"net/http"
-	"strconv"
-)
+import "strconv"
 
-const (
-	thermalType odataType = "#Thermal.v1_7_3.Thermal"
-	powerType   odataType = "#Power.v1_7_3.Power"
-)
-
-// sensorFamily is simulated: the readings follow the power state and nothing else.
-func (s *Service) sensorFamily() family {
-	return family{
-		types: []odataType{thermalType, powerType},
-		routes: []route{
-			{http.MethodGet, s.chassisPath() + "/Thermal", login, s.getThermal},
-			{http.MethodGet, s.chassisPath() + "/Power", login, s.getPower},
-		},
-	}
+// The sensors are simulated: the readings follow the power state and nothing else.
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: ChassisPath.Sub("Thermal"), Schema: "Thermal.v1_7_3", Linked: true, Get: Allow(login, with(findEnclosure, getThermal))},
+		{Path: ChassisPath.Sub("Power"), Schema: "Power.v1_7_3", Linked: true, Get: Allow(login, with(findEnclosure, getPower))},
+	})
 }
 
 // element starts an object that a resource holds in a list.
@@ -35,7 +24,7 @@ func newElement(resourceURI, list string, index int, name string) element {
 }
 
 type thermal struct {
-	resource
+	Common
 	Temperatures []temperature
 	Fans         []fan
 }
@@ -58,19 +47,15 @@ type fan struct {
 	MinReadingRange, MaxReadingRange int
 }
 
-func (s *Service) getThermal(r *request) (any, error) {
-	e, err := s.enclosure(r)
-	if err != nil {
-		return nil, err
-	}
+func getThermal(r *Request, e enclosure) (any, error) {
 	const roomCelsius = 22
 	cpuCelsius, rpm := roomCelsius, 0
 	if e.powered() {
 		cpuCelsius, rpm = 48, 4200
 	}
-	uri := r.uri()
+	uri := r.URI()
 	return thermal{
-		resource: newResource(thermalType, uri, "Thermal"),
+		Common: r.Common("Thermal"),
 		Temperatures: []temperature{{
 			element: newElement(uri, "Temperatures", 0, "CPU"), SensorNumber: 1, PhysicalContext: "CPU",
 			ReadingCelsius: cpuCelsius, UpperThresholdCritical: 95, MaxReadingRangeTemp: 120,
@@ -86,7 +71,7 @@ func (s *Service) getThermal(r *request) (any, error) {
 }
 
 type power struct {
-	resource
+	Common
 	PowerControl  []powerControl
 	PowerSupplies []powerSupply
 }
@@ -104,19 +89,15 @@ type powerSupply struct {
 	PowerCapacityWatts, LastPowerOutputWatts int
 }
 
-func (s *Service) getPower(r *request) (any, error) {
-	e, err := s.enclosure(r)
-	if err != nil {
-		return nil, err
-	}
+func getPower(r *Request, e enclosure) (any, error) {
 	const capacityWatts = 800
 	watts := 8
 	if e.powered() {
 		watts = 180
 	}
-	uri := r.uri()
+	uri := r.URI()
 	return power{
-		resource:     newResource(powerType, uri, "Power"),
+		Common:       r.Common("Power"),
 		PowerControl: []powerControl{{newElement(uri, "PowerControl", 0, "System power"), watts, capacityWatts}},
 		PowerSupplies: []powerSupply{{
 			element: newElement(uri, "PowerSupplies", 0, "Power supply"), SerialNumber: "PSU-" + e.ID,

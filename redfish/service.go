@@ -2,94 +2,121 @@
 // manager and a chassis of its own.
 //
 // A [Service] is an [http.Handler] over [Machines], which is usually a
-// [vm.Fleet] on libvirt or on the simulator.
+// [vm.Fleet] on libvirt or on the simulator. A [Profile] makes it imitate another BMC.
 package redfish
 
 import (
+	"cmp"
+	"context"
 	"crypto"
+	"log/slog"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 
+	"github.com/google/uuid"
+
+	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/events"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-// Machines is what the service needs of a [vm.Fleet].
-type Machines = vm.Machines
+const product = "vino-bmc"
+
+// Options configure a [Service]. The zero value works.
+type Options struct {
+	// Profile says how the BMC differs from the standard one.
+	Profile Profile
+	// UUID identifies the service. The default derives from the host's name.
+	UUID string
+	// Auth holds the accounts. Without it, anyone may do anything.
+	Auth *auth.Store
+	// Certificate, if set, lets clients read and replace the TLS certificate.
+	Certificate Certificate
+	// StateDir keeps event subscriptions across restarts.
+	StateDir string
+	// AllowLinkLocal permits firmware images and event destinations on
+	// link-local addresses, where clouds keep their metadata services.
+	AllowLinkLocal bool
+	// VerifyImageTLS is each device's VerifyCertificate until a client sets it.
+	VerifyImageTLS bool
+	// Observe, if set, is called after each request, on that request's goroutine.
+	Observe func(Exchange)
+	// Logger receives failures that are not the client's. The default discards them.
+	Logger *slog.Logger
+}
+
+func (o Options) withDefaults() Options {
+	if o.UUID == "" {
+		host, _ := os.Hostname() // without a name, the UUID is still stable
+		o.UUID = uuid.NewSHA1(uuid.NameSpaceDNS, []byte(product+"."+host)).String()
+	}
+	if o.Auth == nil {
+		o.Auth, _ = auth.New(auth.Options{Open: true}) // reads no file, so cannot fail
+	}
+	if o.Profile.Media == nil {
+		o.Profile.Media = defaultMedia
+	}
+	o.Profile.DefaultIndicator = cmp.Or(o.Profile.DefaultIndicator, "Off")
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	return o
+}
 
 // Service is a Redfish service. It expects the paths that start with /redfish.
 type Service struct {
-	machines Machines
-	opts     Options
-	router   *router
-	types    []odataType
-	writers  keyedMutex
-	closers  []func()
+	service *service
+	closers []func()
+}
 
+// service is the state that the requests of one [Service] share.
+type service struct {
+	*layout
+	opts     Options
+	machines Machines
+	egress   egress.Policy
+	writers  keyedMutex
+
+	events        *events.Hub
+	tasks         *taskTable
+	logs          systemLogs
 	systems       systemCache
 	sharedChassis chassisSettings
-
-	events     *eventHub
-	logs       systemLogs
-	tasks      *taskTable
-	signingKey atomic.Pointer[crypto.Signer] // of the last GenerateCSR
+	signingKey    atomic.Pointer[crypto.Signer] // of the last GenerateCSR
 }
 
 // New returns a service for the machines. Close it when it is no longer served.
 func New(machines Machines, opts Options) (*Service, error) {
-	opts, err := opts.complete()
-	if err != nil {
+	opts = opts.withDefaults()
+	layout, err := newLayout(opts.Profile, opts.Certificate != nil)
+	if err := cmp.Or(opts.Profile.check(), err); err != nil {
 		return nil, err
 	}
-	s := &Service{machines: machines, opts: opts, router: newRouter()}
-	if err := s.startEvents(); err != nil {
+	if opts.Profile.Machines != nil {
+		machines = opts.Profile.Machines(machines)
+	}
+	s := &service{layout: layout, opts: opts, machines: machines, egress: egress.Policy{AllowLinkLocal: opts.AllowLinkLocal}}
+	hasEvents := opts.Profile.Features == FeaturesFull
+	var statePath string
+	// What a stranger subscribed to must not outlast the open server.
+	if hasEvents && opts.StateDir != "" && opts.Auth.Anonymous() == nil {
+		statePath = filepath.Join(opts.StateDir, "subscriptions.json")
+	}
+	if s.events, err = events.NewHub(opts.Auth, s.egress, statePath, opts.Logger); err != nil {
 		return nil, err
 	}
-	for _, f := range s.families() {
-		if !opts.Features.includes(f.needs) {
-			continue
+	ctx, cancelTasks := context.WithCancel(context.Background())
+	s.tasks = &taskTable{ctx: ctx, events: s.events, layout: layout}
+	unsubscribe := machines.Subscribe(func(change vm.Event) {
+		if s.systems.forget(change); !hasEvents {
+			return
 		}
-		s.types = append(s.types, f.types...)
-		for _, rt := range f.routes {
-			s.router.add(rt)
+		for _, e := range machineEvents(layout, change) {
+			s.events.Publish(e)
+			s.logs.record(e)
 		}
-	}
-	s.closers = append(s.closers, machines.Subscribe(s.systems.forget))
-	return s, nil
-}
-
-func (s *Service) families() []family {
-	return []family{
-		s.rootFamily(),
-		s.systemFamily(),
-		s.bootOptionFamily(),
-		s.managerFamily(),
-		s.networkProtocolFamily(),
-		s.chassisFamily(),
-		s.sensorFamily(),
-		s.adapterFamily(),
-		s.mediaFamily(),
-		s.secureBootFamily(),
-		s.biosFamily(),
-		s.registryFamily(),
-		s.processorFamily(),
-		s.memoryFamily(),
-		s.ethernetFamily(),
-		s.storageFamily(),
-		s.volumeFamily(),
-		s.simpleStorageFamily(),
-
-		s.sessionFamily(),
-		s.accountFamily(),
-		s.roleFamily(),
-		s.eventFamily(),
-		s.subscriptionFamily(),
-		s.logFamily(),
-		s.taskFamily(),
-		s.updateFamily(),
-		s.firmwareFamily(),
-		s.certificateFamily(),
-		s.mediaCertificateFamily(),
-		s.httpsCertificateFamily(),
-	}
+	})
+	return &Service{s, []func(){unsubscribe, s.events.Close, cancelTasks, s.tasks.wait}}, nil
 }
 
 // Close ends the service's background work. It leaves the machines alone.

@@ -9,16 +9,11 @@ import (
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/internal/server"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
 const (
-	sessionServicePath = rootPath + "/SessionService"
-	sessionsPath       = sessionServicePath + "/Sessions"
-	sessionPath        = sessionsPath + "/{session}"
-
-	sessionServiceType odataType = "#SessionService.v1_2_0.SessionService"
-	sessionsType       odataType = "#SessionCollection.SessionCollection"
-	sessionType        odataType = "#Session.v1_8_0.Session"
+	sessionSchema = "Session.v1_8_0"
 
 	// maxContextBytes bounds the label of a session or a subscription.
 	maxContextBytes = 1024
@@ -26,153 +21,152 @@ const (
 	maxLoginBytes = 16 << 10
 )
 
-var msgSessionLimit = baseMessage("SessionLimitExceeded", http.StatusServiceUnavailable, severityCritical,
-	"There is no room for another session; end one, or use Basic authentication.")
+var (
+	sessionsPath = RootPath.Sub("SessionService/Sessions")
+	sessionPath  = sessionsPath.Sub("{session}")
+)
 
-func (s *Service) sessionFamily() family {
-	return family{
-		needs: FeaturesMinimum,
-		types: []odataType{sessionServiceType, sessionsType, sessionType},
-		routes: []route{
-			{http.MethodGet, sessionServicePath, login, s.getSessionService},
-			{http.MethodPatch, sessionServicePath, configureManager, s.patchSessionService},
-			{http.MethodGet, sessionsPath, login, s.listSessions},
-			{http.MethodPost, sessionsPath, public, s.createSession},
-			{http.MethodGet, sessionPath, configureSelf, s.getSession},
-			{http.MethodDelete, sessionPath, configureSelf, s.deleteSession},
+func init() {
+	register(FeaturesMinimum, []Resource{
+		{
+			Path: RootPath.Sub("SessionService"), Schema: "SessionService.v1_2_0", Linked: true,
+			Get:   Allow(login, getSessionService),
+			Patch: Allow(configureManager, patchSessionService),
 		},
-	}
+		{
+			Path: sessionsPath, Schema: "SessionCollection", Linked: true,
+			Get:  Allow(login, listSessions),
+			Post: Allow(public, createSession),
+		},
+		{
+			Path: sessionPath, Schema: sessionSchema,
+			Get:    Allow(configureSelf, with(findSession, getSession)),
+			Delete: Allow(configureSelf, with(findSession, deleteSession)),
+		},
+	})
 }
 
 type sessionService struct {
-	resource
+	Common
 	Status         status
 	ServiceEnabled bool
 	SessionTimeout int
-	Sessions       link
 }
 
-func (s *Service) getSessionService(*request) (any, error) {
+func getSessionService(r *Request) (any, error) {
 	return sessionService{
-		resource:       newResource(sessionServiceType, sessionServicePath, "Session service"),
+		Common:         r.Common("Session service"),
 		Status:         statusOK,
 		ServiceEnabled: true,
-		SessionTimeout: int(s.opts.Auth.SessionTimeout().Seconds()),
-		Sessions:       link{sessionsPath},
+		SessionTimeout: int(r.opts.Auth.SessionTimeout().Seconds()),
 	}, nil
 }
 
-func (s *Service) patchSessionService(r *request) (any, error) {
+func patchSessionService(r *Request) (any, error) {
 	var in struct {
 		SessionTimeout int `redfish:"required"`
 	}
-	if err := s.decode(r, &in); err != nil {
+	if err := r.Decode(&in); err != nil {
 		return nil, err
 	}
 	least, most := int(auth.MinSessionTimeout.Seconds()), int(auth.MaxSessionTimeout.Seconds())
-	if p := r.between("SessionTimeout", &in.SessionTimeout, least, most); p != nil {
+	if p := r.Between("SessionTimeout", &in.SessionTimeout, least, most); p != nil {
 		return nil, p
 	}
-	r.summary = "set the session timeout"
-	return nil, s.opts.Auth.SetSessionTimeout(time.Duration(in.SessionTimeout) * time.Second)
+	r.Summary = "set the session timeout"
+	return nil, r.opts.Auth.SetSessionTimeout(time.Duration(in.SessionTimeout) * time.Second)
 }
 
 type sessionResource struct {
-	resource
+	Common
 	UserName              string
 	Password              *string // write-only
 	SessionType           string
 	CreatedTime           string
-	ClientOriginIPAddress string    `json:",omitempty"`
-	Context               string    `json:",omitempty"`
-	Info                  []message `json:"@Message.ExtendedInfo,omitempty"`
+	ClientOriginIPAddress string          `json:",omitempty"`
+	Context               string          `json:",omitempty"`
+	Info                  []odata.Message `json:"@Message.ExtendedInfo,omitempty"`
 }
 
-func newSessionResource(e auth.Session) sessionResource {
+func newSessionResource(r *Request, e auth.Session) sessionResource {
 	return sessionResource{
-		resource:              newResource(sessionType, fill(sessionPath, e.ID), "User session"),
+		Common:                odata.NewCommon(sessionSchema, r.uriOf(sessionPath, e.ID), "User session"),
 		UserName:              e.UserName,
 		SessionType:           "Redfish",
-		CreatedTime:           timestamp(e.Created),
+		CreatedTime:           odata.Timestamp(e.Created),
 		ClientOriginIPAddress: e.Client.Address,
 		Context:               e.Client.Context,
 	}
 }
 
 // listSessions lists only those that the caller may read.
-func (s *Service) listSessions(r *request) (any, error) {
-	sessions := s.opts.Auth.Sessions()
+func listSessions(r *Request) (any, error) {
+	sessions := r.opts.Auth.Sessions()
 	if !r.manages(configureManager) {
 		sessions = slices.DeleteFunc(sessions, func(e auth.Session) bool { return e.AccountID != r.caller.ID })
 	}
-	members := linkEach(sessions, func(e auth.Session) string { return fill(sessionPath, e.ID) })
-	return newCollection(sessionsType, sessionsPath, "Sessions", members), nil
+	members := linkEach(sessions, func(e auth.Session) string { return r.uriOf(sessionPath, e.ID) })
+	return newCollection(r, "Sessions", members), nil
 }
 
-func (s *Service) createSession(r *request) (any, error) {
-	r.Body = http.MaxBytesReader(r.writer, r.Body, maxLoginBytes)
+func createSession(r *Request) (any, error) {
+	r.Body = http.MaxBytesReader(r.Writer, r.Body, maxLoginBytes)
 	var in struct {
 		UserName, Password *string
 		Context            string
 	}
-	if err := s.decode(r, &in); err != nil {
+	if err := r.Decode(&in); err != nil {
 		return nil, err
 	}
-	var bad problems
+	var bad odata.Problems
 	// Without authentication, a client that has no credentials logs in too.
 	credential := func(name string, value *string) string {
 		if value != nil {
 			return *value
-		} else if s.opts.Auth.Anonymous() == nil {
-			bad.add(r.missing(name))
+		} else if r.opts.Auth.Anonymous() == nil {
+			bad.Add(r.Missing(name))
 		}
 		return ""
 	}
 	name, password := credential("UserName", in.UserName), credential("Password", in.Password)
-	bad.add(atMost("Context", in.Context, maxContextBytes))
-	if err := bad.err(); err != nil {
+	bad.Add(odata.AtMost("Context", in.Context, maxContextBytes))
+	if err := bad.Err(); err != nil {
 		return nil, err
 	}
 
 	address, _, _ := net.SplitHostPort(r.RemoteAddr)
-	session, token, err := s.opts.Auth.Login(r.Context(), name, password, auth.Client{Address: address, Context: in.Context})
+	session, token, err := r.opts.Auth.Login(r.Context(), name, password, auth.Client{Address: address, Context: in.Context})
 	if err == nil {
-		r.caller.Account, r.caller.SessionID, err = s.opts.Auth.Resume(token)
+		r.caller.Account, r.caller.SessionID, err = r.opts.Auth.Resume(token)
 	}
 	if err != nil {
 		return nil, loginProblem(err)
 	}
 	server.Trust(r.Context())
-	r.summary = "log in"
+	r.Summary = "log in"
 
-	body := newSessionResource(session)
+	body := newSessionResource(r, session)
 	if r.caller.PasswordChangeRequired {
-		body.Info = r.passwordChangeRequired().messages
+		body.Info = r.passwordChangeRequired().Messages
 	}
-	answer := created(body.URI, body)
-	answer.header = http.Header{caller.TokenHeader: {token}}
-	return answer, nil
+	r.Writer.Header().Set(caller.TokenHeader, token)
+	return odata.Created(body.URI, body), nil
 }
 
-func (s *Service) findSession(r *request) (auth.Session, error) {
-	session, err := s.opts.Auth.Session(r.param("session"))
+func findSession(r *Request) (auth.Session, error) {
+	session, err := r.opts.Auth.Session(r.Param("session"))
 	if err != nil {
-		return session, r.notFound()
+		return session, r.NotFound()
 	}
 	return session, r.ownOr(configureManager, session.AccountID)
 }
 
-func (s *Service) getSession(r *request) (any, error) {
-	session, err := s.findSession(r)
-	return newSessionResource(session), err
+func getSession(r *Request, session auth.Session) (any, error) {
+	return newSessionResource(r, session), nil
 }
 
-func (s *Service) deleteSession(r *request) (any, error) {
-	session, err := s.findSession(r)
-	if err != nil {
-		return nil, err
-	}
-	s.opts.Auth.Logout(session.ID)
-	r.summary = "log out " + session.UserName
+func deleteSession(r *Request, session auth.Session) (any, error) {
+	r.opts.Auth.Logout(session.ID)
+	r.Summary = "log out " + session.UserName
 	return nil, nil
 }

@@ -57,7 +57,7 @@ func TestUsersEndTheirOwnSessions(t *testing.T) {
 func TestAnyLoginSucceedsWithoutAuthentication(t *testing.T) {
 	open, err := auth.New(auth.Options{Open: true})
 	succeed(t, err)
-	g := startGuarded(t, redfish.Options{Auth: open, Features: redfish.FeaturesMinimum})
+	g := startGuarded(t, redfish.Options{Auth: open, Profile: redfish.Profile{Features: redfish.FeaturesMinimum}})
 	g.as("").Do(http.MethodPost, sessionsURI, `{"UserName":null,"Password":null}`).Want(http.StatusCreated)
 	_, token := g.login("whoever")
 	g.Do(http.MethodGet, g.system[0], "", token...).Want(http.StatusOK)

@@ -2,32 +2,21 @@ package redfish
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const (
-	simpleStorageListPath = systemPath + "/SimpleStorage"
-
-	simpleStorageListType odataType = "#SimpleStorageCollection.SimpleStorageCollection"
-	simpleStorageType     odataType = "#SimpleStorage.v1_3_2.SimpleStorage"
-)
-
-// simpleStorageFamily lists every disk that the guest sees, by bus.
-func (s *Service) simpleStorageFamily() family {
-	return family{
-		types: []odataType{simpleStorageListType, simpleStorageType},
-		routes: []route{
-			{http.MethodGet, simpleStorageListPath, login, s.listSimpleStorage},
-			{http.MethodGet, simpleStorageListPath + "/{bus}", login, s.getSimpleStorage},
-		},
-	}
+// SimpleStorage lists every disk that the guest sees, by bus.
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: SystemPath.Sub("SimpleStorage"), Schema: "SimpleStorageCollection", Linked: true, Get: Allow(login, listSimpleStorage)},
+		{Path: SystemPath.Sub("SimpleStorage/{bus}"), Schema: "SimpleStorage.v1_3_2", Get: Allow(login, getSimpleStorage)},
+	})
 }
 
 type simpleStorage struct {
-	resource
+	Common
 	Status  status
 	Devices []simpleDevice
 }
@@ -48,22 +37,22 @@ func buses(m *vm.Machine) []string {
 	return names
 }
 
-func (s *Service) listSimpleStorage(r *request) (any, error) {
-	members := linkEach(buses(r.machine), func(bus string) string { return r.uri(bus) })
-	return newCollection(simpleStorageListType, r.uri(), "Simple storage", members), nil
+func listSimpleStorage(r *Request) (any, error) {
+	members := linkEach(buses(r.Machine), func(bus string) string { return r.URI(bus) })
+	return newCollection(r, "Simple storage", members), nil
 }
 
-func (s *Service) getSimpleStorage(r *request) (any, error) {
-	bus, err := pick(r, "bus", buses(r.machine), func(bus string) string { return bus })
+func getSimpleStorage(r *Request) (any, error) {
+	bus, err := pick(r, "bus", buses(r.Machine), func(bus string) string { return bus })
 	if err != nil {
 		return nil, err
 	}
-	sizes, err := s.machines.DiskSizes(r.Context(), r.machine.UUID)
+	sizes, err := r.machines.DiskSizes(r.Context(), r.Machine.UUID)
 	if err != nil {
 		return nil, err
 	}
-	out := simpleStorage{resource: newResource(simpleStorageType, r.uri(), bus), Status: statusOK}
-	for _, d := range r.machine.Disks {
+	out := simpleStorage{Common: r.Common(bus), Status: statusOK}
+	for _, d := range r.Machine.Disks {
 		if d.Bus == bus {
 			out.Devices = append(out.Devices, simpleDevice{d.ID, cmp.Or(d.Model, "Virtual disk"), sizes[d.ID], statusOK})
 		}

@@ -2,47 +2,38 @@ package redfish
 
 import (
 	"cmp"
-	"net/http"
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const (
-	storageListPath = systemPath + "/Storage"
-	storagePath     = storageListPath + "/{storage}"
-	controllersPath = storagePath + "/Controllers"
-	drivePath       = storagePath + "/Drives/{drive}"
+var storagePath = SystemPath.Sub("Storage/{storage}")
 
-	storageListType odataType = "#StorageCollection.StorageCollection"
-	storageType     odataType = "#Storage.v1_21_0.Storage"
-	controllersType odataType = "#StorageControllerCollection.StorageControllerCollection"
-	controllerType  odataType = "#StorageController.v1_11_0.StorageController"
-	driveType       odataType = "#Drive.v1_22_0.Drive"
-)
-
-func (s *Service) storageFamily() family {
-	return family{
-		types: []odataType{storageListType, storageType, controllersType, controllerType, driveType},
-		routes: []route{
-			{http.MethodGet, storageListPath, login, s.listStorage},
-			{http.MethodGet, storagePath, login, s.withStorage(s.getStorage)},
-			{http.MethodGet, controllersPath, login, s.withStorage(s.listControllers)},
-			{http.MethodGet, controllersPath + "/{controller}", login, s.withStorage(s.getController)},
-			{http.MethodGet, drivePath, login, s.withStorage(s.getDrive)},
-			{http.MethodPatch, drivePath, configureComponents, s.withStorage(s.patchDrive)},
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: SystemPath.Sub("Storage"), Schema: "StorageCollection", Linked: true, Get: Allow(login, listStorage)},
+		{Path: storagePath, Schema: "Storage.v1_21_0", Get: Allow(login, with(findStorage, getStorage))},
+		{
+			Path: storagePath.Sub("Controllers"), Schema: "StorageControllerCollection", Linked: true,
+			Get: Allow(login, with(findStorage, listControllers)),
 		},
-	}
+		{Path: storagePath.Sub("Controllers/{controller}"), Schema: "StorageController.v1_11_0", Get: Allow(login, with(findStorage, getController))},
+		{
+			Path: storagePath.Sub("Drives/{drive}"), Schema: "Drive.v1_22_0",
+			Get:   Allow(login, with(findStorage, getDrive)),
+			Patch: Allow(configureComponents, with(findStorage, patchDrive)),
+		},
+	})
 }
 
-// subsystem is a storage subsystem of a machine: its own, or one from the options.
+// subsystem is a storage subsystem of a machine: its own, or one from the profile.
 type subsystem struct {
 	Storage
 	uri string
 	// disks holds the real disks among the drives, by id.
 	disks map[string]vm.Disk
-	// created lists the volumes that clients made here.
-	created []vm.Disk
+	// made lists the volumes that clients made here.
+	made []vm.Disk
 }
 
 // busProtocols calls virtio SAS, the nearest that Ironic's RAID code knows.
@@ -50,9 +41,10 @@ var busProtocols = map[string]string{
 	"virtio": "SAS", "scsi": "SAS", "sata": "SATA", "ide": "SATA", "usb": "USB", "nvme": "NVMe",
 }
 
-func (s *Service) subsystems(m *vm.Machine) []subsystem {
+func subsystems(r *Request) []subsystem {
+	m := r.Machine
 	var list []subsystem
-	for _, st := range s.opts.Storage[m.UUID] {
+	for _, st := range r.profile.Storage[m.UUID] {
 		list = append(list, subsystem{Storage: st})
 	}
 	if list == nil {
@@ -60,14 +52,14 @@ func (s *Service) subsystems(m *vm.Machine) []subsystem {
 	}
 	byID := map[string]*subsystem{}
 	for i := range list {
-		list[i].uri = fill(storagePath, m.UUID, list[i].ID)
+		list[i].uri = r.uriOf(storagePath, m.UUID, list[i].ID)
 		byID[list[i].ID] = &list[i]
 	}
 	for _, d := range m.Disks {
 		if d.Volume != nil {
-			// A volume outlives the options that it was made under.
+			// A volume outlives the profile that it was made under.
 			home := cmp.Or(byID[d.Volume.Controller], &list[0])
-			home.created = append(home.created, d)
+			home.made = append(home.made, d)
 		}
 	}
 	return list
@@ -90,30 +82,22 @@ func ownSubsystem(m *vm.Machine) subsystem {
 
 func (st subsystem) driveURI(id string) string { return st.uri + "/Drives/" + id }
 
-func (s *Service) withStorage(handle func(*request, subsystem) (any, error)) handler {
-	return func(r *request) (any, error) {
-		st, err := pick(r, "storage", s.subsystems(r.machine), func(st subsystem) string { return st.ID })
-		if err != nil {
-			return nil, err
-		}
-		return handle(r, st)
-	}
+func findStorage(r *Request) (subsystem, error) {
+	return pick(r, "storage", subsystems(r), func(st subsystem) string { return st.ID })
 }
 
-func (s *Service) listStorage(r *request) (any, error) {
-	members := linkEach(s.subsystems(r.machine), func(st subsystem) string { return st.uri })
-	return newCollection(storageListType, r.uri(), "Storage", members), nil
+func listStorage(r *Request) (any, error) {
+	members := linkEach(subsystems(r), func(st subsystem) string { return st.uri })
+	return newCollection(r, "Storage", members), nil
 }
 
 type storage struct {
-	resource
+	Common
 	Status status
 	// StorageControllers repeats Controllers for clients that predate it.
 	StorageControllers []embeddedController
-	Controllers        link
 	Drives             []link
 	DriveCount         int `json:"Drives@odata.count"`
-	Volumes            link
 }
 
 type embeddedController struct {
@@ -122,7 +106,7 @@ type embeddedController struct {
 }
 
 type controller struct {
-	resource
+	Common
 	Status status
 	controllerAbilities
 }
@@ -137,37 +121,35 @@ func abilitiesOf(c StorageController) controllerAbilities {
 	return controllerAbilities{c.SpeedGbps, []string{"SAS", "SATA"}, raidTypes}
 }
 
-func (s *Service) getStorage(r *request, st subsystem) (any, error) {
+func getStorage(r *Request, st subsystem) (any, error) {
 	controllers := make([]embeddedController, len(st.Controllers))
 	for i, c := range st.Controllers {
 		controllers[i] = embeddedController{newElement(st.uri, "StorageControllers", i, cmp.Or(c.Name, c.ID)), abilitiesOf(c)}
 	}
 	return storage{
-		resource:           newResource(storageType, st.uri, cmp.Or(st.Name, st.ID)),
+		Common:             r.Common(cmp.Or(st.Name, st.ID)),
 		Status:             statusOK,
 		StorageControllers: controllers,
-		Controllers:        link{r.uri("Controllers")},
 		Drives:             linkEach(st.Drives, func(d Drive) string { return st.driveURI(d.ID) }),
 		DriveCount:         len(st.Drives),
-		Volumes:            link{r.uri("Volumes")},
 	}, nil
 }
 
-func (s *Service) listControllers(r *request, st subsystem) (any, error) {
-	members := linkEach(st.Controllers, func(c StorageController) string { return r.uri(c.ID) })
-	return newCollection(controllersType, r.uri(), "Storage controllers", members), nil
+func listControllers(r *Request, st subsystem) (any, error) {
+	members := linkEach(st.Controllers, func(c StorageController) string { return r.URI(c.ID) })
+	return newCollection(r, "Storage controllers", members), nil
 }
 
-func (s *Service) getController(r *request, st subsystem) (any, error) {
+func getController(r *Request, st subsystem) (any, error) {
 	c, err := pick(r, "controller", st.Controllers, func(c StorageController) string { return c.ID })
 	if err != nil {
 		return nil, err
 	}
-	return controller{newResource(controllerType, r.uri(), cmp.Or(c.Name, c.ID)), statusOK, abilitiesOf(c)}, nil
+	return controller{r.Common(cmp.Or(c.Name, c.ID)), statusOK, abilitiesOf(c)}, nil
 }
 
 type drive struct {
-	resource
+	Common
 	CapacityBytes int64
 	MediaType     string
 	Protocol      *string
@@ -183,11 +165,11 @@ type drive struct {
 type identifier struct{ DurableName, DurableNameFormat string }
 
 // sizedDrives returns a subsystem's drives with the capacities of the real ones.
-func (s *Service) sizedDrives(r *request, st subsystem) ([]Drive, error) {
+func sizedDrives(r *Request, st subsystem) ([]Drive, error) {
 	if len(st.disks) == 0 {
 		return st.Drives, nil
 	}
-	sizes, err := s.machines.DiskSizes(r.Context(), r.machine.UUID)
+	sizes, err := r.machines.DiskSizes(r.Context(), r.Machine.UUID)
 	for i, d := range st.Drives {
 		st.Drives[i].CapacityBytes = sizes[d.ID]
 	}
@@ -198,8 +180,8 @@ func driveID(d Drive) string { return d.ID }
 
 func driveSettingPrefix(st subsystem, d Drive) string { return "drive." + st.ID + "." + d.ID + "." }
 
-func (s *Service) getDrive(r *request, st subsystem) (any, error) {
-	drives, err := s.sizedDrives(r, st)
+func getDrive(r *Request, st subsystem) (any, error) {
+	drives, err := sizedDrives(r, st)
 	if err != nil {
 		return nil, err
 	}
@@ -209,15 +191,15 @@ func (s *Service) getDrive(r *request, st subsystem) (any, error) {
 	}
 	disk, prefix := st.disks[d.ID], driveSettingPrefix(st, d)
 	out := drive{
-		resource:      newResource(driveType, r.uri(), cmp.Or(d.Name, d.ID)),
+		Common:        r.Common(cmp.Or(d.Name, d.ID)),
 		CapacityBytes: d.CapacityBytes,
 		MediaType:     "HDD",
 		Protocol:      orNull(d.Protocol),
 		Model:         disk.Model,
 		SerialNumber:  disk.Serial,
-		AssetTag:      r.machine.Settings[prefix+settingAssetTag],
+		AssetTag:      r.Machine.Settings[prefix+settingAssetTag],
 		Status:        statusOK,
-		indicator:     newIndicator(cmp.Or(r.machine.Settings[prefix+settingIndicator], "Off")),
+		indicator:     newIndicator(cmp.Or(r.Machine.Settings[prefix+settingIndicator], "Off")),
 	}
 	if disk.WWN != "" {
 		out.Identifiers = []identifier{{strings.TrimPrefix(disk.WWN, "0x"), "NAA"}}
@@ -229,14 +211,14 @@ func (s *Service) getDrive(r *request, st subsystem) (any, error) {
 	return out, nil
 }
 
-func (s *Service) patchDrive(r *request, st subsystem) (any, error) {
+func patchDrive(r *Request, st subsystem) (any, error) {
 	d, err := pick(r, "drive", st.Drives, driveID)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := s.decodeLabels(r, driveSettingPrefix(st, d))
+	settings, err := decodeLabels(r, driveSettingPrefix(st, d))
 	if err != nil {
 		return nil, err
 	}
-	return nil, s.store(r, settings)
+	return nil, r.store(settings)
 }

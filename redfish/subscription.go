@@ -2,7 +2,6 @@ package redfish
 
 import (
 	"crypto/rand"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -11,71 +10,74 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/events"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
 const (
-	subscriptionsPath = eventServicePath + "/Subscriptions"
-	subscriptionPath  = subscriptionsPath + "/{subscription}"
-
-	subscriptionsType odataType = "#EventDestinationCollection.EventDestinationCollection"
-	subscriptionType  odataType = "#EventDestination.v1_16_0.EventDestination"
+	subscriptionSchema = "EventDestination.v1_16_0"
 
 	// maxSubscriptionBytes bounds the filters and headers that are kept.
 	maxSubscriptionBytes = 32 << 10
 )
 
-func (s *Service) subscriptionFamily() family {
-	return family{
-		types: []odataType{subscriptionsType, subscriptionType},
-		routes: []route{
-			{http.MethodGet, subscriptionsPath, login, s.listSubscriptions},
-			{http.MethodPost, subscriptionsPath, configureComponents, s.createSubscription},
-			{http.MethodGet, subscriptionPath, login, s.getSubscription},
-			{http.MethodPatch, subscriptionPath, configureSelf, s.patchSubscription},
-			{http.MethodDelete, subscriptionPath, configureSelf, s.deleteSubscription},
+var subscriptionPath = RootPath.Sub("EventService/Subscriptions/{subscription}")
+
+func init() {
+	register(FeaturesFull, []Resource{
+		{
+			Path: RootPath.Sub("EventService/Subscriptions"), Schema: "EventDestinationCollection", Linked: true,
+			Get:  Allow(login, listSubscriptions),
+			Post: Allow(configureComponents, createSubscription),
 		},
-	}
+		{
+			Path: subscriptionPath, Schema: subscriptionSchema,
+			Get:    Allow(login, with(findSubscription, getSubscription)),
+			Patch:  Allow(configureSelf, with(findSubscription, patchSubscription)),
+			Delete: Allow(configureSelf, with(findSubscription, deleteSubscription)),
+		},
+	})
 }
 
 // randomID names a resource without telling how many others there are.
 func randomID() string { return strings.ToLower(rand.Text()[:12]) }
 
-func (r *request) subscriptionLimit() int {
+func (r *Request) subscriptionLimit() int {
 	if r.manages(configureManager) {
-		return maxSubscriptions
+		return events.MaxSubscriptions
 	}
-	return maxOwnSubscriptions
+	return events.MaxOwnSubscriptions
 }
 
 // visibleSubscriptions hides those of others from a limited account, since they
 // may name other systems.
-func (s *Service) visibleSubscriptions(r *request) []*subscription {
-	subs, _ := s.events.snapshot()
-	return slices.DeleteFunc(slices.Clone(subs), func(sub *subscription) bool {
+func visibleSubscriptions(r *Request) []*events.Subscription {
+	subs, _ := r.events.Snapshot()
+	return slices.DeleteFunc(slices.Clone(subs), func(sub *events.Subscription) bool {
 		return r.caller.Limited() && sub.Owner != r.caller.ID
 	})
 }
 
-func (s *Service) findSubscription(r *request) (*subscription, error) {
-	for _, sub := range s.visibleSubscriptions(r) {
-		if sub.ID != r.param("subscription") {
+func findSubscription(r *Request) (*events.Subscription, error) {
+	for _, sub := range visibleSubscriptions(r) {
+		if sub.ID != r.Param("subscription") {
 			continue
 		}
-		if r.reads() {
+		if r.Reads() {
 			return sub, nil
 		}
 		return sub, r.ownOr(configureManager, sub.Owner)
 	}
-	return nil, r.notFound()
+	return nil, r.NotFound()
 }
 
-func (s *Service) listSubscriptions(r *request) (any, error) {
-	members := linkEach(s.visibleSubscriptions(r), func(sub *subscription) string { return fill(subscriptionPath, sub.ID) })
-	return newCollection(subscriptionsType, subscriptionsPath, "Event subscriptions", members), nil
+func listSubscriptions(r *Request) (any, error) {
+	members := linkEach(visibleSubscriptions(r), func(sub *events.Subscription) string { return r.uriOf(subscriptionPath, sub.ID) })
+	return newCollection(r, "Event subscriptions", members), nil
 }
 
 type subscriptionResource struct {
-	resource
+	Common
 	Status               status
 	Context              string
 	Destination          string
@@ -93,11 +95,11 @@ type subscriptionResource struct {
 	SubordinateResources bool
 }
 
-func newSubscriptionResource(r *request, sub *subscription) subscriptionResource {
+func newSubscriptionResource(r *Request, sub *events.Subscription) subscriptionResource {
 	list := func(items []string) []string { return append([]string{}, items...) }
-	d := sub.delivery.Load()
+	d := sub.Delivery()
 	body := subscriptionResource{
-		resource:             newResource(subscriptionType, fill(subscriptionPath, sub.ID), "Event subscription"),
+		Common:               odata.NewCommon(subscriptionSchema, r.uriOf(subscriptionPath, sub.ID), "Event subscription"),
 		Status:               statusOK,
 		Context:              d.Context,
 		Destination:          "redfish-sse://" + sub.ID,
@@ -113,7 +115,7 @@ func newSubscriptionResource(r *request, sub *subscription) subscriptionResource
 		OriginResources:      linkEach(sub.Origins, func(uri string) string { return uri }),
 		SubordinateResources: sub.Subordinates,
 	}
-	if !sub.isStream() {
+	if !sub.IsStream() {
 		body.SubscriptionType, body.Destination = "RedfishEvent", egress.Origin(sub.Destination)
 		// The rest may be a secret, but its owner expects it back.
 		if u, err := url.Parse(sub.Destination); err == nil && sub.Owner == r.caller.ID {
@@ -123,11 +125,7 @@ func newSubscriptionResource(r *request, sub *subscription) subscriptionResource
 	return body
 }
 
-func (s *Service) getSubscription(r *request) (any, error) {
-	sub, err := s.findSubscription(r)
-	if err != nil {
-		return nil, err
-	}
+func getSubscription(r *Request, sub *events.Subscription) (any, error) {
 	return newSubscriptionResource(r, sub), nil
 }
 
@@ -140,15 +138,13 @@ type deliveryFields struct {
 }
 
 // applyTo returns d with the fields laid over it.
-func (in *deliveryFields) applyTo(r *request, d delivery, bad *problems) delivery {
-	if len(r.body) > maxSubscriptionBytes {
-		bad.add(msgTooLarge.with().because("a subscription holds at most " + strconv.Itoa(maxSubscriptionBytes) + " bytes"))
-	}
+func (in *deliveryFields) applyTo(r *Request, d events.Delivery, bad *odata.Problems) events.Delivery {
+	bad.Add(r.BodyAtMost("a subscription", maxSubscriptionBytes))
 	d.Context = valueOr(in.Context, d.Context)
 	d.RetryPolicy = valueOr(in.DeliveryRetryPolicy, d.RetryPolicy)
 	d.VerifyCertificate = valueOr(in.VerifyCertificate, d.VerifyCertificate)
-	bad.add(atMost("Context", d.Context, maxContextBytes))
-	bad.add(r.oneOf("DeliveryRetryPolicy", in.DeliveryRetryPolicy, retryForever, terminateAfterRetries))
+	bad.Add(odata.AtMost("Context", d.Context, maxContextBytes))
+	bad.Add(r.OneOf("DeliveryRetryPolicy", in.DeliveryRetryPolicy, events.RetryForever, events.TerminateAfterRetries))
 	if in.HTTPHeaders == nil {
 		return d
 	}
@@ -156,7 +152,7 @@ func (in *deliveryFields) applyTo(r *request, d delivery, bad *problems) deliver
 	for _, headers := range *in.HTTPHeaders {
 		for name, value := range headers {
 			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-				bad.add(r.badFormat("HttpHeaders", "").because("a name or a value cannot stand in an HTTP header"))
+				bad.Add(r.BadFormat("HttpHeaders", "").Because("a name or a value cannot stand in an HTTP header"))
 			}
 			d.Headers[name] = value
 		}
@@ -176,99 +172,90 @@ type subscriptionFields struct {
 	SubordinateResources              bool
 }
 
-func (in *subscriptionFields) check(r *request, policy egress.Policy, bad *problems) {
+func (in *subscriptionFields) check(r *Request, policy egress.Policy, bad *odata.Problems) {
 	if _, err := policy.Parse(in.Destination); err != nil {
-		bad.add(r.badFormat("Destination", egress.Origin(in.Destination)).because(err.Error()))
+		bad.Add(r.BadFormat("Destination", egress.Origin(in.Destination)).Because(err.Error()))
 	}
-	bad.add(r.oneOf("Protocol", in.Protocol, "Redfish"))
-	bad.add(r.oneOf("SubscriptionType", in.SubscriptionType, "RedfishEvent"))
-	bad.add(r.oneOf("EventFormatType", in.EventFormatType, "Event"))
+	bad.Add(r.OneOf("Protocol", in.Protocol, "Redfish"))
+	bad.Add(r.OneOf("SubscriptionType", in.SubscriptionType, "RedfishEvent"))
+	bad.Add(r.OneOf("EventFormatType", in.EventFormatType, "Event"))
 	each := func(name string, values, choices []string) {
 		for i := range values {
-			bad.add(r.oneOf(name+"/"+strconv.Itoa(i), &values[i], choices...))
+			bad.Add(r.OneOf(name+"/"+strconv.Itoa(i), &values[i], choices...))
 		}
 	}
-	each("EventTypes", in.EventTypes, eventTypes)
+	each("EventTypes", in.EventTypes, events.Types)
 	each("RegistryPrefixes", in.RegistryPrefixes, eventRegistries)
 	each("ResourceTypes", in.ResourceTypes, eventResourceTypes)
 }
 
-func (s *Service) createSubscription(r *request) (any, error) {
+func createSubscription(r *Request) (any, error) {
 	var in subscriptionFields
-	if err := s.decode(r, &in); err != nil {
+	if err := r.Decode(&in); err != nil {
 		return nil, err
 	}
-	var bad problems
-	in.check(r, s.events.policy, &bad)
-	d := in.applyTo(r, delivery{RetryPolicy: retryForever}, &bad)
-	if err := bad.err(); err != nil {
+	var bad odata.Problems
+	in.check(r, r.egress, &bad)
+	d := in.applyTo(r, events.Delivery{RetryPolicy: events.RetryForever}, &bad)
+	if err := bad.Err(); err != nil {
 		return nil, err
 	}
-	spec := subscriptionSpec{
+	spec := events.Spec{
 		ID: randomID(), Owner: r.caller.ID, Destination: in.Destination,
 		EventTypes: in.EventTypes, RegistryPrefixes: in.RegistryPrefixes, MessageIDs: in.MessageIDs,
 		ResourceTypes: in.ResourceTypes, Subordinates: in.SubordinateResources,
 	}
 	for i, origin := range in.OriginResources {
-		uri, err := s.originURI(r, origin.URI)
+		uri, err := originURI(r, origin.URI)
 		if err != nil {
 			return nil, r.badReference("OriginResources/"+strconv.Itoa(i), origin.URI, err)
 		}
 		spec.Origins = append(spec.Origins, uri)
 	}
-	sub, err := s.events.add(spec, d, r.subscriptionLimit(), 0)
+	sub, err := r.events.Add(spec, d, r.subscriptionLimit(), 0)
 	if err != nil {
 		return nil, err
 	}
-	r.summary = "subscribe " + shorten(egress.Origin(in.Destination))
+	r.Summary = "subscribe " + odata.Shorten(egress.Origin(in.Destination))
 	body := newSubscriptionResource(r, sub)
-	return created(body.URI, body), nil
+	return odata.Created(body.URI, body), nil
 }
 
 // originURI spells a resource's URI as events do, such as a system's by UUID.
-func (s *Service) originURI(r *request, uri string) (string, error) {
-	target, err := s.lookUp(r, uri)
+func originURI(r *Request, uri string) (string, error) {
+	target, err := r.lookUp(uri)
 	if err != nil {
 		return "", err
 	}
 	// Reading the stream would never end.
-	if target.endpoint.path == eventStreamPath {
-		return "", r.notFound()
+	if target.route.Path == eventStreamPath {
+		return "", r.NotFound()
 	}
-	doc, err := s.fetch(r, target.URL.Path)
+	doc, err := r.fetch(target.URL.Path)
 	if err != nil {
 		return "", err
 	}
-	body, _ := parseObject(doc.body)
-	if id := body.get("@odata.id"); id != nil {
-		return plainText(id), nil
+	if id := doc.URI(); id != "" {
+		return id, nil
 	}
-	return "", r.notFound()
+	return "", r.NotFound()
 }
 
-func (s *Service) patchSubscription(r *request) (any, error) {
-	sub, err := s.findSubscription(r)
-	if err != nil {
-		return nil, err
-	}
+func patchSubscription(r *Request, sub *events.Subscription) (any, error) {
 	var in deliveryFields
-	if err := s.decode(r, &in); err != nil {
+	if err := r.Decode(&in); err != nil {
 		return nil, err
 	}
-	var bad problems
-	d := in.applyTo(r, *sub.delivery.Load(), &bad)
-	if err := bad.err(); err != nil {
+	var bad odata.Problems
+	d := in.applyTo(r, sub.Delivery(), &bad)
+	if err := bad.Err(); err != nil {
 		return nil, err
 	}
-	r.summary = "change a subscription"
-	return nil, s.events.setDelivery(sub, d)
+	r.Summary = "change a subscription"
+	return nil, r.events.SetDelivery(sub, d)
 }
 
-func (s *Service) deleteSubscription(r *request) (any, error) {
-	sub, err := s.findSubscription(r)
-	if err != nil {
-		return nil, err
-	}
-	r.summary = "unsubscribe"
-	return nil, s.events.remove(func(other *subscription) bool { return other == sub })
+func deleteSubscription(r *Request, sub *events.Subscription) (any, error) {
+	r.Summary = "unsubscribe"
+	return nil, r.events.Remove(func(other *events.Subscription) bool { return other == sub })
 }

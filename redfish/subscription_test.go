@@ -76,7 +76,7 @@ func TestBadSubscriptions(t *testing.T) {
 }
 
 func TestSubscriptionFilters(t *testing.T) {
-	g := startGuarded(t, redfish.Options{SkipFirmwareDownload: true})
+	g := startGuarded(t, redfish.Options{Profile: redfish.Profile{SkipFirmwareDownload: true}})
 	subscribe := func(filter string) inbox {
 		destination, posted := startDestination(t, nil)
 		createAt(g.Client, subscriptionsURI, `{"Destination":"`+destination+`",`+filter+`}`)

@@ -2,37 +2,33 @@ package redfish
 
 import (
 	"cmp"
-	"net/http"
 
-	"github.com/vino-bmc/vino-bmc/internal/caller"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const (
-	systemResetPath = systemPath + "/Actions/ComputerSystem.Reset"
+// firstVersion is the version of firmware that was never updated.
+const firstVersion = "1.0.0"
 
-	systemsType odataType = "#ComputerSystemCollection.ComputerSystemCollection"
-	systemType  odataType = "#ComputerSystem.v1_27_0.ComputerSystem"
-
-	// firstVersion is the version of firmware that was never updated.
-	firstVersion = "1.0.0"
+var (
+	systemsPath     = RootPath.Sub("Systems")
+	systemResetPath = SystemPath.Sub("Actions/ComputerSystem.Reset")
 )
 
-func (s *Service) systemFamily() family {
-	return family{
-		needs: FeaturesMinimum,
-		types: []odataType{systemsType, systemType},
-		routes: []route{
-			{http.MethodGet, systemsPath, login, s.listSystems},
-			{http.MethodGet, systemPath, login, s.getSystem},
-			{http.MethodPatch, systemPath, configureComponents, s.patchSystem},
-			{http.MethodPost, systemResetPath, configureComponents, s.resetSystem},
+func init() {
+	register(FeaturesMinimum, []Resource{
+		{Path: systemsPath, Schema: "ComputerSystemCollection", Linked: true, Get: Allow(login, with(visibleMachines, listSystems))},
+		{
+			Path: SystemPath, Schema: "ComputerSystem.v1_27_0",
+			Get:   Allow(login, getSystem),
+			Patch: Allow(configureComponents, patchSystem),
 		},
-	}
+		{Path: systemResetPath, Post: Allow(configureComponents, resetSystem)},
+	})
 }
 
 type computerSystem struct {
-	resource
+	Common
 	UUID         string
 	SystemType   string
 	Manufacturer string
@@ -44,23 +40,14 @@ type computerSystem struct {
 	PowerState   vm.PowerState
 	Status       status
 	indicator
-	writable
+	odata.Writable
 
 	Boot             boot
 	BootProgress     struct{ LastState string }
 	ProcessorSummary processorSummary
 	MemorySummary    struct{ TotalSystemMemoryGiB float64 }
 
-	Bios               link `json:",omitzero"`
-	SecureBoot         link `json:",omitzero"`
-	Processors         link `json:",omitzero"`
-	Memory             link `json:",omitzero"`
-	EthernetInterfaces link `json:",omitzero"`
-	Storage            link `json:",omitzero"`
-	SimpleStorage      link `json:",omitzero"`
-	VirtualMedia       link `json:",omitzero"`
-	LogServices        link `json:",omitzero"`
-	Links              struct {
+	Links struct {
 		Chassis   []link `json:",omitempty"`
 		ManagedBy []link `json:",omitempty"`
 	}
@@ -80,46 +67,40 @@ var resetTypes = []string{
 	"PowerCycle", "PushPowerButton", "Nmi", "Pause", "Resume",
 }
 
-func systemURI(m *vm.Machine) string { return systemsPath + "/" + m.UUID }
-
-func (s *Service) listSystems(r *request) (any, error) {
-	machines, err := s.visibleMachines(r)
-	if err != nil {
-		return nil, err
-	}
-	return newCollection(systemsType, systemsPath, "Systems", linkEach(machines, systemURI)), nil
+func listSystems(r *Request, machines []*vm.Machine) (any, error) {
+	return newCollection(r, "Systems", r.linkMachines(SystemPath, machines)), nil
 }
 
 // getSystem is what provisioners poll for ever, so it encodes a snapshot once.
-func (s *Service) getSystem(r *request) (any, error) {
-	if uri := r.machine.Boot.HTTPURI; uri != r.caller.ImageURL(uri) {
+func getSystem(r *Request) (any, error) {
+	if uri := r.Machine.Boot.HTTPURI; uri != r.caller.ImageURL(uri) {
 		// The cache holds the whole URI, which is not for this caller.
-		return s.system(r.machine, r.caller), nil
+		return newSystem(r), nil
 	}
-	if doc := s.systems.get(r.machine); doc != nil {
+	if doc := r.systems.get(r.Machine); doc != nil {
 		return doc, nil
 	}
-	doc, err := encode(s.system(r.machine, r.caller))
+	doc, err := odata.Encode(newSystem(r))
 	if err != nil {
 		return nil, err
 	}
-	s.systems.put(r.machine, doc)
+	r.systems.put(r.Machine, doc)
 	// The event that releases the entry may have come before it.
-	if latest, _ := s.machines.Machine(r.machine.UUID); latest != r.machine {
-		s.systems.remove(r.machine)
+	if latest, _ := r.machines.Machine(r.Machine.UUID); latest != r.Machine {
+		r.systems.remove(r.Machine)
 	}
 	return doc, nil
 }
 
-// system is cached, so it must depend on nothing but the snapshot, the options
+// newSystem is cached, so it must depend on nothing but the snapshot, the options
 // and how much of the HttpBootUri the caller may read.
-func (s *Service) system(m *vm.Machine, c caller.Caller) computerSystem {
-	below := func(name string) link { return s.linkTo(systemPath+"/"+name, m.UUID) }
+func newSystem(r *Request) computerSystem {
+	m := r.Machine
 	sys := computerSystem{
-		resource:     newResource(systemType, systemURI(m), m.Name),
+		Common:       r.Common(m.Name),
 		UUID:         m.UUID,
 		SystemType:   "Physical",
-		Manufacturer: s.manufacturerOf(m),
+		Manufacturer: manufacturerOf(r),
 		Model:        modelOf(m),
 		SerialNumber: serialOf(m),
 		SKU:          m.SMBIOS.SKU,
@@ -127,21 +108,11 @@ func (s *Service) system(m *vm.Machine, c caller.Caller) computerSystem {
 		BiosVersion:  firmwareVersion(m, biosFirmware),
 		PowerState:   m.Power,
 		Status:       statusOK,
-		indicator:    s.indicator(m.UUID, m.Settings[settingIndicator]),
-		writable:     systemWritable,
+		indicator:    indicatorOf(r, m.UUID, m.Settings[settingIndicator]),
+		Writable:     systemWritable,
 
-		Boot:             s.boot(m, c),
+		Boot:             newBoot(r),
 		ProcessorSummary: summarizeProcessors(m.CPU),
-
-		Bios:               below("Bios"),
-		SecureBoot:         below("SecureBoot"),
-		Processors:         below("Processors"),
-		Memory:             below("Memory"),
-		EthernetInterfaces: below("EthernetInterfaces"),
-		Storage:            below("Storage"),
-		SimpleStorage:      below("SimpleStorage"),
-		VirtualMedia:       below("VirtualMedia"),
-		LogServices:        below("LogServices"),
 	}
 	// A hypervisor cannot see how far a guest has come, and Ironic waits for this.
 	sys.BootProgress.LastState = "OSRunning"
@@ -149,14 +120,14 @@ func (s *Service) system(m *vm.Machine, c caller.Caller) computerSystem {
 		sys.BootProgress.LastState = "None"
 	}
 	sys.MemorySummary.TotalSystemMemoryGiB = float64(m.MemoryBytes) / (1 << 30)
-	sys.Links.Chassis = s.chassisOf(m)
-	sys.Links.ManagedBy = s.linksTo(managerPath, m.UUID)
-	sys.Actions.Reset = resetAction{action{fill(systemResetPath, m.UUID)}, resetTypes}
+	sys.Links.Chassis = chassisOf(r, m)
+	sys.Links.ManagedBy = r.linksTo(ManagerPath, m.UUID)
+	sys.Actions.Reset = resetAction{action{r.uriOf(systemResetPath, m.UUID)}, resetTypes}
 	return sys
 }
 
-func (s *Service) manufacturerOf(m *vm.Machine) string {
-	return cmp.Or(s.opts.Manufacturer, m.SMBIOS.Manufacturer, product)
+func manufacturerOf(r *Request) string {
+	return cmp.Or(r.profile.Manufacturer, r.Machine.SMBIOS.Manufacturer, product)
 }
 
 func modelOf(m *vm.Machine) string  { return cmp.Or(m.SMBIOS.Product, "Virtual machine") }
@@ -167,37 +138,45 @@ type systemPatch struct {
 	labelPatch
 }
 
-var systemWritable = writableBy[systemPatch]()
+var systemWritable = odata.WritableBy[systemPatch]()
 
-func (s *Service) patchSystem(r *request) (any, error) {
+func patchSystem(r *Request) (any, error) {
 	var body systemPatch
-	if err := s.decode(r, &body); err != nil {
+	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
-	if body.Boot.HTTPURI.value != "" && !r.caller.MayInsert() {
-		return nil, msgInsufficientPrivilege.with().at("Boot/HttpBootUri").
-			because("HttpBootUri mounts an image, which takes an Administrator, as inserting one does")
+	if body.Boot.HTTPURI.Value != "" && !r.caller.MayInsert() {
+		return nil, odata.InsufficientPrivilege.With().At("Boot/HttpBootUri").
+			Because("HttpBootUri mounts an image, which takes an Administrator, as inserting one does")
 	}
-	var bad problems
-	change := s.bootChange(r, body.Boot, &bad)
+	var bad odata.Problems
+	change := bootChange(r, body.Boot, &bad)
 	change.Settings = body.settings(r, "", &bad)
-	if err := bad.err(); err != nil {
+	if err := bad.Err(); err != nil {
 		return nil, err
 	}
-	r.summary = summarizeChange(change)
-	return nil, s.updateSystem(r, change)
+	r.Summary = summarizeChange(change)
+	// The change may first download an image, which must hold up no other PATCH.
+	// So the preconditions are checked again as it is applied.
+	change.If = func(m *vm.Machine) error {
+		now := *r
+		now.Machine = m
+		return r.CheckPreconditions(func() (*odata.Document, error) { return odata.Encode(newSystem(&now)) })
+	}
+	r.unlock()
+	return nil, r.machines.Update(r.Context(), r.Machine.UUID, change)
 }
 
-func (s *Service) resetSystem(r *request) (any, error) {
+func resetSystem(r *Request) (any, error) {
 	var body struct {
 		ResetType string `redfish:"required"`
 	}
-	if err := s.decode(r, &body); err != nil {
+	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
-	if p := r.oneOf("ResetType", &body.ResetType, resetTypes...); p != nil {
+	if p := r.OneOf("ResetType", &body.ResetType, resetTypes...); p != nil {
 		return nil, p
 	}
-	r.summary = body.ResetType
-	return nil, s.machines.Power(r.Context(), r.machine.UUID, vm.PowerAction(body.ResetType))
+	r.Summary = body.ResetType
+	return nil, r.machines.Power(r.Context(), r.Machine.UUID, vm.PowerAction(body.ResetType))
 }

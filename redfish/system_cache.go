@@ -3,6 +3,7 @@ package redfish
 import (
 	"sync"
 
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -13,20 +14,20 @@ const maxCachedSystems = 16384
 // change, so an entry is never stale.
 type systemCache struct {
 	mu   sync.RWMutex
-	docs map[*vm.Machine]*document
+	docs map[*vm.Machine]*odata.Document
 }
 
-func (c *systemCache) get(m *vm.Machine) *document {
+func (c *systemCache) get(m *vm.Machine) *odata.Document {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.docs[m]
 }
 
-func (c *systemCache) put(m *vm.Machine, doc *document) {
+func (c *systemCache) put(m *vm.Machine, doc *odata.Document) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.docs == nil {
-		c.docs = map[*vm.Machine]*document{}
+		c.docs = map[*vm.Machine]*odata.Document{}
 	}
 	// Evict at random: under round-robin polling, LRU would never hit.
 	for other := range c.docs {

@@ -1,84 +1,86 @@
 package redfish
 
-import "net/http"
+import (
+	"net/http"
 
-const (
-	taskServicePath = rootPath + "/TaskService"
-	tasksPath       = taskServicePath + "/Tasks"
-	taskPath        = tasksPath + "/{task}"
-	taskMonitorPath = taskServicePath + "/TaskMonitors/{task}"
-
-	taskServiceType odataType = "#TaskService.v1_3_0.TaskService"
-	tasksType       odataType = "#TaskCollection.TaskCollection"
-	taskType        odataType = "#Task.v1_7_4.Task"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
-func (s *Service) taskFamily() family {
-	return family{
-		types: []odataType{taskServiceType, tasksType, taskType},
-		routes: []route{
-			{http.MethodGet, taskServicePath, login, s.getTaskService},
-			{http.MethodGet, tasksPath, login, s.listTasks},
-			{http.MethodGet, taskPath, login, s.getTask},
-			{http.MethodDelete, taskPath, configureManager, s.deleteTask},
-			{http.MethodGet, taskMonitorPath, login, s.getTaskMonitor},
-			{http.MethodDelete, taskMonitorPath, configureManager, s.deleteTask},
+const taskSchema = "Task.v1_7_4"
+
+var (
+	taskServicePath = RootPath.Sub("TaskService")
+	taskPath        = taskServicePath.Sub("Tasks/{task}")
+	taskMonitorPath = taskServicePath.Sub("TaskMonitors/{task}")
+)
+
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: taskServicePath, Schema: "TaskService.v1_3_0", Get: Allow(login, getTaskService)},
+		{Path: taskServicePath.Sub("Tasks"), Schema: "TaskCollection", Linked: true, Get: Allow(login, listTasks)},
+		{
+			Path: taskPath, Schema: taskSchema,
+			Get:    Allow(login, with(findTask, getTask)),
+			Delete: Allow(configureManager, with(findTask, deleteTask)),
 		},
-	}
+		{
+			Path:   taskMonitorPath,
+			Get:    Allow(login, with(findTask, getTaskMonitor)),
+			Delete: Allow(configureManager, with(findTask, deleteTask)),
+		},
+	})
 }
 
 type taskService struct {
-	resource
+	Common
 	Status                          status
 	ServiceEnabled                  bool
 	CompletedTaskOverWritePolicy    string
 	LifeCycleEventOnTaskStateChange bool
-	Tasks                           link
 }
 
-func (s *Service) getTaskService(*request) (any, error) {
+func getTaskService(r *Request) (any, error) {
 	return taskService{
-		resource:                        newResource(taskServiceType, taskServicePath, "Task service"),
+		Common:                          r.Common("Task service"),
 		Status:                          statusOK,
 		ServiceEnabled:                  true,
 		CompletedTaskOverWritePolicy:    "Oldest",
 		LifeCycleEventOnTaskStateChange: true,
-		Tasks:                           link{tasksPath},
 	}, nil
 }
 
-func (s *Service) listTasks(r *request) (any, error) {
-	members := linkEach(s.tasks.visible(r), func(t *task) string { return fill(taskPath, t.id) })
-	return newCollection(tasksType, tasksPath, "Tasks", members), nil
+func listTasks(r *Request) (any, error) {
+	members := linkEach(r.tasks.visible(r), func(t *task) string { return r.uriOf(taskPath, t.id) })
+	return newCollection(r, "Tasks", members), nil
 }
 
 type taskResource struct {
-	resource
+	Common
 	TaskState       string
 	TaskStatus      string
 	TaskMonitor     string
 	PercentComplete int
 	StartTime       string
 	EndTime         string `json:",omitempty"`
-	Messages        []message
+	Messages        []odata.Message
 }
 
-func newTaskResource(t *task) taskResource {
+func newTaskResource(r *Request, t *task) taskResource {
 	body := taskResource{
-		resource:    newResource(taskType, fill(taskPath, t.id), t.name),
+		Common:      odata.NewCommon(taskSchema, r.uriOf(taskPath, t.id), t.name),
 		TaskState:   "Running",
-		TaskStatus:  severityOK,
-		TaskMonitor: fill(taskMonitorPath, t.id),
-		StartTime:   timestamp(t.start),
-		Messages:    []message{t.started()},
+		TaskStatus:  odata.SeverityOK,
+		TaskMonitor: r.uriOf(taskMonitorPath, t.id),
+		StartTime:   odata.Timestamp(t.start),
+		Messages:    []odata.Message{t.started()},
 	}
 	if t.running() {
 		return body
 	}
-	body.TaskState, body.PercentComplete, body.EndTime = "Completed", 100, timestamp(t.end)
+	body.TaskState, body.PercentComplete, body.EndTime = "Completed", 100, odata.Timestamp(t.end)
 	body.Messages = append(body.Messages, t.messages...)
 	if t.failed {
-		body.TaskState, body.TaskStatus = "Exception", severityCritical
+		body.TaskState, body.TaskStatus = "Exception", odata.SeverityCritical
 	}
 	return body
 }
@@ -86,48 +88,36 @@ func newTaskResource(t *task) taskResource {
 // accepted answers the request that started a task. Ironic polls the body's
 // @odata.id in preference to Location, and takes a 200 there for the end, while
 // a task's own URI must always answer 200. So here both name the monitor.
-func accepted(t *task) *reply {
-	body := newTaskResource(t)
+func accepted(r *Request, t *task) *odata.Reply {
+	body := newTaskResource(r, t)
 	body.URI = body.TaskMonitor
-	return &reply{status: http.StatusAccepted, location: body.TaskMonitor, body: body}
+	return &odata.Reply{Status: http.StatusAccepted, Location: body.TaskMonitor, Body: body}
 }
 
-func (s *Service) findTask(r *request) (*task, error) {
-	for _, t := range s.tasks.visible(r) {
-		if t.id == r.param("task") {
+func findTask(r *Request) (*task, error) {
+	for _, t := range r.tasks.visible(r) {
+		if t.id == r.Param("task") {
 			return t, nil
 		}
 	}
-	return nil, r.notFound()
+	return nil, r.NotFound()
 }
 
-func (s *Service) getTask(r *request) (any, error) {
-	t, err := s.findTask(r)
-	if err != nil {
-		return nil, err
-	}
-	return newTaskResource(t), nil
+func getTask(r *Request, t *task) (any, error) {
+	return newTaskResource(r, t), nil
 }
 
 // getTaskMonitor ends with the task, even a failed one, which is where Ironic
 // looks for the cause. It sends no Retry-After, on which sushy crashes.
-func (s *Service) getTaskMonitor(r *request) (any, error) {
-	t, err := s.findTask(r)
-	if err != nil {
-		return nil, err
-	}
+func getTaskMonitor(r *Request, t *task) (any, error) {
 	if t.running() {
-		return accepted(t), nil
+		return accepted(r, t), nil
 	}
-	return newTaskResource(t), nil
+	return newTaskResource(r, t), nil
 }
 
-func (s *Service) deleteTask(r *request) (any, error) {
-	t, err := s.findTask(r)
-	if err != nil {
-		return nil, err
-	}
-	r.summary = "delete task " + t.id
-	s.tasks.remove(t)
+func deleteTask(r *Request, t *task) (any, error) {
+	r.Summary = "delete task " + t.id
+	r.tasks.remove(t)
 	return nil, nil
 }

@@ -6,9 +6,14 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/vino-bmc/vino-bmc/redfish/internal/events"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
 const (
+	taskEventPrefix = "TaskEvent.1.0."
+
 	maxTasks        = 1000
 	maxRunningTasks = 256
 )
@@ -26,7 +31,7 @@ type task struct {
 	// done is closed once the fields below are set.
 	done     chan struct{}
 	end      time.Time
-	messages []message
+	messages []odata.Message
 	failed   bool
 }
 
@@ -42,7 +47,8 @@ func (t *task) running() bool {
 // A taskTable runs tasks and remembers the latest.
 type taskTable struct {
 	ctx     context.Context
-	events  *eventHub
+	events  *events.Hub
+	layout  *layout
 	workers sync.WaitGroup
 
 	mu    sync.Mutex
@@ -51,7 +57,7 @@ type taskTable struct {
 
 // start runs work as the task t. If a task with its key is running, the request
 // is a client's retry, and gets that one.
-func (tt *taskTable) start(t *task, work func(context.Context) (_ []message, ok bool)) (*task, error) {
+func (tt *taskTable) start(t *task, work func(context.Context) (_ []odata.Message, ok bool)) (*task, error) {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
 	running := 0
@@ -66,7 +72,7 @@ func (tt *taskTable) start(t *task, work func(context.Context) (_ []message, ok 
 		return nil, err
 	}
 	if running >= maxRunningTasks {
-		return nil, msgUnavailable.with(retryAfterSeconds).because(strconv.Itoa(running) + " tasks are running")
+		return nil, odata.ServiceTemporarilyUnavailable.With(odata.RetryAfterSeconds).Because(strconv.Itoa(running) + " tasks are running")
 	}
 	if len(tt.tasks) >= maxTasks {
 		oldest := slices.IndexFunc(tt.tasks, func(t *task) bool { return !t.running() })
@@ -79,11 +85,11 @@ func (tt *taskTable) start(t *task, work func(context.Context) (_ []message, ok 
 	tt.workers.Go(func() {
 		defer cancel()
 		messages, ok := work(ctx)
-		outcome := newMessage(taskEventPrefix+"TaskCompletedOK", severityOK, "Task "+t.id+" succeeded.", t.id)
+		outcome := odata.NewMessage(taskEventPrefix+"TaskCompletedOK", odata.SeverityOK, "Task "+t.id+" succeeded.", t.id)
 		if !ok && ctx.Err() != nil {
-			outcome = newMessage(taskEventPrefix+"TaskCancelled", severityWarning, "Task "+t.id+" was cancelled.", t.id)
+			outcome = odata.NewMessage(taskEventPrefix+"TaskCancelled", odata.SeverityWarning, "Task "+t.id+" was cancelled.", t.id)
 		} else if !ok {
-			outcome = newMessage(taskEventPrefix+"TaskAborted", severityCritical, "Task "+t.id+" failed.", t.id)
+			outcome = odata.NewMessage(taskEventPrefix+"TaskAborted", odata.SeverityCritical, "Task "+t.id+" failed.", t.id)
 		}
 		messages = append(messages, outcome)
 		t.end, t.messages, t.failed = time.Now(), messages, !ok
@@ -93,27 +99,23 @@ func (tt *taskTable) start(t *task, work func(context.Context) (_ []message, ok 
 	return t, nil
 }
 
-func (t *task) started() message {
-	return newMessage(taskEventPrefix+"TaskStarted", severityOK, "Task "+t.id+" has started.", t.id)
+func (t *task) started() odata.Message {
+	return odata.NewMessage(taskEventPrefix+"TaskStarted", odata.SeverityOK, "Task "+t.id+" has started.", t.id)
 }
 
-// newMessage makes a message of a registry other than Base.
-func newMessage(id, severity, text string, args ...string) message {
-	return message{ID: id, Message: text, MessageArgs: args, Severity: severity, MessageSeverity: severity}
-}
-
-func (tt *taskTable) announce(t *task, m message) {
-	tt.events.publish(&event{
-		kind: eventStatusChange, messageID: m.ID, text: m.Message, args: m.MessageArgs, severity: m.Severity,
-		origin: fill(taskPath, t.id), originType: "Task", systems: t.systems,
+func (tt *taskTable) announce(t *task, m odata.Message) {
+	tt.events.Publish(&events.Event{
+		Type: events.StatusChange, Message: m, Origin: tt.layout.uriOf(taskPath, t.id), OriginType: "Task", Systems: t.systems,
 	})
 }
 
 // visible returns the tasks that the caller may know of, oldest first.
-func (tt *taskTable) visible(r *request) []*task {
+func (tt *taskTable) visible(r *Request) []*task {
 	tt.mu.Lock()
 	defer tt.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(tt.tasks), func(t *task) bool { return !seesAll(r.caller.Account, t.systems) })
+	return slices.DeleteFunc(slices.Clone(tt.tasks), func(t *task) bool {
+		return slices.ContainsFunc(t.systems, func(uuid string) bool { return !r.caller.Sees(uuid) })
+	})
 }
 
 // remove cancels a task and forgets it.
@@ -126,7 +128,7 @@ func (tt *taskTable) remove(t *task) {
 }
 
 func (tt *taskTable) wait() {
-	// No task starts once the context has ended and this lock has been had.
+	// No task starts once the context has ended and this lock has been held.
 	defer tt.workers.Wait()
 	tt.mu.Lock()
 	defer tt.mu.Unlock()

@@ -3,43 +3,32 @@ package redfish
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const (
-	updateServicePath = rootPath + "/UpdateService"
-	simpleUpdatePath  = updateServicePath + "/Actions/UpdateService.SimpleUpdate"
-
-	updateServiceType odataType = "#UpdateService.v1_17_0.UpdateService"
-
-	maxUpdateTargets = 256
-)
+const maxUpdateTargets = 256
 
 var updateProtocols = []string{"HTTP", "HTTPS"}
 
-func (s *Service) updateFamily() family {
-	return family{
-		types: []odataType{updateServiceType},
-		routes: []route{
-			{http.MethodGet, updateServicePath, login, s.getUpdateService},
-			{http.MethodPost, simpleUpdatePath, configureComponents, s.simpleUpdate},
-		},
-	}
+func init() {
+	register(FeaturesFull, []Resource{
+		{Path: RootPath.Sub("UpdateService"), Schema: "UpdateService.v1_17_0", Linked: true, Get: Allow(login, getUpdateService)},
+		{Path: RootPath.Sub("UpdateService/Actions/UpdateService.SimpleUpdate"), Post: Allow(configureComponents, simpleUpdate)},
+	})
 }
 
 type updateService struct {
-	resource
+	Common
 	Status                        status
 	ServiceEnabled                bool
 	MaxImageSizeBytes             int64
 	VerifyRemoteServerCertificate bool
-	FirmwareInventory             link
 	Actions                       struct {
 		SimpleUpdate struct {
 			action
@@ -48,16 +37,15 @@ type updateService struct {
 	}
 }
 
-func (s *Service) getUpdateService(*request) (any, error) {
+func getUpdateService(r *Request) (any, error) {
 	body := updateService{
-		resource:                      newResource(updateServiceType, updateServicePath, "Update service"),
+		Common:                        r.Common("Update service"),
 		Status:                        statusOK,
 		ServiceEnabled:                true,
 		MaxImageSizeBytes:             maxFirmwareBytes,
-		VerifyRemoteServerCertificate: s.opts.VerifyImageTLS,
-		FirmwareInventory:             link{firmwareListPath},
+		VerifyRemoteServerCertificate: r.opts.VerifyImageTLS,
 	}
-	body.Actions.SimpleUpdate.Target = simpleUpdatePath
+	body.Actions.SimpleUpdate.Target = r.URI("Actions/UpdateService.SimpleUpdate")
 	body.Actions.SimpleUpdate.Protocols = updateProtocols
 	return body, nil
 }
@@ -71,42 +59,42 @@ type updateParameters struct {
 	ForceUpdate bool
 }
 
-func (s *Service) simpleUpdate(r *request) (any, error) {
+func simpleUpdate(r *Request) (any, error) {
 	var in updateParameters
-	if err := s.decode(r, &in); err != nil {
+	if err := r.Decode(&in); err != nil {
 		return nil, err
 	}
-	if p := r.oneOf("TransferProtocol", in.TransferProtocol, updateProtocols...); p != nil {
+	if p := r.OneOf("TransferProtocol", in.TransferProtocol, updateProtocols...); p != nil {
 		return nil, p
 	}
 	// The URI's own scheme wins: Ironic says HTTP for an https URL.
 	if in.TransferProtocol != nil && !strings.Contains(in.ImageURI, "://") {
 		in.ImageURI = strings.ToLower(*in.TransferProtocol) + "://" + in.ImageURI
 	}
-	u := &firmwareUpdate{service: s, image: in, imageName: shorten(egress.Redact(in.ImageURI))}
-	if _, err := s.events.policy.Parse(in.ImageURI); err != nil && (!s.opts.SkipFirmwareDownload || in.ImageURI == "") {
-		return nil, r.badFormat("ImageURI", u.imageName).because(err.Error())
+	u := &firmwareUpdate{service: r.service, image: in, imageName: odata.Shorten(egress.Redact(in.ImageURI))}
+	if _, err := r.egress.Parse(in.ImageURI); err != nil && (!r.profile.SkipFirmwareDownload || in.ImageURI == "") {
+		return nil, r.BadFormat("ImageURI", u.imageName).Because(err.Error())
 	}
 	var err error
-	if u.targets, err = s.updateTargets(r, in); err != nil {
+	if u.targets, err = updateTargets(r, in); err != nil {
 		return nil, err
 	}
 
 	t := &task{name: "Firmware update", key: in.ImageURI}
 	for _, f := range u.targets {
-		t.key += " " + f.uri()
+		t.key += " " + f.key()
 		t.systems = append(t.systems, f.machine.UUID)
 	}
 	if len(u.targets) == 1 {
-		r.machine = u.targets[0].machine
+		r.Machine = u.targets[0].machine
 	}
-	r.summary = "update firmware from " + u.imageName
-	return s.startUpdate(r.Context(), t, u)
+	r.Summary = "update firmware from " + u.imageName
+	return startUpdate(r, t, u)
 }
 
-func (s *Service) startUpdate(ctx context.Context, t *task, u *firmwareUpdate) (any, error) {
+func startUpdate(r *Request, t *task, u *firmwareUpdate) (any, error) {
 	stopWatching := u.watchBoots()
-	started, err := s.tasks.start(t, func(ctx context.Context) ([]message, bool) {
+	started, err := r.tasks.start(t, func(ctx context.Context) ([]odata.Message, bool) {
 		defer stopWatching()
 		return u.run(ctx)
 	})
@@ -116,61 +104,61 @@ func (s *Service) startUpdate(ctx context.Context, t *task, u *firmwareUpdate) (
 	if err != nil {
 		return nil, err
 	}
-	if s.opts.SkipFirmwareDownload {
+	if r.profile.SkipFirmwareDownload {
 		// Clients of such a BMC do not expect to have to wait.
 		select {
 		case <-started.done:
-		case <-ctx.Done():
+		case <-r.Context().Done():
 		}
 	}
-	return accepted(started), nil
+	return accepted(r, started), nil
 }
 
 // updateTargets returns each target once. A system has no component, since that
 // depends on the image: Ironic names the system whichever component it means.
-func (s *Service) updateTargets(r *request, in updateParameters) ([]firmware, error) {
+func updateTargets(r *Request, in updateParameters) ([]firmware, error) {
 	if len(in.Targets) > maxUpdateTargets {
-		return nil, msgArrayTooLong.with("Targets", strconv.Itoa(maxUpdateTargets)).at("Targets")
+		return nil, odata.ArraySizeTooLong.With("Targets", strconv.Itoa(maxUpdateTargets)).At("Targets")
 	}
 	if len(in.Targets) == 0 {
-		machines, err := s.visibleMachines(r)
+		machines, err := visibleMachines(r)
 		if err != nil {
 			return nil, err
 		} else if len(machines) != 1 {
-			return nil, r.missing("Targets").because(fmt.Sprintf("there are %d systems", len(machines)))
+			return nil, r.Missing("Targets").Because(fmt.Sprintf("there are %d systems", len(machines)))
 		}
 		return []firmware{{machine: machines[0]}}, nil
 	}
 	var targets []firmware
 	for i, uri := range in.Targets {
-		f, err := s.updateTarget(r, uri)
+		f, err := updateTarget(r, uri)
 		if err != nil {
 			return nil, r.badReference("Targets/"+strconv.Itoa(i), uri, err)
 		}
-		if !slices.ContainsFunc(targets, func(other firmware) bool { return other.uri() == f.uri() }) {
+		if !slices.ContainsFunc(targets, func(other firmware) bool { return other.key() == f.key() }) {
 			targets = append(targets, f)
 		}
 	}
 	return targets, nil
 }
 
-func (s *Service) updateTarget(r *request, uri string) (firmware, error) {
+func updateTarget(r *Request, uri string) (firmware, error) {
 	if !strings.Contains(uri, "/") {
-		uri = fill(systemPath, uri)
+		uri = r.uriOf(SystemPath, uri)
 	}
-	target, err := s.lookUp(r, uri)
+	target, err := r.lookUp(uri)
 	if err != nil {
 		return firmware{}, err
 	}
-	switch target.endpoint.path {
-	case systemPath:
-		return firmware{machine: target.machine}, nil
-	case systemPath + "/Bios":
-		return firmware{biosFirmware, target.machine}, nil
-	case managerPath:
-		return firmware{bmcFirmware, target.machine}, nil
+	switch target.route.Path {
+	case SystemPath:
+		return firmware{machine: target.Machine}, nil
+	case biosPath:
+		return firmware{biosFirmware, target.Machine}, nil
+	case ManagerPath:
+		return firmware{bmcFirmware, target.Machine}, nil
 	case firmwarePath:
-		return s.findFirmware(target)
+		return findFirmware(target)
 	}
 	return firmware{}, vm.ErrNotFound
 }

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
 const (
@@ -39,7 +40,7 @@ func parseImageHeader(start []byte) (imageHeader, error) {
 	}
 	i := slices.IndexFunc(firmwareComponents, func(c firmwareComponent) bool { return strings.EqualFold(c.id, words[1]) })
 	if i < 0 {
-		return imageHeader{}, fmt.Errorf("its component is %q, not BIOS, BMC or NIC", shorten(words[1]))
+		return imageHeader{}, fmt.Errorf("its component is %q, not BIOS, BMC or NIC", odata.Shorten(words[1]))
 	}
 	version := strings.Join(words[2:], " ")
 	unprintable := func(c rune) bool { return c == utf8.RuneError || !unicode.IsGraphic(c) }
@@ -58,7 +59,7 @@ func resolveTargets(targets []firmware, header imageHeader, imageURI string) ([]
 		if header != (imageHeader{}) && header.component != f.firmwareComponent {
 			return nil, fmt.Errorf("it is %s firmware, and the target is the %s of %s", header.component.id, f.id, f.machine.Name)
 		}
-		if !slices.ContainsFunc(resolved, func(other firmware) bool { return other.uri() == f.uri() }) {
+		if !slices.ContainsFunc(resolved, func(other firmware) bool { return other.key() == f.key() }) {
 			resolved = append(resolved, f)
 		}
 	}

@@ -87,7 +87,7 @@ func TestUpdateFindsItsComponent(t *testing.T) {
 		{"a.bin", "Managers/ID", "BMC"},
 		{"a.bin", "UpdateService/FirmwareInventory/NIC-ID", "NIC"},
 	} {
-		g := startGuarded(t, redfish.Options{SkipFirmwareDownload: true})
+		g := startGuarded(t, redfish.Options{Profile: redfish.Profile{SkipFirmwareDownload: true}})
 		g.Get(g.updateFirmware("127.0.0.1/"+c.image, "/redfish/v1/"+strings.Replace(c.target, "ID", g.uuid[0], 1))).Has("TaskState", "Completed")
 		if c.want == "BMC" {
 			g.Get("/redfish/v1/Managers/sim-0").Has("FirmwareVersion", "1.1.0")

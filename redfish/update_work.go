@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -27,7 +28,7 @@ const (
 // A firmwareUpdate is the work of one SimpleUpdate. The image is fetched, so
 // that a wrong URL fails as it would on hardware, and only its header is used.
 type firmwareUpdate struct {
-	service   *Service
+	service   *service
 	image     updateParameters
 	imageName string // fit for messages
 	targets   []firmware
@@ -45,10 +46,10 @@ func (u *firmwareUpdate) watchBoots() (stop func()) {
 	})
 }
 
-func (u *firmwareUpdate) run(ctx context.Context) (messages []message, ok bool) {
-	fail := func(id, what string, err error) []message {
+func (u *firmwareUpdate) run(ctx context.Context) (messages []odata.Message, ok bool) {
+	fail := func(id, what string, err error) []odata.Message {
 		text := fmt.Sprintf("%s %s: %v.", u.imageName, what, err)
-		return []message{newMessage(updatePrefix+id, severityCritical, text, u.imageName, fill(systemPath, u.targets[0].machine.UUID))}
+		return []odata.Message{odata.NewMessage(updatePrefix+id, odata.SeverityCritical, text, u.imageName, u.service.uriOf(SystemPath, u.targets[0].machine.UUID))}
 	}
 	start, err := u.download(ctx)
 	if err != nil {
@@ -64,18 +65,18 @@ func (u *firmwareUpdate) run(ctx context.Context) (messages []message, ok bool) 
 	}
 	ok = true
 	for _, f := range targets {
-		subject := "The " + f.id + " of " + f.machine.Name
+		subject, uri := "The "+f.id+" of "+f.machine.Name, u.service.uriOf(firmwarePath, f.key())
 		switch version, staged, err := u.install(ctx, f, header.version); {
 		case err != nil:
 			ok = false
 			text := fmt.Sprintf("%s could not be updated: %v.", subject, err)
-			messages = append(messages, newMessage(updatePrefix+"ApplyFailed", severityCritical, text, u.imageName, f.uri()))
+			messages = append(messages, odata.NewMessage(updatePrefix+"ApplyFailed", odata.SeverityCritical, text, u.imageName, uri))
 		case staged:
 			text := subject + " changes to version " + version + " at the next boot."
-			messages = append(messages, newMessage(updatePrefix+"AwaitToActivate", severityOK, text, u.imageName, f.uri()))
+			messages = append(messages, odata.NewMessage(updatePrefix+"AwaitToActivate", odata.SeverityOK, text, u.imageName, uri))
 		default:
 			text := subject + " is at version " + version + "."
-			messages = append(messages, newMessage(updatePrefix+"UpdateSuccessful", severityOK, text, f.uri(), u.imageName))
+			messages = append(messages, odata.NewMessage(updatePrefix+"UpdateSuccessful", odata.SeverityOK, text, uri, u.imageName))
 		}
 	}
 	return messages, ok
@@ -116,7 +117,7 @@ func (u *firmwareUpdate) install(ctx context.Context, f firmware, wanted string)
 
 // download fetches the whole image, and returns its first maxHeaderBytes.
 func (u *firmwareUpdate) download(ctx context.Context) ([]byte, error) {
-	if u.service.opts.SkipFirmwareDownload {
+	if u.service.profile.SkipFirmwareDownload {
 		return nil, nil
 	}
 	ctx, stop := context.WithTimeoutCause(ctx, firmwareDeadline, fmt.Errorf("it took more than %v", firmwareDeadline))
@@ -133,8 +134,7 @@ func (u *firmwareUpdate) download(ctx context.Context) ([]byte, error) {
 	if u.image.Username != "" {
 		req.SetBasicAuth(u.image.Username, u.image.Password)
 	}
-	s := u.service
-	resp, err := s.events.policy.Client(&tls.Config{InsecureSkipVerify: !s.opts.VerifyImageTLS}).Do(req)
+	resp, err := u.service.egress.Client(&tls.Config{InsecureSkipVerify: !u.service.opts.VerifyImageTLS}).Do(req)
 	if err != nil {
 		return nil, egress.Cause(err)
 	}

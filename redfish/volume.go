@@ -3,19 +3,15 @@ package redfish
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 
+	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 const (
-	volumesPath = storagePath + "/Volumes"
-	volumePath  = volumesPath + "/{volume}"
-
-	volumesType odataType = "#VolumeCollection.VolumeCollection"
-	volumeType  odataType = "#Volume.v1_10_2.Volume"
+	volumeSchema = "Volume.v1_10_2"
 
 	applyImmediately = "Immediate"
 
@@ -23,16 +19,19 @@ const (
 	maxVolumeBytes = 8 << 40
 )
 
-func (s *Service) volumeFamily() family {
-	return family{
-		types: []odataType{volumesType, volumeType},
-		routes: []route{
-			{http.MethodGet, volumesPath, login, s.withStorage(s.listVolumes)},
-			{http.MethodPost, volumesPath, configureComponents, s.withStorage(s.createVolume)},
-			{http.MethodGet, volumePath, login, s.withStorage(s.getVolume)},
-			{http.MethodDelete, volumePath, configureComponents, s.withStorage(s.deleteVolume)},
+func init() {
+	register(FeaturesFull, []Resource{
+		{
+			Path: storagePath.Sub("Volumes"), Schema: "VolumeCollection", Linked: true,
+			Get:  Allow(login, with(findStorage, listVolumes)),
+			Post: Allow(configureComponents, with(findStorage, createVolume)),
 		},
-	}
+		{
+			Path: storagePath.Sub("Volumes/{volume}"), Schema: volumeSchema,
+			Get:    Allow(login, with(findStorage, getVolume)),
+			Delete: Allow(configureComponents, with(findStorage, deleteVolume)),
+		},
+	})
 }
 
 // raidLevel is a way to lay a volume over drives.
@@ -74,20 +73,20 @@ func findRAIDLevel(name, volumeType string) raidLevel {
 type volumeCollection struct {
 	collection[link]
 	ApplyTimes struct {
-		Type            odataType `json:"@odata.type"`
+		Type            string `json:"@odata.type"`
 		SupportedValues []string
 	} `json:"@Redfish.OperationApplyTimeSupport"`
 }
 
 type volume struct {
-	resource
+	Common
 	CapacityBytes int64
 	RAIDType      string `json:",omitempty"`
 	VolumeType    string `json:",omitempty"`
 	Status        status
 	Links         struct{ Drives []link }
 
-	created bool
+	deletable bool
 }
 
 func (st subsystem) volumeURI(id string) string { return st.uri + "/Volumes/" + id }
@@ -96,7 +95,7 @@ func (st subsystem) volumes() []volume {
 	var list []volume
 	for _, v := range st.Volumes {
 		static := volume{
-			resource:      newResource(volumeType, st.volumeURI(v.ID), cmp.Or(v.Name, v.ID)),
+			Common:        odata.NewCommon(volumeSchema, st.volumeURI(v.ID), cmp.Or(v.Name, v.ID)),
 			CapacityBytes: v.CapacityBytes,
 			VolumeType:    v.Type,
 			Status:        statusOK,
@@ -104,7 +103,7 @@ func (st subsystem) volumes() []volume {
 		static.Links.Drives = []link{}
 		list = append(list, static)
 	}
-	for _, d := range st.created {
+	for _, d := range st.made {
 		list = append(list, st.createdVolume(d.ID, *d.Volume))
 	}
 	return list
@@ -112,12 +111,12 @@ func (st subsystem) volumes() []volume {
 
 func (st subsystem) createdVolume(id string, spec vm.VolumeSpec) volume {
 	v := volume{
-		resource:      newResource(volumeType, st.volumeURI(id), cmp.Or(spec.Name, id)),
+		Common:        odata.NewCommon(volumeSchema, st.volumeURI(id), cmp.Or(spec.Name, id)),
 		CapacityBytes: spec.Bytes,
 		RAIDType:      spec.RAID,
 		VolumeType:    findRAIDLevel(spec.RAID, "").volumeType,
 		Status:        statusOK,
-		created:       true,
+		deletable:     true,
 	}
 	v.Links.Drives = []link{}
 	// A drive may have left the domain since.
@@ -132,7 +131,7 @@ func (st subsystem) createdVolume(id string, spec vm.VolumeSpec) volume {
 // volumesOn links to the volumes that were laid over a drive.
 func (st subsystem) volumesOn(driveID string) []link {
 	links := []link{}
-	for _, d := range st.created {
+	for _, d := range st.made {
 		if slices.Contains(d.Volume.Drives, driveID) {
 			links = append(links, link{st.volumeURI(d.ID)})
 		}
@@ -140,19 +139,19 @@ func (st subsystem) volumesOn(driveID string) []link {
 	return links
 }
 
-func (s *Service) listVolumes(r *request, st subsystem) (any, error) {
+func listVolumes(r *Request, st subsystem) (any, error) {
 	members := linkEach(st.volumes(), func(v volume) string { return v.URI })
-	c := volumeCollection{collection: newCollection(volumesType, r.uri(), "Volumes", members)}
+	c := volumeCollection{collection: newCollection(r, "Volumes", members)}
 	c.ApplyTimes.Type = "#Settings.v1_4_0.OperationApplyTimeSupport"
 	c.ApplyTimes.SupportedValues = []string{applyImmediately}
 	return c, nil
 }
 
-func findVolume(r *request, st subsystem) (volume, error) {
+func findVolume(r *Request, st subsystem) (volume, error) {
 	return pick(r, "volume", st.volumes(), func(v volume) string { return v.ID })
 }
 
-func (s *Service) getVolume(r *request, st subsystem) (any, error) { return findVolume(r, st) }
+func getVolume(r *Request, st subsystem) (any, error) { return findVolume(r, st) }
 
 type newVolume struct {
 	Name, DisplayName    string
@@ -165,79 +164,79 @@ type newVolume struct {
 	ApplyTime *string `json:"@Redfish.OperationApplyTime"`
 }
 
-func (s *Service) createVolume(r *request, st subsystem) (any, error) {
+func createVolume(r *Request, st subsystem) (any, error) {
 	var body newVolume
-	if err := s.decode(r, &body); err != nil {
+	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
-	spec, err := s.volumeSpec(r, st, body)
+	spec, err := volumeSpec(r, st, body)
 	if err != nil {
 		return nil, err
 	}
-	r.summary = fmt.Sprintf("create a volume of %d bytes", spec.Bytes)
-	disk, err := s.machines.CreateVolume(r.Context(), r.machine.UUID, spec)
+	r.Summary = fmt.Sprintf("create a volume of %d bytes", spec.Bytes)
+	disk, err := r.machines.CreateVolume(r.Context(), r.Machine.UUID, spec)
 	if err != nil {
 		return nil, err
 	}
 	v := st.createdVolume(disk.ID, spec)
-	return created(v.URI, v), nil
+	return odata.Created(v.URI, v), nil
 }
 
-func (s *Service) volumeSpec(r *request, st subsystem, body newVolume) (vm.VolumeSpec, error) {
+func volumeSpec(r *Request, st subsystem, body newVolume) (vm.VolumeSpec, error) {
 	level := findRAIDLevel(valueOr(body.RAIDType, ""), valueOr(body.VolumeType, ""))
 	spec := vm.VolumeSpec{Name: cmp.Or(body.Name, body.DisplayName), RAID: level.name, Controller: st.ID}
-	var bad problems
-	bad.add(r.checkText("Name", spec.Name, maxTextLength))
-	bad.add(r.oneOf("RAIDType", body.RAIDType, raidTypes...))
-	bad.add(r.oneOf("VolumeType", body.VolumeType, volumeTypes...))
-	bad.add(r.oneOf("@Redfish.OperationApplyTime", body.ApplyTime, applyImmediately))
+	var bad odata.Problems
+	bad.Add(r.CheckText("Name", spec.Name, maxTextLength))
+	bad.Add(r.OneOf("RAIDType", body.RAIDType, raidTypes...))
+	bad.Add(r.OneOf("VolumeType", body.VolumeType, volumeTypes...))
+	bad.Add(r.OneOf("@Redfish.OperationApplyTime", body.ApplyTime, applyImmediately))
 	if body.Encrypted {
-		bad.add(r.outOfRange("Encrypted", "true").because("volumes are not encrypted"))
+		bad.Add(r.OutOfRange("Encrypted", "true").Because("volumes are not encrypted"))
 	}
-	spec.Drives = s.chosenDrives(r, st, append(body.Links.Drives, body.Drives...), &bad)
+	spec.Drives = chosenDrives(r, st, append(body.Links.Drives, body.Drives...), &bad)
 	if n := len(spec.Drives); n > 0 && n < level.minDrives {
-		bad.add(msgPropertyConflict.with("RAIDType", "Links/Drives").at("Links/Drives").
-			because(fmt.Sprintf("%s needs at least %d drives", level.name, level.minDrives)))
+		bad.Add(odata.PropertyValueConflict.With("RAIDType", "Links/Drives").At("Links/Drives").
+			Because(fmt.Sprintf("%s needs at least %d drives", level.name, level.minDrives)))
 	}
 	if body.CapacityBytes == nil && len(body.Links.Drives)+len(body.Drives) == 0 {
-		bad.add(r.missing("CapacityBytes").because("or name drives, to use all of them"))
+		bad.Add(r.Missing("CapacityBytes").Because("or name drives, to use all of them"))
 	}
-	if err := bad.err(); err != nil {
+	if err := bad.Err(); err != nil {
 		return spec, err
 	}
 	if spec.Bytes = valueOr(body.CapacityBytes, 0); body.CapacityBytes == nil {
-		smallest, err := s.smallestDrive(r, st, spec.Drives)
+		smallest, err := smallestDrive(r, st, spec.Drives)
 		if err != nil {
 			return spec, err
 		}
 		spec.Bytes = smallest * int64(level.dataDrives(len(spec.Drives)))
 	}
 	if spec.Bytes < minVolumeBytes || spec.Bytes > maxVolumeBytes {
-		return spec, r.outOfRange("CapacityBytes", strconv.FormatInt(spec.Bytes, 10)).because("a volume holds 1 MiB to 8 TiB")
+		return spec, r.OutOfRange("CapacityBytes", strconv.FormatInt(spec.Bytes, 10)).Because("a volume holds 1 MiB to 8 TiB")
 	}
 	return spec, nil
 }
 
 // chosenDrives turns links into the ids of this subsystem's drives.
-func (s *Service) chosenDrives(r *request, st subsystem, links []link, bad *problems) []string {
+func chosenDrives(r *Request, st subsystem, links []link, bad *odata.Problems) []string {
 	var ids []string
 	for _, l := range links {
-		target, err := s.lookUp(r, l.URI)
-		if err != nil || !slices.ContainsFunc(st.Drives, func(d Drive) bool { return st.driveURI(d.ID) == target.uri() }) {
-			bad.add(r.outOfRange("Links/Drives", l.URI).because("it is not a drive of this storage"))
+		target, err := r.lookUp(l.URI)
+		if err != nil || !slices.ContainsFunc(st.Drives, func(d Drive) bool { return st.driveURI(d.ID) == target.URI() }) {
+			bad.Add(r.OutOfRange("Links/Drives", l.URI).Because("it is not a drive of this storage"))
 			break
 		}
-		if slices.Contains(ids, target.param("drive")) {
-			bad.add(r.badFormat("Links/Drives", l.URI).because("it is listed twice"))
+		if slices.Contains(ids, target.Param("drive")) {
+			bad.Add(r.BadFormat("Links/Drives", l.URI).Because("it is listed twice"))
 			break
 		}
-		ids = append(ids, target.param("drive"))
+		ids = append(ids, target.Param("drive"))
 	}
 	return ids
 }
 
-func (s *Service) smallestDrive(r *request, st subsystem, ids []string) (int64, error) {
-	drives, err := s.sizedDrives(r, st)
+func smallestDrive(r *Request, st subsystem, ids []string) (int64, error) {
+	drives, err := sizedDrives(r, st)
 	smallest := int64(maxVolumeBytes)
 	for _, d := range drives {
 		if slices.Contains(ids, d.ID) {
@@ -247,15 +246,15 @@ func (s *Service) smallestDrive(r *request, st subsystem, ids []string) (int64, 
 	return smallest, err
 }
 
-func (s *Service) deleteVolume(r *request, st subsystem) (any, error) {
+func deleteVolume(r *Request, st subsystem) (any, error) {
 	v, err := findVolume(r, st)
 	if err != nil {
 		return nil, err
 	}
-	if !v.created {
-		r.writer.Header().Set("Allow", "GET, HEAD")
-		return nil, msgCannotDelete.with().because("it comes from the service's configuration")
+	if !v.deletable {
+		r.Writer.Header().Set("Allow", "GET, HEAD")
+		return nil, odata.ResourceCannotBeDeleted.With().Because("it comes from the service's configuration")
 	}
-	r.summary = "delete volume " + v.ID
-	return nil, s.machines.DeleteVolume(r.Context(), r.machine.UUID, v.ID)
+	r.Summary = "delete volume " + v.ID
+	return nil, r.machines.DeleteVolume(r.Context(), r.Machine.UUID, v.ID)
 }

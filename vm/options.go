@@ -17,8 +17,6 @@ type Options struct {
 	Passive bool
 	// OpenWait is how long [Open] keeps trying a hypervisor that is unavailable.
 	OpenWait time.Duration
-	// Only limits the fleet to the domains that it accepts.
-	Only func(uuid, name string) bool
 
 	// MediaPool holds images and created volumes. The default is "default".
 	MediaPool string
@@ -33,6 +31,18 @@ type Options struct {
 	// AllowLinkLocal permits images on link-local addresses, where clouds keep
 	// their metadata services.
 	AllowLinkLocal bool
+
+	Quirks
+
+	// Logger receives what the fleet does unasked. The default discards it.
+	Logger *slog.Logger
+}
+
+// Quirks make a fleet treat its host as another BMC does. They hold for the
+// domains themselves, so for every protocol and profile that shows them.
+type Quirks struct {
+	// Only limits the fleet to the domains that it accepts.
+	Only func(uuid, name string) bool
 	// IPFamily, when 4 or 6, refuses image URLs with an address of the other family.
 	IPFamily int
 
@@ -44,9 +54,6 @@ type Options struct {
 	// What they leave out, libvirt selects.
 	Loaders               map[string]string
 	SecureVars, PlainVars string
-
-	// Logger receives what the fleet does unasked. The default discards it.
-	Logger *slog.Logger
 }
 
 func (o Options) withDefaults() Options {

@@ -24,7 +24,7 @@ func TestLayers(t *testing.T) {
 	kubernetes := []string{"k8s", "k8s.io", "sigs.k8s.io"}
 	for layer, banned := range map[string][]string{
 		"vm":                 append([]string{"redfish", "auth"}, kubernetes...),
-		"redfish":            append([]string{"internal/sushy", "internal/bmc/fault", "internal/bmc/web"}, kubernetes...),
+		"redfish":            append([]string{"internal/dropin/sushy", "internal/bmc/fault", "internal/bmc/web"}, kubernetes...),
 		"auth":               {"redfish", "vm", "net/http"},
 		"ipam":               {"vm", "redfish", "k8s.io/client-go"},
 		"internal/vino/plan": {"vm", "redfish", "k8s.io/client-go"},
@@ -42,7 +42,7 @@ func TestLayers(t *testing.T) {
 
 	for library, users := range map[string][]string{
 		"github.com/digitalocean/go-libvirt": {"vm/libvirt"},
-		"github.com/beevik/etree":            {"vm", "internal/xmldoc", "internal/vino/provision", "internal/sushy"},
+		"github.com/beevik/etree":            {"vm", "internal/xmldoc", "internal/vino/provision", "internal/dropin/sushy"},
 		"vm/libvirt":                         {"cmd"},
 		"vm/sim":                             {"cmd"},
 	} {

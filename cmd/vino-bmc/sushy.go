@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/vino-bmc/vino-bmc/internal/bmc"
-	"github.com/vino-bmc/vino-bmc/internal/sushy"
+	"github.com/vino-bmc/vino-bmc/internal/dropin/sushy"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
 )
@@ -118,7 +118,6 @@ func sushyBMCConfig(config *sushy.Config, extra *sushyVariables) (c bmc.Config, 
 		Endpoint: bmc.Endpoint{Listen: config.Listen, TLS: config.CertFile != "", CertFile: config.CertFile, KeyFile: config.KeyFile},
 		Fleet:    config.Fleet,
 		Auth:     config.Auth,
-		Wrap:     config.Wrap,
 	}
 	if extra.maxImageSize.Sign() <= 0 {
 		return c, usageError("VINO_BMC_MAX_IMAGE_SIZE must be more than zero")

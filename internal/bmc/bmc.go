@@ -38,8 +38,6 @@ type Config struct {
 	Faults  Faults
 	// NoConsoles withholds the guests' screens and serial consoles.
 	NoConsoles bool
-	// Wrap, if set, changes how the machines behave towards the faces.
-	Wrap func(vm.Machines) vm.Machines
 	// Prepare runs once the BMC has its address and its own directory, and
 	// before it reads any file.
 	Prepare func(*BMC) error

@@ -19,8 +19,9 @@ import (
 // openFaces starts what the faces share, and returns the handler of those that speak HTTP.
 func (b *BMC) openFaces() (http.Handler, error) {
 	var machines vm.Machines = b.Machines
-	if b.Wrap != nil {
-		machines = b.Wrap(machines)
+	// The profile's behaviour goes below the faults and holds for every face, so Redfish must not add it again.
+	if profile := &b.Redfish.Profile; profile.Machines != nil {
+		machines, profile.Machines = profile.Machines(machines), nil
 	}
 	api, faults, err := b.openRedfish(machines)
 	if err != nil {
@@ -37,7 +38,7 @@ func (b *BMC) openFaces() (http.Handler, error) {
 	mux.Handle("/metrics", caller.Require(b.Accounts, auth.Login, b.metrics.Handler()))
 	mux.Handle(fault.Path, faults)
 	mux.Handle(fault.Path+"/", faults)
-	if b.Redfish.Features == redfish.FeaturesFull { // The page needs sessions and events.
+	if b.Redfish.Profile.Features == redfish.FeaturesFull { // The page needs sessions and events.
 		mux.Handle("/{$}", http.RedirectHandler(web.Path, http.StatusFound))
 		mux.Handle(web.Path, dashboard)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/internal/caller"
+	"github.com/vino-bmc/vino-bmc/redfish"
 )
 
 // baseRegistry is the registry that the service publishes.
@@ -20,13 +21,6 @@ var usualMessageIDs = map[int]string{
 	http.StatusPreconditionFailed:  "PreconditionFailed",
 	http.StatusInternalServerError: "InternalError",
 	http.StatusServiceUnavailable:  "ServiceTemporarilyUnavailable",
-}
-
-type extendedInfo struct {
-	ID                        string `json:"MessageId"`
-	Message                   string
-	Severity, MessageSeverity string
-	RelatedProperties         []string `json:",omitempty"`
 }
 
 // answer sends a rule's status, with a Redfish error if it is one.
@@ -46,19 +40,7 @@ func answer(w http.ResponseWriter, r *http.Request, rule Rule) (id, text string)
 	}
 	// Clients search the text for the message's name as well as the MessageId.
 	text = cmp.Or(rule.Message, "A fault rule injected "+id[strings.LastIndex(id, ".")+1:]+".")
-	info := extendedInfo{ID: id, Message: text, Severity: "Critical", MessageSeverity: "Critical"}
-	if rule.Property != "" {
-		info.RelatedProperties = []string{"#/" + strings.TrimLeft(rule.Property, "#/")}
-	}
-	var body struct {
-		Error struct {
-			Code    string         `json:"code"`
-			Message string         `json:"message"`
-			Info    []extendedInfo `json:"@Message.ExtendedInfo"`
-		} `json:"error"`
-	}
-	body.Error.Code, body.Error.Message, body.Error.Info = id, text, []extendedInfo{info}
-	writeJSON(w, rule.Status, body)
+	redfish.Refusal{Status: rule.Status, MessageID: id, Message: text, Property: strings.TrimLeft(rule.Property, "#/")}.ServeHTTP(w, r)
 	return id, text
 }
 
