@@ -43,6 +43,16 @@ func (e *edit) rewindInto(order []string) error {
 	return e.setLiveOrder(e.live.Resolve(e.live.BootOrder()))
 }
 
+// offerLiveOrder lets a guest's reboot find a new order even if vino-bmc is down.
+func (e *edit) offerLiveOrder(order []string) {
+	if e.off() || !e.saved.Kind().QEMU() {
+		return
+	}
+	if err := e.setLiveOrder(order); err != nil {
+		e.fleet.opts.Logger.Info("a new boot order waits for the guest's next process", "machine", e.domain.Name, "error", err)
+	}
+}
+
 // setLiveOrder leaves out the devices that the running guest does not have yet.
 func (e *edit) setLiveOrder(order []string) error {
 	devices := e.live.BootDevices()

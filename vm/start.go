@@ -156,8 +156,9 @@ func (e *edit) noteBoot() error {
 func (e *edit) clearLiveMarks() error {
 	state := e.liveState
 	if state.OneTime && state.UserOrder == nil {
-		// Such a start left saved memory in place, and kept no way back to the user's order.
+		// The first release's one-time start kept no way back to the user's order, and left saved memory.
 		state.UserOrder, state.AppliedOrder = new(e.userOrder()), new(e.live.BootOrder())
+		e.offerLiveOrder(e.saved.Resolve(e.userOrder()))
 		if err := e.fleet.hv.DiscardMemory(e.ctx, e.domain.UUID); err != nil {
 			return err
 		}

@@ -424,3 +424,19 @@ func TestNICsThatShareAMACBoot(t *testing.T) {
 		}
 	}
 }
+
+func TestMediaOutlastADefineFromTheLiveDefinition(t *testing.T) {
+	l := newLab(t, metal3)
+	l.insert(vm.SlotCD, "old")
+	l.power(vm.ActionOn)
+	urls := map[vm.Slot]string{vm.SlotCD: l.insert(vm.SlotCD, "new"), vm.SlotUSB: l.insert(vm.SlotUSB, "stick")}
+	l.virshRedefine() // Its state is the one that the guest started with.
+	l.boot(vm.TargetNone, vm.OverrideDisabled)
+	for slot, url := range urls {
+		if got := l.machine().Media[slot].URL; got != url {
+			t.Errorf("%s holds %q, want %s", slot, got, url)
+		}
+		l.eject(slot)
+	}
+	l.wantVolumes(0)
+}

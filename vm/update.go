@@ -86,11 +86,8 @@ func (e *edit) update(c Change, httpBoot *storedImage) error {
 	if err := e.save(); err != nil {
 		return err
 	}
-	// With this, an installer's reboot finds the new order even if vino-bmc is down.
-	if now := e.saved.Resolve(e.saved.BootOrder()); !e.off() && e.saved.Kind().QEMU() && !slices.Equal(now, order) {
-		if err := e.setLiveOrder(now); err != nil {
-			e.fleet.opts.Logger.Info("a new boot order waits for the guest's next process", "machine", e.domain.Name, "error", err)
-		}
+	if now := e.saved.Resolve(e.saved.BootOrder()); !slices.Equal(now, order) {
+		e.offerLiveOrder(now)
 	}
 	return nil
 }

@@ -47,11 +47,30 @@ func (v *view) dropOutdatedState() {
 			s.Media[i] = domxml.Medium{Slot: m.Slot, Drive: m.Drive}
 		}
 	}
+	v.adoptImages()
 	s.Volumes = slices.DeleteFunc(s.Volumes, func(volume domxml.Volume) bool {
 		drive, _ := v.saved.Drive(volume.Drive)
 		return drive.Source != volume.Path || volume.Owner != "" && volume.Owner != v.domain.UUID
 	})
 	v.followUsersEdits()
+}
+
+// adoptImages gives a slot to each stored image that has none, as after a user
+// has defined the domain from a live definition, whose state is the one of its start.
+func (v *view) adoptImages() {
+	for _, drive := range v.saved.Drives() {
+		if !isStoredImage(drive.Source) {
+			continue
+		}
+		slot := map[string]Slot{domxml.DeviceCD: SlotCD, domxml.DeviceFloppy: SlotFloppy}[drive.Device]
+		if drive.Bus == "usb" {
+			slot = cmp.Or(slot, SlotUSB)
+		}
+		inSlot := slices.ContainsFunc(v.state.Media, func(m domxml.Medium) bool { return m.Drive == drive.Target })
+		if slot != "" && !inSlot && v.medium(slot) == nil {
+			v.state.Media = append(v.state.Media, domxml.Medium{Slot: string(slot), Drive: drive.Target, Path: drive.Source, Writable: !drive.ReadOnly})
+		}
+	}
 }
 
 // driveNow follows a file whose drive the user has given another name, as a change of bus does.

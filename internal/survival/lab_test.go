@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -115,7 +116,7 @@ func (l *lab) volumes() []string {
 // drives returns the stored images that one of the domain's definitions names.
 func (l *lab) drives(flags vm.XMLFlags) []string {
 	xml, err := l.host.DomainXML(l.t.Context(), l.id, flags)
-	if err != nil {
+	if err != nil || xml == "" {
 		return nil
 	}
 	root, err := xmldoc.Parse(xml, "domain")
@@ -136,7 +137,7 @@ func (l *lab) checkPool() {
 	for _, name := range l.volumes() {
 		stored[name] = false
 	}
-	for _, name := range append(l.drives(vm.XMLSaved), l.drives(0)...) {
+	for _, name := range slices.Concat(l.drives(vm.XMLSaved), l.drives(0), l.drives(vm.XMLMemory)) {
 		if _, ok := stored[name]; !ok {
 			l.t.Errorf("the domain names %s, which is gone", name)
 		}

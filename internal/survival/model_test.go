@@ -28,16 +28,30 @@ const (
 type model struct {
 	Undefined                bool
 	Name, Title              string
-	On                       bool
+	On, Memory               bool
 	Target, Override         string
 	CD, USB, Asset, Location string
 }
 
 func (m model) booted() model {
-	if m.On = true; m.Override == "Once" {
+	if m.On, m.Memory = true, false; m.Override == "Once" {
 		m.Override = "Disabled"
 	}
 	return m
+}
+
+// running is the machine on, with nothing spent.
+func (m model) running() model {
+	m.On, m.Memory = true, false
+	return m
+}
+
+// bootsFrom is the device of the machine's next boot.
+func (m model) bootsFrom() vm.BootTarget {
+	if m.Override != "Disabled" && (m.Target == "Pxe" || m.Target == "Cd" && m.CD != "null") {
+		return vm.BootTarget(m.Target)
+	}
+	return vm.TargetDisk
 }
 
 // An op is something that one client does. If do returns true, it must have had
@@ -123,6 +137,7 @@ func (w *world) note(format string, args ...any) {
 
 func (w *world) round(before model) model {
 	w.log = nil
+	boots := w.lastBoot().Count
 	ops := make([]op, 1+w.intN(5))
 	for i := range ops {
 		ops[i] = w.request()
@@ -150,6 +165,9 @@ func (w *world) round(before model) model {
 		}
 	}
 	after := w.observe()
+	if boot := w.lastBoot(); len(ops) == 1 && boot.Count > boots && boot.Kind != before.bootsFrom() {
+		w.t.Errorf("it booted %+v", boot)
+	}
 	if w.checkPool(); !leadsTo(before, done, after) || w.t.Failed() {
 		w.t.Fatalf("from %+v\n%s\nto   %+v", before, strings.Join(w.log, "\n"), after)
 	}
@@ -213,7 +231,9 @@ func (w *world) observe() model {
 		Target: system.Text("Boot/BootSourceOverrideTarget"), Override: system.Text("Boot/BootSourceOverrideEnabled"),
 		CD: image("Cd"), USB: image("Usb"), Asset: system.Text("AssetTag"), Location: system.Text("LocationIndicatorActive"),
 	}
-	if m.Name != domain.Name || m.On != (domain.Power == vm.PowerOn) {
+	memory, err := w.host.DomainXML(w.t.Context(), w.id, vm.XMLMemory)
+	w.must(err)
+	if m.Memory = memory != ""; m.Name != domain.Name || m.On != (domain.Power == vm.PowerOn) {
 		w.t.Errorf("the host has %+v", domain)
 	}
 	if byName, err := w.Machine(m.Name); err != nil || byName.UUID != w.id {
@@ -255,13 +275,18 @@ func (w *world) request() op {
 	}
 	switch value := w.pick("a", "b", "c", "d"); w.intN(10) {
 	case 0:
-		return reset("On", func(m *model) {
-			if !m.On {
-				*m = m.booted()
+		return w.redfish(http.MethodPost, "/Actions/ComputerSystem.Reset", `{"ResetType":"On"}`, func(m model) []model {
+			switch {
+			case m.On:
+				return []model{m}
+			case m.Memory && m.Target == "Hdd": // It resumes, unless the media have changed.
+				return []model{m.running(), m.booted()}
+			default:
+				return []model{m.booted()}
 			}
 		})
 	case 1:
-		return reset("ForceOff", func(m *model) { m.On = false })
+		return reset("ForceOff", func(m *model) { m.On, m.Memory = false, false })
 	case 2:
 		return reset("ForceRestart", func(m *model) { *m = m.booted() })
 	case 3, 4:
@@ -285,16 +310,26 @@ func (w *world) virsh(inCompany bool) op {
 	command := func(name string, do func() error, effects func(model) []model) op {
 		return op{"virsh " + name, func() bool { return do() == nil }, effects}
 	}
-	switch value := w.pick("a", "b", "c", "d"); w.intN(10) {
-	case 0, 1, 2:
-		return command("start", func() error { return w.host.StartDomain(ctx, w.id, vm.StartOptions{}) }, func(m model) []model {
-			// The BMC acts on a start afterwards. If another change comes first, Once stays armed.
-			overtaken := m
-			if overtaken.On = true; inCompany {
-				return []model{m.booted(), overtaken}
-			}
+	// The BMC acts on another's boot afterwards. If a change comes first, Once stays armed.
+	boot := func(m model) []model {
+		switch {
+		case m.Memory:
+			return []model{m.running()}
+		case inCompany:
+			return []model{m.booted(), m.running()}
+		default:
 			return []model{m.booted()}
-		})
+		}
+	}
+	switch value := w.pick("a", "b", "c", "d"); w.intN(16) {
+	case 0, 1, 2:
+		return command("start", func() error { return w.host.StartDomain(ctx, w.id, vm.StartOptions{}) }, boot)
+	case 10, 11, 12:
+		return command("reset", func() error { return w.host.RebootGuest(w.id) }, boot)
+	case 13:
+		return command("shutdown", func() error { return w.host.PowerOffGuest(w.id) }, sets(func(m *model) { m.On = false }))
+	case 14, 15:
+		return command("managedsave", func() error { return w.host.SaveGuest(w.id) }, sets(func(m *model) { m.On, m.Memory = false, true }))
 	case 3, 4:
 		return command("destroy", func() error { return w.host.SignalDomain(ctx, w.id, vm.SignalDestroy) }, sets(func(m *model) { m.On = false }))
 	case 5, 6:
