@@ -12,7 +12,9 @@ func (e *entry) noteWork(v *view) {
 		e.bootedRun = 0
 	}
 	e.noteStart(v)
-	e.doubted = e.doubted && v.mediaLag()
+	// A new run may come from saved memory, with the media of that time.
+	e.doubted = (e.doubted || e.seenRun != v.domain.Run) && v.mediaLag()
+	e.seenRun = v.domain.Run
 	e.unsettled = v.rowFor(looked) != nil || len(v.staleTrays()) > 0 || e.doubted
 }
 

@@ -27,9 +27,9 @@ type entry struct {
 	doubted   bool
 	diskSizes map[string]int64
 
-	// bootedRun is the run whose start has been dealt with.
-	bootedRun  int
-	rebootedAt time.Time
+	// seenRun is the run of the last reading, and bootedRun the one whose start has been dealt with.
+	seenRun, bootedRun int
+	rebootedAt         time.Time
 	// knowsStart tells that the start under way, if any, is no news. One that was
 	// is left to the process that began it, until othersStartUntil.
 	knowsStart       bool

@@ -440,3 +440,14 @@ func TestMediaOutlastADefineFromTheLiveDefinition(t *testing.T) {
 	}
 	l.wantVolumes(0)
 }
+
+func TestMemoryThatVirshResumesGetsTheNewMedia(t *testing.T) {
+	l := newLab(t, metal3)
+	l.insert(vm.SlotCD, "old")
+	l.power(vm.ActionOn)
+	l.must(l.host.SaveGuest(l.id))
+	l.insert(vm.SlotCD, "new")
+	l.virshStart()
+	image := l.saved().FindElement("metadata/bmc/media").SelectAttrValue("path", "")
+	eventually(t, "the disc to change", func() bool { return strings.Contains(l.xml(0), `file="`+image) })
+}

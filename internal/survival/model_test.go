@@ -168,6 +168,9 @@ func (w *world) round(before model) model {
 	if boot := w.lastBoot(); len(ops) == 1 && boot.Count > boots && boot.Kind != before.bootsFrom() {
 		w.t.Errorf("it booted %+v", boot)
 	}
+	if before.Memory || slices.ContainsFunc(done, func(o op) bool { return o.name == "virsh managedsave" }) {
+		time.Sleep(3 * time.Minute) // libvirt has no event for the end of saved memory, which may hold an image.
+	}
 	if w.checkPool(); !leadsTo(before, done, after) || w.t.Failed() {
 		w.t.Fatalf("from %+v\n%s\nto   %+v", before, strings.Join(w.log, "\n"), after)
 	}
@@ -313,10 +316,10 @@ func (w *world) virsh(inCompany bool) op {
 	// The BMC acts on another's boot afterwards. If a change comes first, Once stays armed.
 	boot := func(m model) []model {
 		switch {
-		case m.Memory:
-			return []model{m.running()}
 		case inCompany:
 			return []model{m.booted(), m.running()}
+		case m.Memory:
+			return []model{m.running()}
 		default:
 			return []model{m.booted()}
 		}
