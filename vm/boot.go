@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 // targetFirmware stands for any target under [Options.FirmwareBootOrder].

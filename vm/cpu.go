@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 // hostCPUWait is short because the call needs a free worker in libvirtd, which

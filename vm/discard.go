@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 // A created volume may hold data, so that no domain names it is no reason to

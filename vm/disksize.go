@@ -5,7 +5,7 @@ import (
 	"errors"
 	"maps"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 // DiskSizes returns the capacity in bytes of a machine's disks, by [Disk.ID]. It

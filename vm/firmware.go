@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 // A machine has up to three firmwares: legacy, and UEFI without and with secure

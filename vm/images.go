@@ -17,9 +17,9 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/egress"
 	"github.com/vino-bmc/vino-bmc/internal/statefile"
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/vm/internal/download"
 )
 

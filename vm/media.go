@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/egress"
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 )
 
 // slotHTTPBoot holds the ISO of an HTTP boot, in a drive of its own.

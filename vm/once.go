@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 // QEMU hands the boot order to the firmware at each reset. So for a one-time boot

@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 // entry is what a fleet knows of one domain.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 // rebootEcho is how long one reset keeps raising events: SeaBIOS causes up to five.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 // liveDrive returns the running guest's drive with a target name.

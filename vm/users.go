@@ -8,7 +8,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 // FileUser is something on the host that needs a file.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 // view is one reading of a domain: both definitions, and the BMC's state in each.

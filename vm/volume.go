@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 const (

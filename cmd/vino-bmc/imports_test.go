@@ -42,7 +42,7 @@ func TestLayers(t *testing.T) {
 
 	for library, users := range map[string][]string{
 		"github.com/digitalocean/go-libvirt": {"vm/libvirt"},
-		"github.com/beevik/etree":            {"vm", "internal/xmldoc", "internal/vino/provision", "internal/dropin/sushy"},
+		"github.com/beevik/etree":            {"vm", "internal/domxml", "internal/xmldoc", "internal/vino/provision", "internal/dropin/sushy"},
 		"vm/libvirt":                         {"cmd"},
 		"vm/sim":                             {"cmd"},
 	} {

@@ -10,8 +10,8 @@ import (
 
 	golibvirt "github.com/digitalocean/go-libvirt"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/vm"
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 )
 
 // SetBootOrder implements [vm.Domains]. libvirt has no call for it, so it goes

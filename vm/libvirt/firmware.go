@@ -8,9 +8,9 @@ import (
 	"github.com/beevik/etree"
 	golibvirt "github.com/digitalocean/go-libvirt"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	"github.com/vino-bmc/vino-bmc/vm"
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 )
 
 // resetNVRAMSince is the first libvirt that can restore UEFI variables.

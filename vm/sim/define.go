@@ -10,9 +10,9 @@ import (
 	"github.com/beevik/etree"
 	"github.com/google/uuid"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	"github.com/vino-bmc/vino-bmc/vm"
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 )
 
 type definition struct{ uuid, name, xml string }

@@ -6,9 +6,9 @@ import (
 
 	"github.com/beevik/etree"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	"github.com/vino-bmc/vino-bmc/vm"
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 )
 
 // outsideDiskBytes is the size of every disk that lies outside the simulated pools.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/vm"
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 )
 
 const variablesDir = "/var/lib/libvirt/qemu/nvram/"

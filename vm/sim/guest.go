@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	"github.com/vino-bmc/vino-bmc/vm"
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 )
 
 // eventsPerReset imitates SeaBIOS, whose one reset raises several events.

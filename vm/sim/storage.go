@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/vm"
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
 )
 
 // headBytes is how much of an upload is kept, for [Boot.Content].

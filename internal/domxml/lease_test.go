@@ -3,7 +3,7 @@ package domxml_test
 import (
 	"testing"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 func TestANICHasTheAddressLeasedToItsMAC(t *testing.T) {

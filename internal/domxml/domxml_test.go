@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/vino-bmc/vino-bmc/vm/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 func TestMemoryUnits(t *testing.T) {
@@ -20,7 +20,7 @@ func TestMemoryUnits(t *testing.T) {
 // FuzzDomain checks that any definition can be read, and edited into one that
 // reads back with the edit.
 func FuzzDomain(f *testing.F) {
-	files, _ := filepath.Glob("../../../testdata/domains/*.xml")
+	files, _ := filepath.Glob("../../testdata/domains/*.xml")
 	for _, file := range files {
 		xml, err := os.ReadFile(file)
 		if err != nil {
