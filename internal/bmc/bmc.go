@@ -38,8 +38,8 @@ type Config struct {
 	Faults  Faults
 	// NoConsoles withholds the guests' screens and serial consoles.
 	NoConsoles bool
-	// Prepare runs once the BMC has its address and its own directory, and
-	// before it reads any file.
+	// Prepare is required. It runs once the BMC has its address and its own
+	// directory, and before it reads any file or machine.
 	Prepare func(*BMC) error
 }
 

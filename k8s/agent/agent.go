@@ -49,7 +49,7 @@ type agent struct {
 }
 
 // Run works until ctx ends, and outlasts outages of the API server and of
-// libvirtd. A VinoHost that is missing is no order: the node stays as it is.
+// libvirtd. If the VinoHost is missing, the node stays as it is.
 func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 	host, err := newHostClient(cluster, o.Namespace, o.NodeName)
 	if err != nil {
@@ -87,7 +87,7 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 	}
 }
 
-// endsRun tells that a guest stopped or restarted, and so may have let go of its old hardware.
+// endsRun tells that a guest stopped or restarted, so that a pending change of its hardware may now apply.
 func endsRun(e vm.Event) bool {
 	return e.Booted || e.Before != nil && e.Before.Power != vm.PowerOff && e.After.Power == vm.PowerOff
 }

@@ -49,7 +49,7 @@ func (a *agent) plan(ctx context.Context, spec v1.HostSpec) (*provision.Plan, er
 func (a *agent) losses(plan *provision.Plan, spec v1.VinoHostSpec, asked []v1.DiskLoss) (losses []v1.DiskLoss) {
 	for _, change := range plan.Changes() {
 		loss := v1.DiskLoss{Machine: change.Name, Removal: change.Action == provision.Remove, Disks: change.Destroys}
-		// A question stays open when the guest or its host is switched off.
+		// A loss that awaited consent still does after the guest or its host is switched off.
 		open := !slices.Contains(spec.WereInUse, loss.Machine) &&
 			slices.ContainsFunc(asked, func(old v1.DiskLoss) bool { return old.Machine == loss.Machine && old.Removal })
 		if len(loss.Disks) > 0 && (!loss.Removal || open || !a.isOff(loss.Machine)) {

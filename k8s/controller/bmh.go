@@ -131,7 +131,7 @@ func (p *hostPass) withdrawBMHs(ctx context.Context, wanted sets.Set[string]) er
 		switch bmh := p.bmhs[machine]; {
 		case bmh.InUse() && bmh.DeletionTimestamp == nil && p.goal != goalRemove && p.goal != goalAbandon:
 			inUse = append(inUse, bmh.Name)
-		case p.goal != goalRun && p.goal != goalRemove && !p.detachForGood(ctx, bmh), bmh.DeletionTimestamp != nil:
+		case p.goal != goalRun && p.goal != goalRemove && !p.detachBeforeDeletion(ctx, bmh), bmh.DeletionTimestamp != nil:
 			leaving = append(leaving, bmh.Name)
 		case p.goal != goalRun || p.agentWouldRemove(machine):
 			spare = append(spare, machine)

@@ -110,7 +110,7 @@ func (c *compiler) compile(ctx context.Context, o owner, vino *v1.Vino) (*compil
 	c.results[o] = result
 	c.mu.Unlock()
 
-	// A restart of the controller is no reason to say it all again.
+	// Do not repeat the warnings after a restart of the controller.
 	if result.problem == nil && (last != nil || !observed(vino)) {
 		if len(notes) > 0 {
 			c.event(vino, nil, corev1.EventTypeNormal, "ImageNotNeeded", "%s", strings.Join(notes, "; "))

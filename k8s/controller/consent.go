@@ -25,8 +25,8 @@ func consentToken(vino *v1.Vino) string {
 
 func hasConsent(vino *v1.Vino) bool { return vino.Annotations[destroyAnnotation] == consentToken(vino) }
 
-// orderProvisioning hands the agent a spec, with what it may destroy.
-func (p *hostPass) orderProvisioning(ctx context.Context, spec v1.HostSpec) error {
+// requestProvisioning hands the agent a spec, with what it may destroy.
+func (p *hostPass) requestProvisioning(ctx context.Context, spec v1.HostSpec) error {
 	before := p.host.Spec
 	order := v1.VinoHostSpec{Action: v1.ActionProvision, HostSpec: spec, DestroyDisks: p.consent}
 	for _, machine := range spec.Keep {
@@ -37,14 +37,14 @@ func (p *hostPass) orderProvisioning(ctx context.Context, spec v1.HostSpec) erro
 	if err := p.change(ctx, p.host, func() { p.host.Spec = order }); err != nil {
 		return err
 	}
-	if disks := p.disksAtStake(); p.consent && !before.DestroyDisks && len(disks) > 0 {
+	if disks := p.disksAwaitingConsent(); p.consent && !before.DestroyDisks && len(disks) > 0 {
 		p.event(p.vino, p.host, corev1.EventTypeNormal, "ConsentGiven", "%s: destroying %s", p.host.Name, some(disks))
 	}
 	return nil
 }
 
-// disksAtStake lists those that nothing but the lack of consent keeps.
-func (p *hostPass) disksAtStake() (disks []string) {
+// disksAwaitingConsent lists the disks that would be destroyed if the user consented.
+func (p *hostPass) disksAwaitingConsent() (disks []string) {
 	for _, loss := range p.host.Status.AwaitingConsent {
 		if !p.inUse(loss.Machine) {
 			disks = append(disks, loss.Disks...)
@@ -54,7 +54,7 @@ func (p *hostPass) disksAtStake() (disks []string) {
 }
 
 func (p *hostPass) askConsent() {
-	if disks := p.disksAtStake(); len(disks) > 0 {
+	if disks := p.disksAwaitingConsent(); len(disks) > 0 {
 		p.note(cause{reason: reasonConsentNeeded, message: fmt.Sprintf(
 			"the change destroys %s, which may hold data; undo it, or consent with: kubectl -n %s annotate --overwrite vino %s %s=%s",
 			some(disks), p.vino.Namespace, p.vino.Name, destroyAnnotation, consentToken(p.vino))})

@@ -3,7 +3,7 @@
 // Two loops share the work. The one for Vinoes claims nodes, commits leases and
 // sums up the status. The one for hosts writes each node's VinoHost,
 // BareMetalHosts and Secrets, so that one bad host never holds up another.
-// The first gives orders and the second files reports: see board.go.
+// The first assigns tasks and the second reports on them: see assignments.go.
 package controller
 
 import (

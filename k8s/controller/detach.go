@@ -100,10 +100,10 @@ func (p *hostPass) detachForChange(ctx context.Context, bmh *metal3.BareMetalHos
 	}
 }
 
-// detachForGood keeps Metal3 from calling a BMC that is gone, which it would
+// detachBeforeDeletion keeps Metal3 from calling a BMC that is gone, which it would
 // retry for a long time before it lets a host be deleted. It reports whether the
 // deletion may begin: older versions go by the status, and not the annotation.
-func (p *hostPass) detachForGood(ctx context.Context, bmh *metal3.BareMetalHost) bool {
+func (p *hostPass) detachBeforeDeletion(ctx context.Context, bmh *metal3.BareMetalHost) bool {
 	return p.try(p.detach(ctx, bmh, forceDetach)) && (bmh.Detached() || !bmh.Settled() || len(bmh.Finalizers) == 0)
 }
 

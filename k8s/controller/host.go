@@ -27,9 +27,9 @@ import (
 // hostLoop does what concerns one host.
 type hostLoop struct {
 	*kube
-	board      *board
-	cache      cache.Cache
-	controller controller.TypedController[string]
+	assignments *assignments
+	cache       cache.Cache
+	controller  controller.TypedController[string]
 
 	// departures has the BareMetalHosts that were seen to go while idle.
 	departures departures
@@ -41,7 +41,7 @@ type hostLoop struct {
 // hostPass is one pass over a host.
 type hostPass struct {
 	*hostLoop
-	*order
+	*assignment
 	owner owner
 	host  *v1.VinoHost
 	// bmhs holds the host's BareMetalHosts by the name of their machine.
@@ -62,7 +62,7 @@ func (l *hostLoop) Reconcile(ctx context.Context, name string) (reconcile.Result
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	p := &hostPass{hostLoop: l, owner: owner(host.Spec.Vino), host: host}
-	if p.order = l.board.order(p.owner, name); p.order == nil || p.task.host != host.UID {
+	if p.assignment = l.assignments.of(p.owner, name); p.assignment == nil || p.task.host != host.UID {
 		return reconcile.Result{}, nil
 	}
 
@@ -72,7 +72,7 @@ func (l *hostLoop) Reconcile(ctx context.Context, name string) (reconcile.Result
 	}
 	p.note(failed(err))
 	p.report.bmhs = len(p.bmhs)
-	if l.board.file(p.owner, name, p.order, &p.report) {
+	if l.assignments.setReport(p.owner, name, p.assignment, &p.report) {
 		p.event(p.vino, host, corev1.EventTypeWarning, "HostWarning", "%s: %s", name, p.report.warning)
 	}
 	return result(err)
@@ -145,7 +145,7 @@ func (p *hostPass) provision(ctx context.Context) error {
 	}
 	spec.Keep = sets.List(sets.KeySet(p.bmhs).Union(p.away).Difference(wanted))
 	p.keepDisksInUse(spec.Machines)
-	if err := p.orderProvisioning(ctx, spec); err != nil {
+	if err := p.requestProvisioning(ctx, spec); err != nil {
 		return err
 	}
 	p.noteAgent()
@@ -214,7 +214,7 @@ func agentReady(host *v1.VinoHost) bool {
 	return meta.IsStatusConditionTrue(host.Status.Conditions, v1.ConditionReady)
 }
 
-// noteAgent passes on what the agent has to say.
+// noteAgent copies the agent's problems and warnings into the report.
 func (p *hostPass) noteAgent() {
 	p.report.warning = strings.Join(p.host.Status.Warnings, "; ")
 	switch ready := meta.FindStatusCondition(p.host.Status.Conditions, v1.ConditionReady); {
@@ -264,7 +264,7 @@ func (p *hostPass) removeSecrets(ctx context.Context) error {
 }
 
 // labelNode publishes the address of the node's vmBridge. A label cannot hold an
-// IPv6 one. ViNO's work order goes, since it holds the password.
+// IPv6 one. ViNO's node annotation is removed, since it holds the password.
 func (p *hostPass) labelNode(ctx context.Context, node *corev1.Node) error {
 	return p.change(ctx, node, func() {
 		delete(node.Annotations, vinoWorkOrder)

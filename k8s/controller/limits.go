@@ -14,7 +14,7 @@ import (
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 
-// Limits keep the right to write a Vino from being root on every node. The zero
+// Limits stop whoever may write a Vino from gaining root on every node. The zero
 // value allows no image, disk path or base domain. Patterns are those of [path.Match].
 type Limits struct {
 	// TrustedNamespaces hold Vinoes that may use any image, path and base domain.

@@ -48,7 +48,7 @@ func (c claims) add(host *v1.VinoHost) {
 	}
 }
 
-// manageHosts claims nodes, settles their leases and gives them their orders.
+// manageHosts claims nodes, settles their leases and assigns their tasks.
 // Hosts are found through the DaemonSet's pods, so taints and affinity count.
 func (p *vinoPass) manageHosts(ctx context.Context) error {
 	all, err := p.findMembers(ctx)
@@ -57,7 +57,7 @@ func (p *vinoPass) manageHosts(ctx context.Context) error {
 	}
 	// An invalid Vino changes nothing, but its agents may still need to restart.
 	if p.problem != nil && !p.deleting() {
-		p.board.post(p.owner, nil)
+		p.assignments.assign(p.owner, nil)
 		return p.openGates(ctx)
 	}
 	var failures []error
@@ -67,23 +67,23 @@ func (p *vinoPass) manageHosts(ctx context.Context) error {
 		}
 		if m.host != nil {
 			m.task.host = m.host.UID
-			m.report = p.board.report(p.owner, m.name, m.task)
+			m.report = p.assignments.report(p.owner, m.name, m.task)
 		}
 	}
-	committed, err := p.ledger.update(ctx, all, func(draft *plan.Leases, now *leases) {
+	committed, err := p.poolStore.update(ctx, all, func(draft *plan.Leases, now *leases) {
 		p.recoverPools(draft, now, all)
 		p.settleLeases(draft, now)
 	})
 	if err != nil {
 		return errors.Join(err, p.openGates(ctx))
 	}
-	orders, vino := map[string]*order{}, p.vino.DeepCopy()
+	byHost, vino := map[string]*assignment{}, p.vino.DeepCopy()
 	for _, m := range p.members {
 		if m.host != nil {
-			orders[m.name] = &order{task: m.task, vino: vino, leases: committed, share: committed.shareOf(m.host)}
+			byHost[m.name] = &assignment{task: m.task, vino: vino, leases: committed, leaseDigest: committed.digestOf(m.host)}
 		}
 	}
-	p.board.post(p.owner, orders)
+	p.assignments.assign(p.owner, byHost)
 	return errors.Join(append(failures, p.openGates(ctx), p.retireHosts(ctx))...)
 }
 

@@ -22,9 +22,9 @@ import (
 // vinoLoop does what concerns a whole Vino.
 type vinoLoop struct {
 	*kube
-	board    *board
-	ledger   *ledger
-	compiler *compiler
+	assignments *assignments
+	poolStore   *poolStore
+	compiler    *compiler
 }
 
 // vinoPass is one pass over a Vino. Its steps record what they find, and
@@ -46,9 +46,9 @@ func (l *vinoLoop) Reconcile(ctx context.Context, o owner) (reconcile.Result, er
 	if client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
 	}
-	// What a Vino leaves when its finalizer is taken off waits for one of the same name.
+	// If its finalizer was removed by hand, its objects stay for a new Vino of the same name.
 	if err != nil || vino.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(vino, finalizer) {
-		l.board.post(o, nil)
+		l.assignments.assign(o, nil)
 		l.compiler.forget(o)
 		return reconcile.Result{}, nil
 	}

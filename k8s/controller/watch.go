@@ -88,9 +88,9 @@ func addLoops(ctx context.Context, mgr manager.Manager, o Options) error {
 		return err
 	}
 	k := &kube{Client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("vino-controller"), namespace: o.Namespace}
-	b := newBoard()
-	vinoes := &vinoLoop{kube: k, board: b, ledger: &ledger{kube: k}, compiler: newCompiler(k, versions, o)}
-	hosts := &hostLoop{kube: k, board: b, cache: mgr.GetCache()}
+	b := newAssignments()
+	vinoes := &vinoLoop{kube: k, assignments: b, poolStore: &poolStore{kube: k}, compiler: newCompiler(k, versions, o)}
+	hosts := &hostLoop{kube: k, assignments: b, cache: mgr.GetCache()}
 	return errors.Join(vinoes.start(mgr, versions), hosts.start(ctx, mgr))
 }
 
@@ -132,7 +132,7 @@ func (l *vinoLoop) start(mgr manager.Manager, versions cache.Cache) error {
 		c.Watch(watch(objects, &corev1.Node{}, batchDelay, all, nodeChanged)),
 		c.Watch(watch(versions, metadataOf(corev1.SchemeGroupVersion, plan.KindSecret), batchDelay, readers(plan.KindSecret))),
 		c.Watch(watch(versions, metadataOf(corev1.SchemeGroupVersion, plan.KindConfigMap), batchDelay, readers(plan.KindConfigMap))),
-		c.Watch(l.board.vinoes.source(batchDelay)),
+		c.Watch(l.assignments.vinoes.source(batchDelay)),
 	)
 }
 
@@ -151,7 +151,7 @@ func (l *hostLoop) start(ctx context.Context, mgr manager.Manager) (err error) {
 		l.controller.Watch(watch(l.cache, &v1.VinoHost{}, 0, name, notCreations)),
 		l.controller.Watch(watch(l.cache, &corev1.Node{}, 0, name, nodeChanged, notCreations)),
 		l.controller.Watch(watch(l.cache, &corev1.Secret{}, 0, l.hostsOf, notCreations)),
-		l.controller.Watch(l.board.hosts.source(0)),
+		l.controller.Watch(l.assignments.hosts.source(0)),
 	)
 }
 

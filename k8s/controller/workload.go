@@ -112,7 +112,7 @@ func stateOwner(vino *v1.Vino) string {
 	return string(vino.UID)
 }
 
-// restartedAt is set by kubectl rollout restart, which is no edit to undo.
+// restartedAt is set by kubectl rollout restart, and must not be reverted.
 const restartedAt = "kubectl.kubernetes.io/restartedAt"
 
 // ensureDaemonSet cannot compare specs, since the API server fills in defaults.

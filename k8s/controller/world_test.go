@@ -81,10 +81,10 @@ func newWorld(t *testing.T, nodes ...string) *world {
 
 // restart replaces the controller by one that knows nothing.
 func (w *world) restart() {
-	k, b := &kube{Client: w.Client, live: w.Client, events: w.events, namespace: system}, newBoard()
+	k, b := &kube{Client: w.Client, live: w.Client, events: w.events, namespace: system}, newAssignments()
 	compiler := newCompiler(k, w.Client, Options{AgentImage: "agent", Limits: w.limits})
-	w.vinoes = &vinoLoop{kube: k, board: b, ledger: &ledger{kube: k}, compiler: compiler}
-	w.hosts = &hostLoop{kube: k, board: b, watchingMetal3: true}
+	w.vinoes = &vinoLoop{kube: k, assignments: b, poolStore: &poolStore{kube: k}, compiler: compiler}
+	w.hosts = &hostLoop{kube: k, assignments: b, watchingMetal3: true}
 }
 
 // settle takes turns until two in a row have written nothing.

@@ -118,8 +118,8 @@ func (l *Lab) Plan(ctx context.Context, host Host) (*Result, error) {
 	return &r.result, nil
 }
 
-// Apply makes the host match the lab. It changes nothing unless the whole lab
-// can be had. If it fails later on, the next run finishes the work.
+// Apply makes the host match the lab. It changes nothing unless the host can
+// provide the whole lab. If it fails later on, the next run finishes the work.
 func (l *Lab) Apply(ctx context.Context, host Host) (*Result, error) {
 	return commit(ctx, host, func() (*run, error) { return l.prepare(ctx, host) })
 }

@@ -95,7 +95,7 @@ func (s *storage) overlaysOf(ctx context.Context, m *machine) (map[string]string
 	return overlays, nil
 }
 
-// formatOf trusts only the lesser claim, as a guest can make a raw file look like qcow2.
+// formatOf takes a file for qcow2 only if the spec says so, as a guest can make a raw file look like qcow2.
 func formatOf(existing *vm.Volume, stated string) string {
 	if existing != nil && existing.Format != "" && existing.Format != "qcow2" {
 		return "raw"

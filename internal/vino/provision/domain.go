@@ -66,8 +66,8 @@ func (p *Plan) skeleton(m *machine) (*etree.Element, vm.DomainKind) {
 	return root, kind
 }
 
-// furnish adds what a machine needs to pass for a server, unless it has it.
-func furnish(root *etree.Element, mode v1.BootMode, log string) {
+// addDefaults adds the features and devices that any server has, unless the domain has them.
+func addDefaults(root *etree.Element, mode v1.BootMode, log string) {
 	x86 := isX86(xmldoc.Attr(xmldoc.Child(root, "os", "type"), "arch"))
 	if x86 || mode != v1.BootLegacy {
 		xmldoc.Ensure(root, "features", "acpi")
@@ -159,10 +159,10 @@ func (p *Plan) writeHardware(root *etree.Element, m *machine, disks []disk) mach
 	}
 	if mark.Base = baseMarkOf(p.bases[m.Role]); m.domain == nil {
 		mark.Log = path.Join(p.host.storage.homeDir(), m.Name+"-console.log")
-		furnish(root, mark.BootMode, mark.Log)
+		addDefaults(root, mark.BootMode, mark.Log)
 	} else if mark.Base.Digest != m.old.Base.Digest && !mark.Adopted {
 		rebase(root, m.old.Base, p.bases[m.Role])
-		furnish(root, mark.BootMode, mark.Log)
+		addDefaults(root, mark.BootMode, mark.Log)
 	}
 
 	writeSize(root, m.Machine, p.bases[m.Role])

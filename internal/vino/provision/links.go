@@ -125,7 +125,7 @@ func (p *Plan) canStart(w wantedNetwork) bool {
 
 func (p *Plan) mayJoin() bool { return p.host.opts.AllowPhysical && p.host.realLinks() }
 
-// markPhysical records the NIC that is about to join, and lets go of an earlier one.
+// markPhysical records the NIC that is about to join, and releases an earlier one.
 func (p *Plan) markPhysical(w wantedNetwork, n *network) {
 	if !p.mayJoin() {
 		return

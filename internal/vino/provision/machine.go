@@ -23,7 +23,7 @@ type machine struct {
 	status *v1.MachineStatus
 	// domain is nil for a new machine.
 	domain *domain
-	// old is the domain's mark. A domain without one gets the beginnings of it.
+	// old is the domain's mark. A domain without one gets a partial one.
 	old *machineMark
 	// inherited lists the disks of a domain that is about to be adopted.
 	inherited []string
@@ -237,14 +237,14 @@ func (p *Plan) warnOfUpdate(m *machine, mark machineMark) {
 	}
 }
 
-// deletable returns those of the retired files that the machine has let go of.
+// deletable returns those of the retired files that the machine no longer uses.
 func (m *machine) deletable(retired []string) []string {
 	return slices.DeleteFunc(slices.Clone(retired), func(file string) bool {
 		return slices.Contains(m.domain.liveFiles, file) || slices.Contains(m.held, file)
 	})
 }
 
-// errNoNetwork is a machine's share in a failure that is reported elsewhere.
+// errNoNetwork fails a machine whose network failed. The cause is reported for the network.
 var errNoNetwork = errors.New("its network could not be set up")
 
 // converge defines the domain first, as its mark is the record of its disks.

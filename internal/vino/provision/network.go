@@ -134,8 +134,8 @@ func (p *Plan) runsOn(d *domain, n *network) bool {
 	return n.among(d.livePlugs) || n.bridge == "" && slices.Contains(d.livePlugs, virtualFunction) && (d.of(p.lab) || n.among(d.plugs))
 }
 
-// survivor names a domain that matches, and that this plan does not destroy.
-func (p *Plan) survivor(leaving map[*domain]bool, matches func(*domain) bool) string {
+// remainingDomain names a domain that matches, and that this plan does not destroy.
+func (p *Plan) remainingDomain(leaving map[*domain]bool, matches func(*domain) bool) string {
 	for _, d := range p.host.domains {
 		if (!leaving[d] || d.mark.Adopted) && matches(d) {
 			return d.Name
@@ -149,7 +149,7 @@ func (p *Plan) survivor(leaving map[*domain]bool, matches func(*domain) bool) st
 func (p *Plan) planLeaving(n *network, sameSubnet bool, leaving map[*domain]bool) (stays bool) {
 	shared := len(n.mark.Labs) > 1
 	// Only its own machines tie a lab to a network that another lab will keep.
-	user := p.survivor(leaving, func(d *domain) bool {
+	user := p.remainingDomain(leaving, func(d *domain) bool {
 		return (!shared || d.of(p.lab) && !leaving[d]) && (p.runsOn(d, n) || n.among(d.plugs) && !p.redefined[d])
 	})
 	switch {
@@ -259,7 +259,7 @@ func (p *Plan) planNetwork(w wantedNetwork, n *network, leaving map[*domain]bool
 	start, stop := !n.Active && p.canStart(w), false
 	a.vlans = n.mark.VLANs
 	if p.needsRestart(n) {
-		if user := p.survivor(leaving, func(d *domain) bool { return p.runsOn(d, n) }); user != "" {
+		if user := p.remainingDomain(leaving, func(d *domain) bool { return p.runsOn(d, n) }); user != "" {
 			p.warn("changes to the network %s are pending: %s is running on it", n.Name, user)
 		} else {
 			start, stop = true, true

@@ -51,7 +51,7 @@ func shortDigest(text string) string { return fmt.Sprintf("%.4x", sha256.Sum256(
 // poolNameFor is the name of the pool that we make for a directory.
 func poolNameFor(dir string) string { return "vino-dir-" + shortDigest(dir) }
 
-// homeDir is a mere label until the pool exists.
+// homeDir returns a placeholder, not a real path, until the pool exists.
 func (s *storage) homeDir() string { return cmp.Or(s.pools[s.home].Path, s.home) }
 
 func (s *storage) poolAt(dir string) (vm.Pool, bool) {

@@ -129,7 +129,7 @@ func (h *Host) index(d *domain) error {
 		d.livePlugs, d.liveFiles = plugsOf(live), h.storage.filesOf(live)
 	}
 	for _, file := range append(h.storage.filesOf(root), d.liveFiles...) {
-		// Of two users of a file, the one that does not own it is the one to know.
+		// Of two users of a file, record the one that does not own it, as that one forbids its deletion.
 		if h.files[file] == nil || d.mark == nil || !slices.Contains(d.mark.ownedFiles(), file) {
 			h.files[file] = d
 		}

@@ -56,9 +56,9 @@ func newLeases(pools []v1.IPPool) (*leases, error) {
 	return l, nil
 }
 
-// shareOf returns a digest of a host's leases, so that a change to a pool
+// digestOf returns a digest of a host's leases, so that a change to a pool
 // wakes only the hosts that it concerns.
-func (l *leases) shareOf(host *v1.VinoHost) uint64 {
+func (l *leases) digestOf(host *v1.VinoHost) uint64 {
 	sum := l.digests[host.Name]
 	for _, family := range families(host) {
 		sum += l.digests[family]
@@ -76,9 +76,9 @@ func holderOf(lease v1.AllocatedIP) string {
 	return holder
 }
 
-// ledger changes IPPools for one Vino at a time, since a MAC must be unique
+// poolStore changes IPPools for one Vino at a time, since a MAC must be unique
 // across all of them. Each write also carries the version that was read.
-type ledger struct {
+type poolStore struct {
 	*kube
 	mu sync.Mutex
 	// current is never older than this process's last write, unlike a cache.
@@ -86,7 +86,7 @@ type ledger struct {
 }
 
 // update commits what edit does to a draft of the pools.
-func (l *ledger) update(ctx context.Context, all claims, edit func(draft *plan.Leases, now *leases)) (*leases, error) {
+func (l *poolStore) update(ctx context.Context, all claims, edit func(draft *plan.Leases, now *leases)) (*leases, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err := l.refresh(ctx); err != nil {
@@ -119,7 +119,7 @@ func (l *ledger) update(ctx context.Context, all claims, edit func(draft *plan.L
 	return l.current, err
 }
 
-func (l *ledger) write(ctx context.Context, pool *v1.IPPool) error {
+func (l *poolStore) write(ctx context.Context, pool *v1.IPPool) error {
 	switch {
 	case pool.ResourceVersion == "":
 		return l.Create(ctx, pool)
@@ -144,7 +144,7 @@ func deletedInUse(pool *v1.IPPool) bool {
 }
 
 // refresh reads the pools again unless the cache agrees with current.
-func (l *ledger) refresh(ctx context.Context) error {
+func (l *poolStore) refresh(ctx context.Context) error {
 	cached := &metav1.PartialObjectMetadataList{}
 	cached.SetGroupVersionKind(v1.GroupVersion.WithKind("IPPoolList"))
 	if err := l.List(ctx, cached); err != nil {
@@ -160,7 +160,7 @@ func (l *ledger) refresh(ctx context.Context) error {
 	return l.read(ctx)
 }
 
-func (l *ledger) read(ctx context.Context) (err error) {
+func (l *poolStore) read(ctx context.Context) (err error) {
 	var list v1.IPPoolList
 	if err := l.live.List(ctx, &list, client.InNamespace(l.namespace)); err != nil {
 		return err
