@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -21,16 +22,33 @@ func TestLayers(t *testing.T) {
 		imports[fields[0]], deps[fields[0]] = strings.Fields(fields[1]), strings.Fields(fields[2])
 	}
 
+	// No package of a layer may depend on what is banned for it, even indirectly.
 	kubernetes := []string{"k8s", "k8s.io", "sigs.k8s.io"}
+	above := append([]string{"internal/bmc", "internal/vino", "internal/dropin"}, kubernetes...)
+	protocols := []string{"redfish", "internal/bmc/web", "internal/caller", "internal/server"}
 	for layer, banned := range map[string][]string{
-		"vm":                 append([]string{"redfish", "auth"}, kubernetes...),
-		"redfish":            append([]string{"internal/dropin/sushy", "internal/bmc/fault", "internal/bmc/web"}, kubernetes...),
-		"auth":               {"redfish", "vm", "net/http"},
-		"ipam":               {"vm", "redfish", "k8s.io/client-go"},
-		"internal/vino/plan": {"vm", "redfish", "k8s.io/client-go"},
+		"vm":      append([]string{"redfish", "auth"}, above...),
+		"redfish": above,
+		"auth":    {"redfish", "vm", "net/http"},
+		"ipam":    {"vm", "redfish", "k8s.io/client-go"},
+
+		// The two jobs know nothing of each other.
+		"internal/bmc":  append([]string{"internal/vino", "ipam"}, kubernetes...),
+		"internal/vino": {"internal/bmc", "redfish"},
+
+		// What the faces share knows no protocol, and a face knows no other.
+		"internal/bmc/activity":  protocols,
+		"internal/bmc/console":   protocols,
+		"internal/bmc/telemetry": protocols,
+		"internal/bmc/web":       {"redfish"},
+
+		// The protocol and the delivery of events know no resource.
+		"redfish/internal": {"vm"},
+
+		"internal/vino/plan": {"vm", "k8s.io/client-go"},
 		"k8s/controller":     {"vm", "redfish"},
 	} {
-		if deps[layer] == nil {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(deps)), func(pkg string) bool { return under(pkg, layer) }) {
 			t.Errorf("there is no package %s", layer)
 		}
 		for pkg, all := range deps {
@@ -40,10 +58,12 @@ func TestLayers(t *testing.T) {
 		}
 	}
 
+	// Only the listed packages may import these.
 	for library, users := range map[string][]string{
 		"github.com/digitalocean/go-libvirt": {"vm/libvirt"},
 		"github.com/beevik/etree":            {"vm", "internal/domxml", "internal/xmldoc", "internal/vino/provision", "internal/dropin/sushy"},
 		"vm/libvirt":                         {"cmd"},
+		"internal/bmc":                       {"cmd", "internal/dropin"},
 		"vm/sim":                             {"cmd"},
 	} {
 		for pkg, direct := range imports {
