@@ -39,7 +39,7 @@ func authorize(r *Request, op Operation) error {
 		return nil
 	case c.Account == nil:
 		return odata.NoValidSession.With()
-	case c.PasswordChangeRequired && !r.settlesPassword(op):
+	case c.PasswordChangeRequired && !r.allowedBeforePasswordChange(op):
 		return r.passwordChangeRequired()
 	case !c.Role.Has(op.privilege):
 		return odata.InsufficientPrivilege.With().Because("its role is " + string(c.Role))
@@ -49,9 +49,9 @@ func authorize(r *Request, op Operation) error {
 	return nil
 }
 
-// settlesPassword reports whether the request is one of the few that an account
-// may make before it has changed its password: to its own account, or to log out.
-func (r *Request) settlesPassword(op Operation) bool {
+// allowedBeforePasswordChange holds for a request to the caller's own account,
+// and for logging out.
+func (r *Request) allowedBeforePasswordChange(op Operation) bool {
 	switch r.route.Path {
 	case accountPath:
 		return r.Param("account") == r.caller.ID && op.privilege == configureSelf

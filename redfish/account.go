@@ -20,7 +20,7 @@ func init() {
 		{
 			Path: RootPath.Sub("AccountService/Accounts"), Schema: "ManagerAccountCollection", Linked: true,
 			Get:  Allow(login, listAccounts),
-			Post: Allow(configureUsers, createAccount),
+			Post: Allow(configureUsers, with(decoded[accountFields], createAccount)),
 		},
 		{
 			Path: accountPath, Schema: accountSchema,
@@ -58,8 +58,7 @@ func listAccounts(r *Request) (any, error) {
 	if r.manages(configureUsers) {
 		accounts = r.opts.Auth.Accounts()
 	}
-	members := linkEach(accounts, func(a *auth.Account) string { return r.uriOf(accountPath, a.ID) })
-	return newCollection(r, "Accounts", members), nil
+	return listOf(r, "Accounts", accounts, func(a *auth.Account) string { return a.ID }), nil
 }
 
 type accountResource struct {
@@ -152,11 +151,7 @@ func (in *accountFields) apply(a *auth.Account) {
 	}
 }
 
-func createAccount(r *Request) (any, error) {
-	var in accountFields
-	if err := r.Decode(&in); err != nil {
-		return nil, err
-	}
+func createAccount(r *Request, in accountFields) (any, error) {
 	var bad odata.Problems
 	for _, required := range []struct {
 		name  string

@@ -19,7 +19,7 @@ const accountOEMSchema = "VinoBMCAccount.v1_0_0"
 //go:embed VinoBMCAccount_v1.xml
 var oemSchema []byte
 
-func getOEMSchema(r *Request) (any, error) { return odata.XMLDocument(oemSchema), nil }
+func getOEMSchema(*Request) (any, error) { return odata.XMLDocument(oemSchema), nil }
 
 type accountOEM struct {
 	VinoBMC struct {

@@ -31,7 +31,7 @@ func init() {
 			Get:   Allow(login, getBiosSettings),
 			Patch: Allow(configureComponents, patchBiosSettings),
 		},
-		{Path: biosPath.Sub("Actions/Bios.ResetBios"), Post: Allow(configureComponents, resetBios)},
+		{Path: biosPath.Sub("Actions/Bios.ResetBios"), Post: Allow(configureComponents, with(decoded[struct{}], resetBios))},
 	})
 }
 
@@ -156,10 +156,7 @@ func patchBiosSettings(r *Request) (any, error) {
 	return nil, stageBios(r, values)
 }
 
-func resetBios(r *Request) (any, error) {
-	if err := r.Decode(&struct{}{}); err != nil {
-		return nil, err
-	}
+func resetBios(r *Request, _ struct{}) (any, error) {
 	values := map[string]string{}
 	for _, a := range attributes {
 		// The boot mode stays, or the installed system would no longer boot.

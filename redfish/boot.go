@@ -142,8 +142,7 @@ var bootKindNames = map[vm.BootTarget]string{
 }
 
 func listBootOptions(r *Request) (any, error) {
-	members := linkEach(r.Machine.Boot.Devices, func(d vm.BootDevice) string { return r.URI(d.ID) })
-	return newCollection(r, "Boot options", members), nil
+	return listOf(r, "Boot options", r.Machine.Boot.Devices, func(d vm.BootDevice) string { return d.ID }), nil
 }
 
 func getBootOption(r *Request) (any, error) {

@@ -37,7 +37,7 @@ func init() {
 	register(FeaturesFull, []Resource{
 		{Path: httpsCertificatesPath, Schema: "CertificateCollection", needsTLS: true, Get: Allow(configureManager, listHTTPSCertificates)},
 		{Path: httpsCertificatePath, Schema: certificateSchema, needsTLS: true, Get: Allow(configureManager, getHTTPSCertificate)},
-		{Path: generateCSRPath, needsTLS: true, Post: Allow(configureManager, generateCSR)},
+		{Path: generateCSRPath, needsTLS: true, Post: Allow(configureManager, with(decoded[csrParameters], generateCSR))},
 	})
 }
 
@@ -145,11 +145,7 @@ func (in *csrParameters) template() *x509.CertificateRequest {
 }
 
 // generateCSR makes a key that stays in memory until its certificate arrives.
-func generateCSR(r *Request) (any, error) {
-	var in csrParameters
-	if err := r.Decode(&in); err != nil {
-		return nil, err
-	}
+func generateCSR(r *Request, in csrParameters) (any, error) {
 	target, err := r.lookUp(in.CertificateCollection.URI)
 	if err == nil && target.route.Path != httpsCertificatesPath {
 		err = vm.ErrNotFound

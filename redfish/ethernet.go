@@ -56,8 +56,7 @@ func linkStatus(nic vm.NIC) string {
 }
 
 func listInterfaces(r *Request) (any, error) {
-	members := linkEach(r.Machine.NICs, func(nic vm.NIC) string { return r.URI(nic.ID) })
-	return newCollection(r, "Ethernet interfaces", members), nil
+	return listOf(r, "Ethernet interfaces", r.Machine.NICs, func(nic vm.NIC) string { return nic.ID }), nil
 }
 
 func getInterface(r *Request) (any, error) {

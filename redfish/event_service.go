@@ -29,7 +29,10 @@ func init() {
 			Patch: Allow(configureManager, patchEventService),
 		},
 		{Path: eventStreamPath, Get: Allow(login, streamEvents)},
-		{Path: RootPath.Sub("EventService/Actions/EventService.SubmitTestEvent"), Post: Allow(configureManager, submitTestEvent)},
+		{
+			Path: RootPath.Sub("EventService/Actions/EventService.SubmitTestEvent"),
+			Post: Allow(configureManager, with(decoded[testEvent], submitTestEvent)),
+		},
 	})
 }
 
@@ -123,11 +126,7 @@ func (t *testEvent) check(r *Request) error {
 	return bad.Err()
 }
 
-func submitTestEvent(r *Request) (any, error) {
-	var in testEvent
-	if err := r.Decode(&in); err != nil {
-		return nil, err
-	}
+func submitTestEvent(r *Request, in testEvent) (any, error) {
 	if err := in.check(r); err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ type Exchange struct {
 	// MessageID and Message describe a refusal. Message may quote a value of the body.
 	MessageID, Message string
 
-	// Context is the request's, by which a middleware knows its own.
+	// Context is the request's, so that a middleware can find what it stored there.
 	Context context.Context
 	// Fault is for a middleware that makes the service misbehave, to tell later
 	// observers how. It sets Status to zero if the client got no answer.
@@ -52,7 +52,7 @@ func (s *Service) Describe(hr *http.Request) Exchange {
 }
 
 // noteMachine finds the machine of the path whether or not the caller may see
-// it. It is for observers, so no answer may be made after it.
+// it. That is for observers only, so no handler may run afterwards.
 func (r *Request) noteMachine() {
 	if r.route != nil && r.route.ofMachine && r.Machine == nil {
 		r.Machine, _ = r.machine(r.Params[0].Value, r.route.fixedID) // an unknown one leaves System empty

@@ -22,7 +22,7 @@ func init() {
 		{Path: log, Schema: "LogService.v1_9_0", Get: Allow(login, getLogService)},
 		{Path: log.Sub("Entries"), Schema: "LogEntryCollection", Linked: true, Get: Allow(login, listLogEntries)},
 		{Path: logEntryPath, Schema: logEntrySchema, Get: Allow(login, getLogEntry)},
-		{Path: log.Sub("Actions/LogService.ClearLog"), Post: Allow(configureComponents, clearLog)},
+		{Path: log.Sub("Actions/LogService.ClearLog"), Post: Allow(configureComponents, with(decoded[struct{}], clearLog))},
 	})
 }
 
@@ -44,8 +44,8 @@ func (l *systemLogs) record(e *events.Event) {
 	if l.events == nil {
 		l.events = map[string][]*events.Event{}
 	}
-	all := append(l.events[uuid], e)
-	l.events[uuid] = all[max(0, len(all)-maxLogEntries):]
+	kept := l.events[uuid]
+	l.events[uuid] = append(kept[max(0, len(kept)+1-maxLogEntries):], e)
 }
 
 func (l *systemLogs) clear(uuid string) {
@@ -131,10 +131,7 @@ func getLogEntry(r *Request) (any, error) {
 	return nil, r.NotFound()
 }
 
-func clearLog(r *Request) (any, error) {
-	if err := r.Decode(&struct{}{}); err != nil {
-		return nil, err
-	}
+func clearLog(r *Request, _ struct{}) (any, error) {
 	r.Summary = "clear the log"
 	r.logs.clear(r.Machine.UUID)
 	return nil, nil

@@ -79,8 +79,7 @@ func verifiesTLS(r *Request, d MediaDevice) bool {
 }
 
 func listMedia(r *Request) (any, error) {
-	members := linkEach(r.profile.Media, func(d MediaDevice) string { return r.URI(d.ID) })
-	return newCollection(r, "Virtual media", members), nil
+	return listOf(r, "Virtual media", r.profile.Media, func(d MediaDevice) string { return d.ID }), nil
 }
 
 func getMedia(r *Request, d MediaDevice) (any, error) {

@@ -78,8 +78,7 @@ var architectures = map[string]architecture{
 }
 
 func listProcessors(r *Request) (any, error) {
-	members := linkEach(sockets(r.Machine.CPU), func(s socket) string { return r.URI(s.id) })
-	return newCollection(r, "Processors", members), nil
+	return listOf(r, "Processors", sockets(r.Machine.CPU), func(s socket) string { return s.id }), nil
 }
 
 func getProcessor(r *Request) (any, error) {

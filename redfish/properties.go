@@ -55,6 +55,11 @@ func newCollection[T any](r *Request, name string, members []T) collection[T] {
 	return c
 }
 
+// listOf is newCollection for members that lie directly below the collection.
+func listOf[T any](r *Request, name string, items []T, idOf func(T) string) collection[link] {
+	return newCollection(r, name, linkEach(items, func(item T) string { return r.URI(idOf(item)) }))
+}
+
 // valueOr returns the value of an optional property.
 func valueOr[T any](p *T, absent T) T {
 	if p == nil {

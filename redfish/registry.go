@@ -58,8 +58,7 @@ type registryLocation struct {
 }
 
 func listRegistries(r *Request) (any, error) {
-	members := linkEach(registries, func(reg registry) string { return r.URI(reg.id) })
-	return newCollection(r, "Registries", members), nil
+	return listOf(r, "Registries", registries, func(reg registry) string { return reg.id }), nil
 }
 
 func getRegistryFile(r *Request, reg registry) (any, error) {
@@ -71,7 +70,7 @@ func getRegistryFile(r *Request, reg registry) (any, error) {
 	}, nil
 }
 
-func getRegistry(r *Request, reg registry) (any, error) {
+func getRegistry(_ *Request, reg registry) (any, error) {
 	return reg.content(), nil
 }
 

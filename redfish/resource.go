@@ -58,6 +58,12 @@ func with[T any](find func(*Request) (T, error), handle func(*Request, T) (any, 
 	}
 }
 
+// decoded finds the request's body, for [with].
+func decoded[T any](r *Request) (body T, err error) {
+	err = r.Decode(&body)
+	return body, err
+}
+
 // A Path says where a resource is in the standard layout. What lies below a
 // system, a manager or a chassis belongs to a machine: its handlers get that in
 // [Request.Machine], and an account that is limited to the machine may use it.

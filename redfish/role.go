@@ -25,8 +25,7 @@ func init() {
 }
 
 func listRoles(r *Request) (any, error) {
-	members := linkEach(roleIDs, func(id string) string { return r.uriOf(rolePath, id) })
-	return newCollection(r, "Roles", members), nil
+	return listOf(r, "Roles", roleIDs, func(id string) string { return id }), nil
 }
 
 type roleResource struct {

@@ -13,7 +13,7 @@ func init() {
 		{
 			Path: SystemPath.Sub("SecureBoot"), Schema: "SecureBoot.v1_1_2", Linked: true,
 			Get:   Allow(login, getSecureBoot),
-			Patch: Allow(configureComponents, patchSecureBoot),
+			Patch: Allow(configureComponents, with(decoded[secureBootPatch], patchSecureBoot)),
 		},
 		{Path: SystemPath.Sub("SecureBoot/Actions/SecureBoot.ResetKeys"), Post: Allow(configureComponents, resetKeys)},
 	})
@@ -63,11 +63,7 @@ type secureBootPatch struct {
 
 var secureBootWritable = odata.WritableBy[secureBootPatch]()
 
-func patchSecureBoot(r *Request) (any, error) {
-	var body secureBootPatch
-	if err := r.Decode(&body); err != nil {
-		return nil, err
-	}
+func patchSecureBoot(r *Request, body secureBootPatch) (any, error) {
 	r.Summary = "secure boot " + enabledOrDisabled(body.SecureBootEnable)
 	return nil, r.machines.Update(r.Context(), r.Machine.UUID, vm.Change{SecureBoot: &body.SecureBootEnable})
 }

@@ -105,8 +105,7 @@ func listSessions(r *Request) (any, error) {
 	if !r.manages(configureManager) {
 		sessions = slices.DeleteFunc(sessions, func(e auth.Session) bool { return e.AccountID != r.caller.ID })
 	}
-	members := linkEach(sessions, func(e auth.Session) string { return r.uriOf(sessionPath, e.ID) })
-	return newCollection(r, "Sessions", members), nil
+	return listOf(r, "Sessions", sessions, func(e auth.Session) string { return e.ID }), nil
 }
 
 func createSession(r *Request) (any, error) {

@@ -38,8 +38,7 @@ func buses(m *vm.Machine) []string {
 }
 
 func listSimpleStorage(r *Request) (any, error) {
-	members := linkEach(buses(r.Machine), func(bus string) string { return r.URI(bus) })
-	return newCollection(r, "Simple storage", members), nil
+	return listOf(r, "Simple storage", buses(r.Machine), func(bus string) string { return bus }), nil
 }
 
 func getSimpleStorage(r *Request) (any, error) {

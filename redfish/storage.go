@@ -136,8 +136,7 @@ func getStorage(r *Request, st subsystem) (any, error) {
 }
 
 func listControllers(r *Request, st subsystem) (any, error) {
-	members := linkEach(st.Controllers, func(c StorageController) string { return r.URI(c.ID) })
-	return newCollection(r, "Storage controllers", members), nil
+	return listOf(r, "Storage controllers", st.Controllers, func(c StorageController) string { return c.ID }), nil
 }
 
 func getController(r *Request, st subsystem) (any, error) {

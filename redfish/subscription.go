@@ -28,7 +28,7 @@ func init() {
 		{
 			Path: RootPath.Sub("EventService/Subscriptions"), Schema: "EventDestinationCollection", Linked: true,
 			Get:  Allow(login, listSubscriptions),
-			Post: Allow(configureComponents, createSubscription),
+			Post: Allow(configureComponents, with(decoded[subscriptionFields], createSubscription)),
 		},
 		{
 			Path: subscriptionPath, Schema: subscriptionSchema,
@@ -72,8 +72,7 @@ func findSubscription(r *Request) (*events.Subscription, error) {
 }
 
 func listSubscriptions(r *Request) (any, error) {
-	members := linkEach(visibleSubscriptions(r), func(sub *events.Subscription) string { return r.uriOf(subscriptionPath, sub.ID) })
-	return newCollection(r, "Event subscriptions", members), nil
+	return listOf(r, "Event subscriptions", visibleSubscriptions(r), func(sub *events.Subscription) string { return sub.ID }), nil
 }
 
 type subscriptionResource struct {
@@ -189,11 +188,7 @@ func (in *subscriptionFields) check(r *Request, policy egress.Policy, bad *odata
 	each("ResourceTypes", in.ResourceTypes, eventResourceTypes)
 }
 
-func createSubscription(r *Request) (any, error) {
-	var in subscriptionFields
-	if err := r.Decode(&in); err != nil {
-		return nil, err
-	}
+func createSubscription(r *Request, in subscriptionFields) (any, error) {
 	var bad odata.Problems
 	in.check(r, r.egress, &bad)
 	d := in.applyTo(r, events.Delivery{RetryPolicy: events.RetryForever}, &bad)

@@ -21,7 +21,7 @@ func init() {
 		{
 			Path: SystemPath, Schema: "ComputerSystem.v1_27_0",
 			Get:   Allow(login, getSystem),
-			Patch: Allow(configureComponents, patchSystem),
+			Patch: Allow(configureComponents, with(decoded[systemPatch], patchSystem)),
 		},
 		{Path: systemResetPath, Post: Allow(configureComponents, resetSystem)},
 	})
@@ -92,7 +92,7 @@ func getSystem(r *Request) (any, error) {
 	return doc, nil
 }
 
-// newSystem is cached, so it must depend on nothing but the snapshot, the options
+// newSystem is cached, so it must depend on nothing but the snapshot, the profile
 // and how much of the HttpBootUri the caller may read.
 func newSystem(r *Request) computerSystem {
 	m := r.Machine
@@ -140,11 +140,7 @@ type systemPatch struct {
 
 var systemWritable = odata.WritableBy[systemPatch]()
 
-func patchSystem(r *Request) (any, error) {
-	var body systemPatch
-	if err := r.Decode(&body); err != nil {
-		return nil, err
-	}
+func patchSystem(r *Request, body systemPatch) (any, error) {
 	if body.Boot.HTTPURI.Value != "" && !r.caller.MayInsert() {
 		return nil, odata.InsufficientPrivilege.With().At("Boot/HttpBootUri").
 			Because("HttpBootUri mounts an image, which takes an Administrator, as inserting one does")
@@ -161,7 +157,7 @@ func patchSystem(r *Request) (any, error) {
 	change.If = func(m *vm.Machine) error {
 		now := *r
 		now.Machine = m
-		return r.CheckPreconditions(func() (*odata.Document, error) { return odata.Encode(newSystem(&now)) })
+		return r.CheckPreconditions(now.current)
 	}
 	r.unlock()
 	return nil, r.machines.Update(r.Context(), r.Machine.UUID, change)

@@ -50,8 +50,7 @@ func getTaskService(r *Request) (any, error) {
 }
 
 func listTasks(r *Request) (any, error) {
-	members := linkEach(r.tasks.visible(r), func(t *task) string { return r.uriOf(taskPath, t.id) })
-	return newCollection(r, "Tasks", members), nil
+	return listOf(r, "Tasks", r.tasks.visible(r), func(t *task) string { return t.id }), nil
 }
 
 type taskResource struct {

@@ -19,7 +19,10 @@ var updateProtocols = []string{"HTTP", "HTTPS"}
 func init() {
 	register(FeaturesFull, []Resource{
 		{Path: RootPath.Sub("UpdateService"), Schema: "UpdateService.v1_17_0", Linked: true, Get: Allow(login, getUpdateService)},
-		{Path: RootPath.Sub("UpdateService/Actions/UpdateService.SimpleUpdate"), Post: Allow(configureComponents, simpleUpdate)},
+		{
+			Path: RootPath.Sub("UpdateService/Actions/UpdateService.SimpleUpdate"),
+			Post: Allow(configureComponents, with(decoded[updateParameters], simpleUpdate)),
+		},
 	})
 }
 
@@ -59,11 +62,7 @@ type updateParameters struct {
 	ForceUpdate bool
 }
 
-func simpleUpdate(r *Request) (any, error) {
-	var in updateParameters
-	if err := r.Decode(&in); err != nil {
-		return nil, err
-	}
+func simpleUpdate(r *Request, in updateParameters) (any, error) {
 	if p := r.OneOf("TransferProtocol", in.TransferProtocol, updateProtocols...); p != nil {
 		return nil, p
 	}

@@ -82,7 +82,7 @@ func (u *firmwareUpdate) run(ctx context.Context) (messages []odata.Message, ok 
 	return messages, ok
 }
 
-var errOvertaken = errors.New("the machine changed meanwhile")
+var errChangedMeanwhile = errors.New("the machine changed meanwhile")
 
 // install sets a component's version, now or at the next boot. Without a wanted
 // version, it raises the current one.
@@ -100,7 +100,7 @@ func (u *firmwareUpdate) install(ctx context.Context, f firmware, wanted string)
 		version, staged = cmp.Or(wanted, nextVersion(current)), waitsForBoot()
 		change := vm.Change{If: func(m *vm.Machine) error {
 			if firmwareVersion(m, f.firmwareComponent) != current || waitsForBoot() != staged {
-				return errOvertaken
+				return errChangedMeanwhile
 			}
 			return nil
 		}}
@@ -109,7 +109,7 @@ func (u *firmwareUpdate) install(ctx context.Context, f firmware, wanted string)
 		} else {
 			change.VersionsNow = map[string]string{f.id: version}
 		}
-		if err := u.service.machines.Update(ctx, m.UUID, change); !errors.Is(err, errOvertaken) || ctx.Err() != nil {
+		if err := u.service.machines.Update(ctx, m.UUID, change); !errors.Is(err, errChangedMeanwhile) || ctx.Err() != nil {
 			return version, staged, err
 		}
 	}

@@ -32,7 +32,7 @@ type notice struct {
 	pending vm.PowerState
 }
 
-// notices puts an event as fake-ipa needs it: only a pending state starts or
+// notices translates an event for fake-ipa: only a pending state starts or
 // stops its agent, so each change of power is first announced.
 func notices(system *fakeSystem, e vm.Event) []notice {
 	before, after := stateOf(e.Before), stateOf(e.After)

@@ -52,7 +52,7 @@ func (h *Hub) deliverOne(sub *Subscription, e *Event) {
 			}
 			return
 		case rejected:
-			// It would hold up the others for ever.
+			// Repeating it would block the events behind it for ever.
 			log.Warn("dropping an event that its destination rejects")
 			return
 		case retries == retry.Attempts:

@@ -142,7 +142,7 @@ type decoder struct {
 
 func (d *decoder) object(prefix string, body []Member, into reflect.Value, current map[string]any) {
 	fields := fieldsOf(into.Type())
-	// A write that is all extras would do nothing, so it is still refused.
+	// A write that sets no known property would do nothing, so it is still refused.
 	lenient := d.lenient && (d.action() != "" || slices.ContainsFunc(body, func(m Member) bool { return fields[m.Name].Type != nil }))
 	seen := map[string]bool{}
 	for _, m := range body {

@@ -135,8 +135,8 @@ var (
 
 // Access and limits.
 var (
-	// It avoids the word "password", which is many a lab's password, and which
-	// scanners then find in the answer.
+	// The text avoids the word "password": many labs use that as their password,
+	// and scanners would report it as leaked.
 	NoValidSession = baseMessage("NoValidSession", http.StatusUnauthorized, SeverityCritical,
 		"The request has neither a live session nor valid credentials.")
 	InsufficientPrivilege = baseMessage("InsufficientPrivilege", http.StatusForbidden, SeverityCritical,

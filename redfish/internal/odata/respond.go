@@ -45,7 +45,7 @@ func (r *Request) Respond(answer any) (int, error) {
 	if doc.describedBy != "" {
 		header.Set("Link", doc.describedBy)
 	}
-	// A weak tag leaves a clock out, so it cannot tell that nothing changed.
+	// A weak tag stays the same while part of the body changes, so it never gives 304.
 	if status == http.StatusOK && r.Reads() && !strings.HasPrefix(doc.ETag, "W/") && doc.matches(r.header("If-None-Match")) {
 		r.Writer.WriteHeader(http.StatusNotModified)
 		return http.StatusNotModified, nil
