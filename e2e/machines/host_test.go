@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -242,4 +243,36 @@ func TestKeysWithoutATemplateAreNotReset(t *testing.T) {
 	l.redefine("q35", `<loader readonly="yes" type="pflash">`+code+`</loader><nvram>`+vars+`</nvram>`, "")
 	l.refused(http.MethodPost, "/SecureBoot/Actions/SecureBoot.ResetKeys", `{"ResetKeysType":"ResetAllKeysToDefault"}`, "no template")
 	l.reset("On")
+}
+
+// Firmware that resets itself while it sets up new variables would use the one boot up.
+func TestOnceOnTheFirstBootOfFirmwareWithSMM(t *testing.T) {
+	l := newLab(t, true)
+	l.virshEdit("<feature enabled='no' name='secure-boot'/>", "<feature enabled='no' name='enrolled-keys'/><feature enabled='yes' name='secure-boot'/>")
+	l.insert("Cd", "installer.iso", harness.Image{Marker: "BOOT-CD", Then: "reboot"})
+	l.boot("Cd", "Once")
+	l.reset("On")
+	l.AwaitBoots(t, "BOOT-CD", "BOOT-DISK")
+}
+
+func TestIgnoredBootDevicesLeaveTheChoiceToABIOS(t *testing.T) {
+	l := newLab(t, false)
+	l.server.Stop(syscall.SIGTERM)
+	disk := filepath.Join(l.libvirtd.Dir, "node.raw")
+	harness.Run(t, "dd", "if=/dev/zero", "of="+disk, "count=1", "conv=notrunc")
+	config := filepath.Join(t.TempDir(), "sushy.conf")
+	if err := os.WriteFile(config, []byte("SUSHY_EMULATOR_IGNORE_BOOT_DEVICE = True"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	emulator := exec.Command(harness.Binary(t), "sushy-emulator", "--port=0", "--config", config, "--libvirt-uri", l.libvirtd.QEMUURI)
+	emulator.Env = []string{"HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "VINO_BMC_POOL_PATH=" + l.libvirtd.Dir}
+	l.server = harness.Start(t, emulator)
+	l.insert("Cd", "installer.iso", harness.Image{Marker: "BOOT-CD"})
+	l.boot("Cd", "Continuous")
+	l.reset("On")
+	l.AwaitBoots(t, "BOOT-CD")
+	l.reset("ForceOff")
+	harness.Image{Marker: "BOOT-DISK"}.Write(t, disk)
+	l.reset("On")
+	l.AwaitBoots(t, "BOOT-CD", "BOOT-DISK")
 }
