@@ -37,7 +37,7 @@ func TestLayers(t *testing.T) {
 		"internal/vino": {"internal/bmc", "redfish"},
 
 		// What the faces share knows no protocol, and a face knows no other.
-		"internal/bmc/activity":  protocols,
+		"internal/activity":      append([]string{"internal/bmc"}, protocols...),
 		"internal/bmc/console":   protocols,
 		"internal/bmc/telemetry": protocols,
 		"internal/bmc/web":       {"redfish"},

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/vino-bmc/vino-bmc/auth"
-	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/internal/activity"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/telemetry"
 	"github.com/vino-bmc/vino-bmc/internal/server"

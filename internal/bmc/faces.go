@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/activity/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
-	"github.com/vino-bmc/vino-bmc/internal/bmc/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/web"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/redfish"

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/vino-bmc/vino-bmc/auth"
-	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/internal/activity"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/redfish"

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/auth"
-	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/internal/activity"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 

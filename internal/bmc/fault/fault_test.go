@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/internal/activity"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/vm"
 )

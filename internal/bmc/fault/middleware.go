@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
-	"github.com/vino-bmc/vino-bmc/internal/bmc/httprecord"
+	"github.com/vino-bmc/vino-bmc/internal/activity"
+	"github.com/vino-bmc/vino-bmc/internal/activity/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/internal/server"
 	"github.com/vino-bmc/vino-bmc/redfish"

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/internal/activity"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/internal/activity"
 )
 
 var errTooMany = fmt.Errorf("more than the limit of %d rules", maxRules)

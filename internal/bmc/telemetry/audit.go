@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/internal/activity"
 )
 
 // Log writes an audit line for a request that asked for a change, whatever came

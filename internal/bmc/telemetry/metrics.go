@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/internal/activity"
 )
 
 // buckets span a read from a snapshot to the download of an image.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
-	"github.com/vino-bmc/vino-bmc/internal/bmc/httprecord"
+	"github.com/vino-bmc/vino-bmc/internal/activity/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/telemetry"
 	"github.com/vino-bmc/vino-bmc/redfish"
 	"github.com/vino-bmc/vino-bmc/vm"

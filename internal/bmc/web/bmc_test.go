@@ -14,9 +14,9 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/vino-bmc/vino-bmc/auth"
-	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/internal/activity"
+	"github.com/vino-bmc/vino-bmc/internal/activity/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
-	"github.com/vino-bmc/vino-bmc/internal/bmc/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/web"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/redfish"

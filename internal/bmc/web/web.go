@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/auth"
-	"github.com/vino-bmc/vino-bmc/internal/bmc/activity"
+	"github.com/vino-bmc/vino-bmc/internal/activity"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/vm"
