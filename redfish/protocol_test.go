@@ -347,7 +347,7 @@ func TestObserve(t *testing.T) {
 	b := startBMC(t, redfish.Options{Observe: func(e redfish.Exchange) { seen <- e }})
 	b.reset(sys0, "On")
 	if e := <-seen; e.Route != "/redfish/v1/Systems/{system}/Actions/ComputerSystem.Reset" ||
-		e.SystemName != "sim-0" || e.Summary != "On" || e.Status != http.StatusNoContent || e.Client != "Go-http-client/1.1" {
+		e.Machine != "sim-0" || e.Summary != "On" || e.Status != http.StatusNoContent || e.Client != "Go-http-client/1.1" {
 		t.Errorf("got %+v", e)
 	}
 	address := strings.Replace(serveDiscs(t), "//", "//ann:hunter2@", 1) + "/missing?token=hunter2"

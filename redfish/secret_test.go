@@ -41,7 +41,7 @@ func TestSecretsInURLsReachNobodyElse(t *testing.T) {
 	var log transcript
 	g := startGuarded(t, redfish.Options{
 		Logger:  slog.New(slog.NewTextHandler(&log, nil)),
-		Observe: func(e redfish.Exchange) { fmt.Fprintln(&log, e.Path, e.Summary, e.Message) },
+		Observe: func(e redfish.Exchange) { fmt.Fprintln(&log, e.Target, e.Summary, e.Message) },
 	})
 	g.addAccount("reader", "ReadOnly", "")
 	g.addAccount("operator", "Operator", "")

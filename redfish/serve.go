@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vino-bmc/vino-bmc/internal/activity/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
@@ -28,7 +29,7 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 		r.noteMachine()
 	}
 	if r.opts.Observe != nil {
-		r.opts.Observe(r.exchange(start, status, refusal))
+		r.opts.Observe(httprecord.End(r.exchange(start, refusal), status))
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/auth"
-	"github.com/vino-bmc/vino-bmc/internal/activity/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/web"
@@ -49,7 +48,7 @@ func (b *BMC) openFaces() (http.Handler, error) {
 // faults are off, no code of the injector is in a request's way.
 func (b *BMC) openRedfish(machines vm.Machines) (api, faults http.Handler, _ error) {
 	if !b.Faults.On {
-		service, err := b.newService(machines, func(e redfish.Exchange) { b.report(httprecord.Of(e)) })
+		service, err := b.newService(machines)
 		return service, caller.Require(b.Accounts, auth.Login, http.HandlerFunc(faultsAreOff)), err
 	}
 	slog.Warn("fault injection is on", "rules", len(b.Faults.Rules))
@@ -60,14 +59,14 @@ func (b *BMC) openRedfish(machines vm.Machines) (api, faults http.Handler, _ err
 	if err != nil {
 		return nil, nil, err
 	}
-	service, err := b.newService(injector.Machines(), injector.Observe)
+	service, err := b.newService(injector.Machines())
 	b.onClose(injector.Close)
 	return injector.Wrap(service), injector.API(), err
 }
 
-func (b *BMC) newService(machines vm.Machines, observe func(redfish.Exchange)) (*redfish.Service, error) {
+func (b *BMC) newService(machines vm.Machines) (*redfish.Service, error) {
 	opts := b.Redfish
-	opts.Logger, opts.Observe = slog.Default(), observe
+	opts.Logger, opts.Observe = slog.Default(), b.report
 	opts.Auth, opts.StateDir, opts.AllowLinkLocal = b.Accounts, b.OwnDir, b.Fleet.AllowLinkLocal
 	if b.certificate != nil {
 		opts.Certificate = b.certificate

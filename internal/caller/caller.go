@@ -15,12 +15,6 @@ import (
 // TokenHeader carries a session's token. Cookies never authenticate.
 const TokenHeader = "X-Auth-Token"
 
-// DashboardRead tells that a request is one by which the dashboard keeps itself
-// current. client is what the request calls itself.
-func DashboardRead(method, client string) bool {
-	return client == "dashboard" && (method == http.MethodGet || method == http.MethodHead)
-}
-
 // A Caller is an authenticated client.
 type Caller struct {
 	*auth.Account

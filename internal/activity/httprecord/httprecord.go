@@ -2,36 +2,47 @@
 package httprecord
 
 import (
+	"cmp"
 	"net/http"
+	"time"
 
 	"github.com/vino-bmc/vino-bmc/internal/activity"
-	"github.com/vino-bmc/vino-bmc/internal/caller"
-	"github.com/vino-bmc/vino-bmc/redfish"
 )
 
-// Of returns the record of an exchange.
-func Of(e redfish.Exchange) activity.Record {
-	r := activity.Record{
-		Start: e.Start, Duration: e.Duration,
-		Verb: e.Method, Target: e.Path, Route: e.Route, Summary: e.Summary,
-		Refresh: caller.DashboardRead(e.Method, e.Client),
-		Remote:  e.Remote, Client: e.Client, User: e.User, UUID: e.System, Machine: e.SystemName,
-		Outcome: Outcome(e.Status), Status: e.Status, MessageID: e.MessageID, Message: e.Message,
+// Begin returns the record of a request that arrived at start. If a middleware
+// has attached a record to the request, what faults did carries over from it.
+func Begin(r *http.Request, start time.Time) activity.Record {
+	record := activity.Record{
+		Start: start, Verb: r.Method, Target: r.URL.Path, Remote: r.RemoteAddr,
+		// A script in a page cannot set User-Agent.
+		Client: cmp.Or(r.Header.Get("X-Requested-With"), r.UserAgent()),
 	}
-	switch e.Method {
+	switch r.Method {
 	case http.MethodGet, http.MethodHead:
-		r.KnownVerb, r.Reads = e.Method, true
+		record.KnownVerb, record.Reads, record.Refresh = r.Method, true, record.Client == "dashboard"
 	case http.MethodPost, http.MethodPatch, http.MethodPut, http.MethodDelete:
-		r.KnownVerb = e.Method
+		record.KnownVerb = r.Method
 	}
-	return r
+	if outer := activity.FromContext(r.Context()); outer != nil {
+		record.Start, record.Fault, record.Outcome = outer.Start, outer.Fault, outer.Outcome
+	}
+	return record
+}
+
+// End completes a record with the status of the answer, which is zero if none
+// was sent. A record whose answer a fault has discarded stays unanswered.
+func End(record activity.Record, status int) activity.Record {
+	if record.Outcome != activity.Unanswered {
+		record.Status, record.Outcome = status, outcome(status)
+	}
+	record.Duration = time.Since(record.Start)
+	return record
 }
 
 // statusClientGone is the Redfish service's status for a client that left first.
 const statusClientGone = 499
 
-// Outcome classifies an HTTP status. Zero means that none was sent.
-func Outcome(status int) activity.Outcome {
+func outcome(status int) activity.Outcome {
 	switch {
 	case status == 0, status == statusClientGone:
 		return activity.Unanswered

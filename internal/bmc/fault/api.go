@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/activity/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
-	"github.com/vino-bmc/vino-bmc/redfish"
 )
 
 // Path is where the rules are managed.
@@ -49,22 +49,20 @@ func (in *Injector) API() http.Handler {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { handle(w.(*reply), r) })
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		start, answer := time.Now(), &reply{ResponseWriter: w}
+		answer := &reply{ResponseWriter: w}
 		w.Header().Set("Cache-Control", "no-store")
 		r = r.Clone(r.Context())
 		r.URL.Path = strings.TrimRight(r.URL.Path, "/")
+		record := httprecord.Begin(r, time.Now())
 		c, ok := caller.AdmitUnlimited(in.opts.Auth, answer, r, auth.ConfigureManager)
 		if ok {
 			mux.ServeHTTP(answer, r)
 		}
-		var user string
 		if c.Account != nil {
-			user = c.Name
+			record.User = c.Name
 		}
-		in.Observe(redfish.Exchange{
-			Start: start, Duration: time.Since(start), Method: r.Method, Path: r.URL.Path, Route: Path,
-			Remote: r.RemoteAddr, User: user, Summary: answer.summary, Status: answer.status, Context: r.Context(),
-		})
+		record.Route, record.Summary = Path, answer.summary
+		in.opts.Report(httprecord.End(record, answer.status))
 	})
 }
 

@@ -56,7 +56,7 @@ func newBMC(t *testing.T, rules string) *bmc {
 		Report: b.observe, Injected: func(string) {}, Logger: slog.New(slog.DiscardHandler),
 	}))
 	t.Cleanup(b.injector.Close)
-	service := must(redfish.New(b.injector.Machines(), redfish.Options{Auth: store, Observe: b.injector.Observe}))
+	service := must(redfish.New(b.injector.Machines(), redfish.Options{Auth: store, Observe: b.observe}))
 	t.Cleanup(func() { service.Close() })
 	mux := http.NewServeMux()
 	mux.Handle("/redfish/", b.injector.Wrap(service))

@@ -20,7 +20,7 @@ type Options struct {
 	Rules    []Rule
 	Machines vm.Machines
 	Auth     *auth.Store
-	// Report is told of each HTTP request, whether or not it reached the service.
+	// Report is told of each HTTP request that does not reach the service.
 	Report func(activity.Record)
 	// Injected is told the kind of each fault, one of a few fixed words.
 	Injected func(kind string)
@@ -28,7 +28,7 @@ type Options struct {
 }
 
 // An Injector applies rules to one BMC. Give each face its [Injector.Machines].
-// Give a Redfish service [Injector.Observe] too, and serve it through [Injector.Wrap].
+// Serve the Redfish service through [Injector.Wrap].
 type Injector struct {
 	opts  Options
 	table table

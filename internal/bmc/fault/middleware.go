@@ -20,25 +20,13 @@ import (
 func (in *Injector) Wrap(service *redfish.Service) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !in.table.idle() {
-			if record := httprecord.Of(service.Describe(r)); in.identify(&record, r) {
+			if record := service.Describe(r); in.identify(&record, r) {
 				in.serve(w, r.WithContext(activity.NewContext(r.Context(), &record)), &record, service)
 				return
 			}
 		}
 		service.ServeHTTP(w, r)
 	})
-}
-
-// Observe reports a request that reached the service, with the faults added.
-func (in *Injector) Observe(e redfish.Exchange) {
-	record := httprecord.Of(e)
-	if faulty := activity.FromContext(e.Context); faulty != nil && faulty.Fault != "" {
-		record.Fault, record.Start, record.Duration = faulty.Fault, faulty.Start, time.Since(faulty.Start)
-		if faulty.Outcome == activity.Unanswered {
-			record.Status, record.Outcome = 0, activity.Unanswered
-		}
-	}
-	in.opts.Report(record)
 }
 
 // identify adds the user to a record, and reports whether rules apply to the
@@ -100,10 +88,7 @@ func (in *Injector) serve(w http.ResponseWriter, r *http.Request, record *activi
 		_ = json.Unmarshal(body, &reset) // The service refuses a bad body.
 	}
 	// report is for a request that does not reach the service.
-	report := func(status int) {
-		record.Status, record.Outcome, record.Duration = status, httprecord.Outcome(status), time.Since(record.Start)
-		in.opts.Report(*record)
-	}
+	report := func(status int) { in.opts.Report(httprecord.End(*record, status)) }
 	var last activeRule
 	for _, last = range in.table.fire(record, reset.ResetType, (*Rule).actsOnRequest) {
 		in.record(record, last)
@@ -129,7 +114,6 @@ func (in *Injector) serve(w http.ResponseWriter, r *http.Request, record *activi
 		service.ServeHTTP(&discardWriter{http.Header{}, cancel}, r.WithContext(ctx))
 		panic(http.ErrAbortHandler)
 	default:
-		record.Outcome = "" // The service decides it.
 		service.ServeHTTP(w, r)
 	}
 }

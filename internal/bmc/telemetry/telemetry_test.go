@@ -10,14 +10,14 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
+	"github.com/vino-bmc/vino-bmc/internal/activity"
 	"github.com/vino-bmc/vino-bmc/internal/activity/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/telemetry"
-	"github.com/vino-bmc/vino-bmc/redfish"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
 )
 
-var read = httprecord.Of(redfish.Exchange{Method: http.MethodGet, Route: "/redfish/v1/Systems/{system}", Status: http.StatusOK, Duration: time.Millisecond})
+var read = activity.Record{Reads: true, KnownVerb: http.MethodGet, Route: "/redfish/v1/Systems/{system}", Status: http.StatusOK, Duration: time.Millisecond}
 
 func scrape(m *telemetry.Metrics) string {
 	w := httptest.NewRecorder()
@@ -53,9 +53,9 @@ func TestAuditOutcomes(t *testing.T) {
 		0: "unanswered", 499: "unanswered", 204: "ok", 401: "denied", 403: "denied", 409: "refused", 503: "failed",
 	} {
 		var line strings.Builder
-		telemetry.Log(slog.New(slog.NewTextHandler(&line, nil)), httprecord.Of(redfish.Exchange{
-			Method: http.MethodPost, Path: "/two\nlines" + strings.Repeat("/", 1<<16), Status: status, Message: "the reason",
-		}))
+		telemetry.Log(slog.New(slog.NewTextHandler(&line, nil)), httprecord.End(activity.Record{
+			Verb: http.MethodPost, Target: "/two\nlines" + strings.Repeat("/", 1<<16), Message: "the reason",
+		}, status))
 		got := line.String()
 		if !strings.Contains(got, " outcome="+want+" ") || strings.Contains(got, "the reason") != (want == "failed") ||
 			strings.Count(got, "\n") != 1 || len(got) > 1000 {

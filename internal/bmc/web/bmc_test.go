@@ -15,7 +15,6 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/activity"
-	"github.com/vino-bmc/vino-bmc/internal/activity/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/web"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
@@ -63,7 +62,7 @@ func startBMC(t *testing.T, opts options) *bmc {
 
 	timelines, consoles := new(activity.Timelines), console.NewHub(b.fleet)
 	dashboard := web.New(b.fleet, web.Options{Auth: b.accounts, Timelines: timelines, Consoles: consoles, Logger: slog.New(slog.DiscardHandler)})
-	service := must(redfish.New(b.fleet, redfish.Options{Auth: b.accounts, Observe: func(e redfish.Exchange) { timelines.Add(httprecord.Of(e)) }}))
+	service := must(redfish.New(b.fleet, redfish.Options{Auth: b.accounts, Observe: timelines.Add}))
 	mux := http.NewServeMux()
 	mux.Handle("/", service)
 	mux.Handle(web.Path, dashboard)
