@@ -47,7 +47,6 @@ func runAgent(cmd *cobra.Command, flags *agentFlags) error {
 	if err != nil {
 		return err
 	}
-	defer hypervisor.Close()
 
 	config.GeneratePassword = true
 	config.Prepare = func(b *bmc.BMC) error { return agent.ClaimState(b.StateDir, flags.stateOwner) }

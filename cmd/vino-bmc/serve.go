@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"log/slog"
 	"path/filepath"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
-	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 // defaultSimulated is the number of machines of a bare --simulate without a Vino.
@@ -163,16 +161,17 @@ func (c *serveCommand) configWithLab(cmd *cobra.Command) (bmc.Config, *lab.Lab, 
 	return config, loaded, err
 }
 
-// connect gives a bare --simulate some machines, unless a lab brings its own.
-func (c *serveCommand) connect(ctx context.Context, loaded *lab.Lab) (vm.Hypervisor, error) {
+// open opens the BMC, and records its settings for plan, apply and delete. A
+// bare --simulate gets some machines, unless a lab brings its own.
+func (c *serveCommand) open(cmd *cobra.Command, config bmc.Config, loaded *lab.Lab) (*bmc.BMC, error) {
+	simulated := defaultSimulated
 	if loaded != nil {
-		return c.host.connect(ctx, 0)
+		simulated = 0
 	}
-	return c.host.connect(ctx, defaultSimulated)
-}
-
-// open opens the BMC, and records its settings for plan, apply and delete.
-func (c *serveCommand) open(cmd *cobra.Command, hypervisor vm.Hypervisor, config bmc.Config) (*bmc.BMC, error) {
+	hypervisor, err := c.host.connect(cmd.Context(), simulated)
+	if err != nil {
+		return nil, err
+	}
 	config.Prepare = func(b *bmc.BMC) error {
 		c.record(cmd.Flags(), b)
 		return nil
@@ -186,14 +185,8 @@ func (c *serveCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	hypervisor, err := c.connect(ctx, loaded)
-	if err != nil {
-		return err
-	}
-	defer hypervisor.Close()
-
 	config.GeneratePassword = true
-	b, err := c.open(cmd, hypervisor, config)
+	b, err := c.open(cmd, config, loaded)
 	if err != nil {
 		return err
 	}

@@ -36,12 +36,7 @@ func (c *serveCommand) runService(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	hypervisor, err := c.connect(cmd.Context(), loaded)
-	if err != nil {
-		return err
-	}
-	defer hypervisor.Close()
-	b, err := c.open(cmd, hypervisor, config) // No password is generated, as it would end in the log.
+	b, err := c.open(cmd, config, loaded) // No password is generated, as it would end in the log.
 	if err != nil {
 		return err
 	}

@@ -95,9 +95,8 @@ func runSushy(ctx context.Context, config *sushy.Config, extra *sushyVariables) 
 	} else if hypervisor, err = connectLibvirt(ctx, config.LibvirtURI, 0); err != nil {
 		return err
 	}
-	defer hypervisor.Close()
 	if err := config.Define(ctx, hypervisor); err != nil {
-		return err
+		return errors.Join(err, hypervisor.Close())
 	}
 	b, err := bmc.Open(ctx, hypervisor, settings)
 	if err != nil {

@@ -69,10 +69,11 @@ type BMC struct {
 }
 
 // Open binds the address first: a second server on it must fail before it has
-// touched a file or a domain.
+// touched a file or a domain. The hypervisor is closed with the BMC, or on failure.
 func Open(ctx context.Context, hypervisor vm.Hypervisor, config Config) (*BMC, error) {
 	metrics := telemetry.NewMetrics()
 	b := &BMC{Config: config, Hypervisor: metrics.Measure(hypervisor), metrics: metrics}
+	b.onClose(func() { hypervisor.Close() })
 	if err := b.open(ctx); err != nil {
 		b.Close()
 		return nil, err
@@ -169,7 +170,7 @@ func (b *BMC) report(r activity.Record) {
 
 func (b *BMC) onClose(f func()) { b.closers = append(b.closers, f) }
 
-// Close leaves the guests running and the hypervisor open.
+// Close leaves the guests running.
 func (b *BMC) Close() {
 	for _, f := range slices.Backward(b.closers) {
 		f()

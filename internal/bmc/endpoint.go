@@ -2,8 +2,9 @@ package bmc
 
 import (
 	"net"
-	"net/netip"
 	"os"
+
+	"github.com/vino-bmc/vino-bmc/internal/server"
 )
 
 // DefaultHost is the address on which a BMC listens unless it is told another.
@@ -25,7 +26,7 @@ func (e *Endpoint) Advertised() string {
 		return e.Address
 	}
 	host, port, _ := net.SplitHostPort(e.Listen)
-	if isWildcard(host) {
+	if server.IsWildcard(e.Listen) {
 		host, _ = os.Hostname()
 	}
 	return net.JoinHostPort(host, port)
@@ -34,7 +35,7 @@ func (e *Endpoint) Advertised() string {
 // LocalURL is the BMC's root as seen from this host.
 func (e *Endpoint) LocalURL() string {
 	host, port, _ := net.SplitHostPort(e.Listen)
-	if isWildcard(host) {
+	if server.IsWildcard(e.Listen) {
 		host = DefaultHost
 	}
 	return e.url(net.JoinHostPort(host, port))
@@ -48,9 +49,4 @@ func (e *Endpoint) url(address string) string {
 		return "https://" + address
 	}
 	return "http://" + address
-}
-
-func isWildcard(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return host == "" || err == nil && addr.IsUnspecified()
 }

@@ -30,7 +30,8 @@ func hostOf(address string) string {
 	return host
 }
 
-func isWildcard(address string) bool {
+// IsWildcard reports whether a listener on address takes all of the host's addresses.
+func IsWildcard(address string) bool {
 	host := hostOf(address)
 	ip, _ := netip.ParseAddr(host)
 	return address != "" && (host == "" || ip.IsUnspecified())
@@ -40,7 +41,7 @@ func isWildcard(address string) bool {
 func hostNames(addresses []string) []string {
 	names := []string{"localhost", "127.0.0.1", "::1"}
 	for _, a := range addresses {
-		if a != "" && !isWildcard(a) {
+		if a != "" && !IsWildcard(a) {
 			names = append(names, hostOf(a))
 		}
 	}
@@ -51,7 +52,7 @@ func hostNames(addresses []string) []string {
 // a new certificate, but do not cause one: interfaces come and go, and clients
 // may have pinned it.
 func localNames(addresses []string) []string {
-	if !slices.ContainsFunc(addresses, isWildcard) {
+	if !slices.ContainsFunc(addresses, IsWildcard) {
 		return nil
 	}
 	var names []string
