@@ -3,16 +3,14 @@ package redfish
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/internal/download"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -115,6 +113,8 @@ func (u *firmwareUpdate) install(ctx context.Context, f firmware, wanted string)
 	}
 }
 
+var errFirmwareTooLarge = fmt.Errorf("it is larger than %d bytes", int64(maxFirmwareBytes))
+
 // download fetches the whole image, and returns its first maxHeaderBytes.
 func (u *firmwareUpdate) download(ctx context.Context) ([]byte, error) {
 	if u.service.profile.SkipFirmwareDownload {
@@ -122,44 +122,24 @@ func (u *firmwareUpdate) download(ctx context.Context) ([]byte, error) {
 	}
 	ctx, stop := context.WithTimeoutCause(ctx, firmwareDeadline, fmt.Errorf("it took more than %v", firmwareDeadline))
 	defer stop()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	stall := time.AfterFunc(firmwareStall, func() { cancel(fmt.Errorf("the server sent nothing for %v", firmwareStall)) })
-	defer stall.Stop()
-
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.image.ImageURI, nil)
+	client := download.Client{Policy: u.service.egress, Stall: firmwareStall}
+	body, err := client.Open(ctx, download.Request{
+		URL: u.image.ImageURI, Username: u.image.Username, Password: u.image.Password, VerifyTLS: u.service.opts.VerifyImageTLS,
+	}, download.Version{})
 	if err != nil {
-		return nil, egress.Cause(err)
+		return nil, err
 	}
-	if u.image.Username != "" {
-		req.SetBasicAuth(u.image.Username, u.image.Password)
+	defer body.Close()
+	if body.Length > maxFirmwareBytes {
+		return nil, errFirmwareTooLarge
 	}
-	resp, err := u.service.egress.Client(&tls.Config{InsecureSkipVerify: !u.service.opts.VerifyImageTLS}).Do(req)
-	if err != nil {
-		return nil, egress.Cause(err)
+	limited := &io.LimitedReader{R: body, N: maxFirmwareBytes + 1}
+	start, err := io.ReadAll(io.LimitReader(limited, maxHeaderBytes))
+	if err == nil {
+		_, err = io.Copy(io.Discard, limited)
 	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the server answered %d", resp.StatusCode)
+	if limited.N == 0 {
+		return nil, errFirmwareTooLarge
 	}
-	sink, size := &imageSink{stall: stall}, resp.ContentLength
-	if size <= maxFirmwareBytes {
-		size, err = io.Copy(sink, io.LimitReader(resp.Body, maxFirmwareBytes+1))
-	}
-	if size > maxFirmwareBytes {
-		return nil, fmt.Errorf("it is larger than %d bytes", int64(maxFirmwareBytes))
-	}
-	return sink.start, err
-}
-
-// imageSink keeps the start of an image and drops the rest. Each write restarts the stall timer.
-type imageSink struct {
-	start []byte
-	stall *time.Timer
-}
-
-func (s *imageSink) Write(p []byte) (int, error) {
-	s.stall.Reset(firmwareStall)
-	s.start = append(s.start, p[:min(len(p), maxHeaderBytes-len(s.start))]...)
-	return len(p), nil
+	return start, err
 }

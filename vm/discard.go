@@ -38,7 +38,7 @@ func (e *edit) tryToDelete(name string) {
 
 // deleteAbandonedVolumes leaves the discarded volumes that another server may be about to attach.
 func (e *edit) deleteAbandonedVolumes() error {
-	return e.deleteDiscarded(func(name string) bool { return e.fleet.images.files.abandoned(Volume{Name: name}) })
+	return e.deleteDiscarded(func(name string) bool { return e.fleet.images.Abandoned(Volume{Name: name}) })
 }
 
 func (e *edit) deleteDiscarded(due func(name string) bool) error {

@@ -16,7 +16,7 @@ func (f *Fleet) DiskSizes(ctx context.Context, id string) (map[string]int64, err
 	if err != nil {
 		return nil, err
 	}
-	unlock, err := f.locks.lock(ctx, m.UUID)
+	unlock, err := f.locks.Lock(ctx, m.UUID)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/vino-bmc/vino-bmc/vm/internal/refusal"
 )
 
 const (
@@ -109,7 +111,7 @@ func (e *edit) attempt(uuid string, fn func(*edit) error) (err error) {
 		if err = e.load(uuid); err == nil {
 			err = fn(e)
 		}
-		if _, ours := errors.AsType[*refusal](err); ours || !errors.Is(err, ErrConflict) {
+		if _, ours := errors.AsType[*refusal.Error](err); ours || !errors.Is(err, ErrConflict) {
 			break
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/keylock"
+	"github.com/vino-bmc/vino-bmc/vm/internal/images"
 )
 
 // closeTime bounds the removal of abandoned downloads at the end.
@@ -21,8 +23,8 @@ const closeTime = 3 * time.Second
 type Fleet struct {
 	hv     Hypervisor
 	opts   Options
-	locks  lockTable
-	images *imageStore
+	locks  keylock.Table
+	images *images.Store
 
 	// ctx ends with Close, and workers counts what runs under it.
 	ctx     context.Context
@@ -68,8 +70,7 @@ func Open(ctx context.Context, hv Hypervisor, opts Options) (*Fleet, error) {
 	f.ctx, f.stop = context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, f.stop)()
 
-	var err error
-	if f.images, err = newImageStore(hv, f.mediaPool, f.opts); err != nil {
+	if err := f.openImages(); err != nil {
 		f.stop()
 		return nil, err
 	}
@@ -94,11 +95,11 @@ func (f *Fleet) Close() error {
 	f.stop()
 	f.mu.Unlock()
 	f.workers.Wait()
-	defer f.images.files.maker.close()
+	defer f.images.Maker.Close()
 	if wasReady && f.mayDelete() {
 		ctx, cancel := context.WithTimeout(context.Background(), closeTime)
 		defer cancel()
-		f.images.files.deleteUnused(ctx)
+		f.images.DeleteUnused(ctx)
 	}
 	return nil
 }

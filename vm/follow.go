@@ -167,7 +167,7 @@ func (f *Fleet) dequeue(uuid string) *DomainEvent {
 }
 
 func (f *Fleet) handle(event DomainEvent) error {
-	unlock, err := f.locks.lock(f.ctx, event.UUID)
+	unlock, err := f.locks.Lock(f.ctx, event.UUID)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"syscall"
 	"time"
 
@@ -18,53 +17,13 @@ import (
 // lockWait bounds the wait for a machine, below the minute that Ironic allows a request.
 const lockWait = 50 * time.Second
 
-// lockTable has a lock for each machine, kept only while it is held or wanted.
-type lockTable struct {
-	mu    sync.Mutex
-	locks map[string]*machineLock
-}
-
-type machineLock struct {
-	held  chan struct{}
-	users int
-}
-
-func (t *lockTable) lock(ctx context.Context, uuid string) (unlock func(), err error) {
-	t.mu.Lock()
-	if t.locks == nil {
-		t.locks = map[string]*machineLock{}
-	}
-	l := t.locks[uuid]
-	if l == nil {
-		l = &machineLock{held: make(chan struct{}, 1)}
-		t.locks[uuid] = l
-	}
-	l.users++
-	t.mu.Unlock()
-
-	leave := func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if l.users--; l.users == 0 {
-			delete(t.locks, uuid)
-		}
-	}
-	select {
-	case l.held <- struct{}{}:
-		return func() { <-l.held; leave() }, nil
-	case <-ctx.Done():
-		leave()
-		return nil, context.Cause(ctx)
-	}
-}
-
 // lockForWrite also shuts out other processes that share the state directory,
 // such as an apply beside a running server.
 func (f *Fleet) lockForWrite(ctx context.Context, uuid string) (func(), error) {
 	busy := refuse(ErrUnavailable, "the machine is still busy with earlier requests")
 	ctx, cancel := context.WithTimeoutCause(ctx, lockWait, busy)
 	defer cancel()
-	unlock, err := f.locks.lock(ctx, uuid)
+	unlock, err := f.locks.Lock(ctx, uuid)
 	if err != nil || f.opts.StateDir == "" {
 		return unlock, err
 	}

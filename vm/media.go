@@ -10,7 +10,9 @@ import (
 	"sync/atomic"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/download"
 	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/vm/internal/images"
 )
 
 // slotHTTPBoot holds the ISO of an HTTP boot, in a drive of its own.
@@ -31,9 +33,9 @@ func (f *Fleet) Insert(ctx context.Context, id string, slot Slot, image Image) e
 	}
 	image.Writable = image.Writable && slot != SlotCD
 	ticket := mediaTickets.Add(1)
-	return f.withImage(ctx, id, slot, image, func(e *edit, stored *storedImage) error {
+	return f.withImage(ctx, id, slot, image, func(e *edit, stored *images.Image) error {
 		if ticket < e.entry.mediaTickets[slot] {
-			if m := e.medium(slot); m != nil && f.images.urlOf(*m) == stored.url {
+			if m := e.medium(slot); m != nil && f.images.URLOf(*m) == stored.URL {
 				return nil
 			}
 			return refuse(ErrConflict, "a later request changed the slot during the download")
@@ -61,7 +63,7 @@ func (s Slot) validate() error {
 }
 
 // withImage downloads outside the machine's lock, so that power never waits for an image.
-func (f *Fleet) withImage(ctx context.Context, id string, slot Slot, image Image, use func(*edit, *storedImage) error) error {
+func (f *Fleet) withImage(ctx context.Context, id string, slot Slot, image Image, use func(*edit, *images.Image) error) error {
 	if err := f.awaitReady(ctx); err != nil {
 		return err
 	}
@@ -74,12 +76,13 @@ func (f *Fleet) withImage(ctx context.Context, id string, slot Slot, image Image
 	}
 	return f.detach(ctx, func(ctx context.Context) error {
 		defer f.collect(ctx)
-		stored, err := f.images.acquire(ctx, image, m.UUID+string(slot))
+		source := download.Request{URL: image.URL, Username: image.Username, Password: image.Password, VerifyTLS: image.VerifyTLS, CAs: image.CAs}
+		stored, err := f.images.Acquire(ctx, images.Request{Request: source, Writable: image.Writable}, m.UUID+string(slot))
 		if err != nil {
 			return err
 		}
-		defer f.images.release(stored)
-		if slot == slotHTTPBoot && stored.program {
+		defer f.images.Release(stored)
+		if slot == slotHTTPBoot && stored.Program {
 			return errEFIProgram
 		}
 		return f.write(ctx, m.UUID, func(e *edit) error { return use(e, stored) })
@@ -111,7 +114,7 @@ func (e *edit) changeMedia(slot Slot, ticket uint64, change func() error) error 
 		return err
 	}
 	e.entry.served(slot, ticket)
-	e.fleet.images.files.ejected(ejected)
+	e.fleet.images.Ejected(ejected)
 	return nil
 }
 
@@ -130,7 +133,7 @@ func (v *view) medium(slot Slot) *domxml.Medium {
 }
 
 // fill puts an image in a slot of the saved definition.
-func (e *edit) fill(slot Slot, image *storedImage) error {
+func (e *edit) fill(slot Slot, image *images.Image) error {
 	m := e.medium(slot)
 	if m == nil {
 		drive := e.findDrive(slot)
@@ -142,7 +145,7 @@ func (e *edit) fill(slot Slot, image *storedImage) error {
 		e.state.Media = append(e.state.Media, domxml.Medium{Slot: string(slot), Drive: drive})
 		m = e.medium(slot)
 	}
-	m.Path, m.Block, m.Writable, m.URL = image.volume.Path, image.volume.Block, image.writable, egress.Redact(image.url)
+	m.Path, m.Block, m.Writable, m.URL = image.Volume.Path, image.Volume.Block, image.Writable, egress.Redact(image.URL)
 	e.saved.SetSource(m.Drive, m.Source())
 	if !e.liveTrayFits(*m) {
 		e.needFreshStart()

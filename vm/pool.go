@@ -5,6 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
+
+	"github.com/vino-bmc/vino-bmc/internal/download"
+	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/vm/internal/images"
 )
 
 const (
@@ -21,6 +26,32 @@ func mediaPools(name string) []string {
 		return []string{defaultPool, ownPool}
 	}
 	return []string{name}
+}
+
+func (f *Fleet) openImages() (err error) {
+	opts, makerDir := f.opts, ""
+	if opts.StateDir != "" && !opts.Passive { // A short-lived command must not take the server's ID.
+		makerDir = filepath.Join(opts.StateDir, "makers")
+	}
+	maker := images.NewMaker(makerDir)
+	f.images, err = images.Open(images.Config{
+		Host:     f.hv,
+		Pools:    mediaPools(opts.MediaPool),
+		OpenPool: f.mediaPool,
+		NeededFiles: func(ctx context.Context) (func(string) bool, error) {
+			users, err := findUsers(ctx, f.hv, false)
+			return func(file string) bool { return len(users[file]) > 0 }, err
+		},
+		Client:   download.Client{Policy: egress.Policy{AllowLinkLocal: opts.AllowLinkLocal, IPFamily: opts.IPFamily}, Stall: opts.ImageStall},
+		MaxBytes: opts.MaxImageBytes,
+		StateDir: opts.StateDir,
+		Maker:    maker,
+		Log:      opts.Logger,
+	})
+	if err != nil {
+		maker.Close()
+	}
+	return err
 }
 
 func (f *Fleet) mediaPool(ctx context.Context) (Pool, error) { return f.Pool(ctx, f.opts.MediaPool) }

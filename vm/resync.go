@@ -78,7 +78,7 @@ func (f *Fleet) readLater(domain Domain) {
 
 // resyncOne tells whether it could read the domain, which has no name if the listing lacked it.
 func (f *Fleet) resyncOne(ctx context.Context, domain Domain, listed time.Time) bool {
-	unlock, err := f.locks.lock(ctx, domain.UUID)
+	unlock, err := f.locks.Lock(ctx, domain.UUID)
 	if err != nil {
 		return false
 	}

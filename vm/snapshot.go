@@ -80,9 +80,9 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 		if m := f.snapshot(v); !reflect.DeepEqual(m, before) {
 			after = m
 		}
-		images := v.files(imagePrefix)
-		f.images.swapUses(e.images, images)
-		e.domain, e.digest, e.images, e.diskSizes = domain, digest, images, nil
+		names := v.imageNames()
+		f.images.SwapUses(e.images, names)
+		e.domain, e.digest, e.images, e.diskSizes = domain, digest, names, nil
 		e.noteWork(v)
 		f.watchFiles(uuid, v.watchedFiles())
 	}
@@ -150,7 +150,7 @@ func (f *Fleet) forget(uuid string) {
 	delete(f.watched, uuid)
 	f.unname(e)
 	f.mu.Unlock()
-	f.images.swapUses(e.images, nil)
+	f.images.SwapUses(e.images, nil)
 	if !e.hidden {
 		f.publish(Event{Before: e.machine})
 	}

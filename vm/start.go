@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/vm/internal/images"
 )
 
 // rebootEcho is how long one reset keeps raising events: SeaBIOS causes up to five.
@@ -51,7 +52,7 @@ func (v *view) clientFiles(def *domxml.Domain) []string {
 	var files []string
 	for _, drive := range def.Drives() {
 		inSlot := slices.ContainsFunc(v.state.Media, func(m domxml.Medium) bool { return m.Drive == drive.Target })
-		if inSlot && drive.Source != "" || isStoredImage(drive.Source) || isCreatedVolume(drive.Source) {
+		if inSlot && drive.Source != "" || images.IsStored(drive.Source) || isCreatedVolume(drive.Source) {
 			files = append(files, drive.Source)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/vm/internal/images"
 )
 
 // liveDrive returns the running guest's drive with a target name.
@@ -19,7 +20,7 @@ func (v *view) liveDrive(target string) (domxml.Drive, bool) {
 // holdsUserDisc tells that someone put a disc in the running guest's drive alone.
 func (v *view) holdsUserDisc(target string) bool {
 	drive, _ := v.liveDrive(target)
-	return drive.Source != "" && !isStoredImage(drive.Source) && !strings.HasSuffix(drive.Source, v.domain.UUID+".img")
+	return drive.Source != "" && !images.IsStored(drive.Source) && !strings.HasSuffix(drive.Source, v.domain.UUID+".img")
 }
 
 // liveTrayFits tells that the running guest can take a medium without a fresh
@@ -105,7 +106,7 @@ func (e *edit) changeTray(m domxml.Medium) error {
 // sticksOnlyIn returns the USB media that one definition has and the other lacks.
 func sticksOnlyIn(def, other *domxml.Domain) []domxml.Drive {
 	return slices.DeleteFunc(def.Drives(), func(d domxml.Drive) bool {
-		if d.Bus != "usb" || !isStoredImage(d.Source) {
+		if d.Bus != "usb" || !images.IsStored(d.Source) {
 			return true
 		}
 		twin, _ := other.Drive(d.Target)

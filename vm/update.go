@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/vm/internal/images"
 )
 
 // maxValueBytes bounds the BIOS attributes, versions and settings of one machine together.
@@ -19,7 +20,7 @@ func (f *Fleet) Update(ctx context.Context, id string, change Change) error {
 		return err
 	}
 	ticket := mediaTickets.Add(1)
-	apply := func(e *edit, httpBoot *storedImage) error {
+	apply := func(e *edit, httpBoot *images.Image) error {
 		if httpBoot != nil && ticket < e.entry.mediaTickets[slotHTTPBoot] {
 			return refuse(ErrConflict, "a later request changed the boot settings during the download")
 		}
@@ -67,7 +68,7 @@ func storable(text string) bool {
 	})
 }
 
-func (e *edit) update(c Change, httpBoot *storedImage) error {
+func (e *edit) update(c Change, httpBoot *images.Image) error {
 	if c.If != nil {
 		if err := c.If(e.entry.machine); err != nil {
 			return err
@@ -109,7 +110,7 @@ func (e *edit) updateFirmware(c Change) error {
 	return nil
 }
 
-func (e *edit) updateBoot(c Change, httpBoot *storedImage) error {
+func (e *edit) updateBoot(c Change, httpBoot *images.Image) error {
 	if c.Order != nil {
 		if err := e.setUserOrder(c.Order); err != nil {
 			return err

@@ -7,10 +7,16 @@ import (
 	"path"
 	"slices"
 	"time"
+
+	"github.com/vino-bmc/vino-bmc/vm/internal/images"
 )
 
-// upkeepEvery bounds how long a deleted image goes unseen: libvirt has no event for it.
-const upkeepEvery = 10 * time.Second
+const (
+	// upkeepEvery bounds how long a deleted image goes unseen: libvirt has no event for it.
+	upkeepEvery = 10 * time.Second
+	// collectWait is how long a request waits for its images to be deleted.
+	collectWait = time.Second
+)
 
 // collect deletes the images whose last use has ended, and waits a moment for
 // that. During an outage it does nothing, since a write may yet name them.
@@ -21,14 +27,14 @@ func (f *Fleet) collect(ctx context.Context) {
 }
 
 func (f *Fleet) collectNow(ctx context.Context) {
-	if !f.mayDelete() || !f.images.files.due() {
+	if !f.mayDelete() || !f.images.Due() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, collectWait)
 	defer cancel()
 	_ = f.detach(ctx, func(ctx context.Context) error { // It goes on after the wait.
-		if f.images.files.due() {
-			f.images.files.deleteUnused(ctx)
+		if f.images.Due() {
+			f.images.DeleteUnused(ctx)
 		}
 		return nil
 	})
@@ -40,7 +46,7 @@ func (f *Fleet) mayDelete() bool { return !f.opts.Passive && !f.anyStale() }
 // sweep also finds the images that a crash left behind, or a snapshot has let go.
 func (f *Fleet) sweep(ctx context.Context) {
 	if !f.opts.Passive {
-		f.images.review(ctx)
+		f.images.Review(ctx)
 		f.collectNow(ctx)
 	}
 }
@@ -54,7 +60,7 @@ type watchedFiles struct {
 
 func (v *view) watchedFiles() (files watchedFiles) {
 	for _, m := range v.state.Media {
-		if v.live == nil && isStoredImage(m.Path) {
+		if v.live == nil && images.IsStored(m.Path) {
 			files.images = append(files.images, path.Base(m.Path))
 		}
 	}
@@ -99,7 +105,7 @@ func (f *Fleet) tendFiles(tried map[string]bool) {
 		return
 	}
 	stored := map[string]bool{}
-	for _, name := range f.images.files.list(f.ctx) {
+	for _, name := range f.images.List(f.ctx) {
 		stored[name] = true
 	}
 	for uuid, files := range watched {
@@ -128,7 +134,7 @@ func (e *edit) dropLostMedia() error {
 	}
 	dropped := false
 	for _, m := range slices.Clone(e.state.Media) {
-		if lost, err := e.fleet.images.lost(e.ctx, m.Path); err != nil {
+		if lost, err := e.fleet.images.Lost(e.ctx, m.Path); err != nil {
 			return err
 		} else if lost {
 			e.fleet.opts.Logger.Warn("ejecting an image whose volume is gone", "machine", e.domain.Name, "volume", m.Path)

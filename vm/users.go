@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/vm/internal/images"
 )
 
 // FileUser is something on the host that needs a file.
@@ -32,18 +33,9 @@ func (f *Fleet) FileUsers(ctx context.Context) (FileUsers, error) {
 	return findUsers(ctx, f.hv, true)
 }
 
-// userHost is the part of a [Hypervisor] that tells what needs a file.
-type userHost interface {
-	ListDomains(ctx context.Context) ([]Domain, error)
-	DomainXML(ctx context.Context, uuid string, flags XMLFlags) (string, error)
-	ListSavedStates(ctx context.Context) ([]SavedState, error)
-	ListPools(ctx context.Context) ([]Pool, error)
-	ListOverlays(ctx context.Context, dir string) (map[string]string, error)
-}
-
 // userSearch is one run of findUsers.
 type userSearch struct {
-	host     userHost
+	host     Hypervisor
 	poolDirs map[string]string
 	users    FileUsers
 	// bases has the base of each overlay in the directories that have been read.
@@ -53,7 +45,7 @@ type userSearch struct {
 }
 
 // findUsers looks for overlays in the active pools and, with outsidePools, beside every domain's disks.
-func findUsers(ctx context.Context, host userHost, outsidePools bool) (FileUsers, error) {
+func findUsers(ctx context.Context, host Hypervisor, outsidePools bool) (FileUsers, error) {
 	s := userSearch{host: host, poolDirs: map[string]string{}, users: FileUsers{}, bases: map[string]string{}, dirs: map[string]bool{}}
 	pools, err := host.ListPools(ctx)
 	if err != nil {
@@ -151,7 +143,7 @@ func (s *userSearch) readOverlays(ctx context.Context, follow bool) error {
 			return fmt.Errorf("directory %s: %w", dir, err)
 		}
 		for overlay, base := range bases {
-			if isStoredImage(overlay) {
+			if images.IsStored(overlay) {
 				continue // It is attached as raw, whatever its content looks like.
 			}
 			s.bases[overlay] = base

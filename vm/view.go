@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/vm/internal/images"
 )
 
 // view is one reading of a domain: both definitions, and the BMC's state in each.
@@ -59,7 +59,7 @@ func (v *view) dropOutdatedState() {
 // has defined the domain from a live definition, whose state is the one of its start.
 func (v *view) adoptImages() {
 	for _, drive := range v.saved.Drives() {
-		if !isStoredImage(drive.Source) {
+		if !images.IsStored(drive.Source) {
 			continue
 		}
 		slot := map[string]Slot{domxml.DeviceCD: SlotCD, domxml.DeviceFloppy: SlotFloppy}[drive.Device]
@@ -86,27 +86,20 @@ func (v *view) driveNow(target, file string) string {
 	return target
 }
 
-// files returns the names of the files with a prefix of ours that the domain needs.
-func (v *view) files(prefix string) []string {
+// imageNames returns the stored images that either definition names.
+func (v *view) imageNames() []string {
 	sources := v.saved.Sources()
 	if v.live != nil {
 		sources = append(sources, v.live.Sources()...)
 	}
 	var names []string
 	for _, source := range sources {
-		if isOurs(source, prefix) && !slices.Contains(names, path.Base(source)) {
+		if images.IsStored(source) && !slices.Contains(names, path.Base(source)) {
 			names = append(names, path.Base(source))
 		}
 	}
 	return names
 }
-
-// isOurs checks the suffix too: libvirt names a snapshot's overlay by replacing it.
-func isOurs(source, prefix string) bool {
-	return strings.HasPrefix(path.Base(source), prefix) && strings.HasSuffix(source, ".img")
-}
-
-func isStoredImage(source string) bool { return isOurs(source, imagePrefix) }
 
 func (f *Fleet) snapshot(v *view) *Machine {
 	// Hardware is reported as the guest has it.
@@ -137,12 +130,12 @@ func (f *Fleet) snapshot(v *view) *Machine {
 		switch slot := Slot(medium.Slot); {
 		case medium.Path == "":
 		case slot == slotHTTPBoot:
-			m.Boot.HTTPURI = f.images.urlOf(medium)
+			m.Boot.HTTPURI = f.images.URLOf(medium)
 		default:
 			if m.Media == nil {
 				m.Media = map[Slot]Media{}
 			}
-			m.Media[slot] = Media{URL: f.images.urlOf(medium), Writable: medium.Writable}
+			m.Media[slot] = Media{URL: f.images.URLOf(medium), Writable: medium.Writable}
 		}
 	}
 	return m
@@ -161,7 +154,7 @@ func (v *view) disks() []Disk {
 	}
 	var disks []Disk
 	for _, drive := range drives {
-		if drive.Removable() || isStoredImage(drive.Source) {
+		if drive.Removable() || images.IsStored(drive.Source) {
 			continue
 		}
 		disk := Disk{ID: drive.Target, Bus: drive.Bus, Serial: drive.Serial, WWN: drive.WWN, Model: drive.Model, SSD: drive.SSD}

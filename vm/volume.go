@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/vm/internal/images"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 	sectorBytes    = 512
 )
 
-func isCreatedVolume(source string) bool { return isOurs(source, volumePrefix) }
+func isCreatedVolume(source string) bool { return images.HasName(source, volumePrefix) }
 
 func (v *view) volume(drive string) *domxml.Volume {
 	if i := slices.IndexFunc(v.state.Volumes, func(volume domxml.Volume) bool { return volume.Drive == drive }); i >= 0 {
@@ -37,7 +38,7 @@ func (f *Fleet) CreateVolume(ctx context.Context, id string, spec VolumeSpec) (D
 	}
 	var disk Disk
 	err := f.write(ctx, id, func(e *edit) (err error) {
-		disk, err = e.createVolume(spec, randomID())
+		disk, err = e.createVolume(spec, images.RandomID())
 		return err
 	})
 	return disk, err
@@ -47,7 +48,7 @@ func (e *edit) createVolume(spec VolumeSpec, serial string) (Disk, error) {
 	if len(e.state.Volumes) >= maxVolumes {
 		return Disk{}, refuse(ErrConflict, "a machine can have at most %d created volumes", maxVolumes)
 	}
-	file, err := e.createFile(e.fleet.images.files.maker.name(volumePrefix, serial), (spec.Bytes+sectorBytes-1)/sectorBytes*sectorBytes)
+	file, err := e.createFile(e.fleet.images.Maker.Name(volumePrefix, serial), (spec.Bytes+sectorBytes-1)/sectorBytes*sectorBytes)
 	if err != nil {
 		return Disk{}, err
 	}

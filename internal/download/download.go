@@ -42,20 +42,18 @@ type Request struct {
 }
 
 // Body is an image being downloaded. A read fails with an [*Error] if the
-// server stalls, stops short or sends a web page.
+// server stalls or stops short.
 type Body struct {
 	// Length is negative if the server did not state it.
-	Length  int64
-	Version Version
+	Length      int64
+	Version     Version
+	ContentType string
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	body   io.ReadCloser
 	stall  time.Duration
 	timer  *time.Timer
-
-	statedType string
-	head       []byte
 }
 
 // Open starts a download, or returns ErrUnchanged if the server proves that
@@ -107,7 +105,7 @@ func (c Client) send(ctx context.Context, method string, req Request, etag strin
 		return nil, 0, b.failure(err)
 	}
 	b.body, b.Length, b.Version = resp.Body, resp.ContentLength, versionOf(resp)
-	b.statedType = resp.Header.Get("Content-Type")
+	b.ContentType = resp.Header.Get("Content-Type")
 	if status := resp.StatusCode; status != http.StatusOK {
 		b.Close()
 		return nil, status, &Error{Refused: status/100 == 4, Cause: fmt.Errorf("it answered %d %s", status, http.StatusText(status))}
@@ -136,12 +134,6 @@ func (b *Body) Read(p []byte) (int, error) {
 	b.timer.Stop()
 	if err != nil && err != io.EOF { //nolint:errorlint // io.EOF is never wrapped.
 		return n, b.failure(err)
-	}
-	if missing := headBytes - len(b.head); missing > 0 {
-		b.head = append(b.head, p[:min(n, missing)]...)
-		if (n >= missing || err != nil) && isPage(b.head, b.statedType) {
-			return 0, &Error{Refused: true, Cause: errors.New("it answered with a web page, not an image")}
-		}
 	}
 	return n, err
 }

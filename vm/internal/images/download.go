@@ -1,4 +1,4 @@
-package vm
+package images
 
 import (
 	"context"
@@ -8,41 +8,41 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/vino-bmc/vino-bmc/internal/download"
 	"github.com/vino-bmc/vino-bmc/internal/egress"
-	"github.com/vino-bmc/vino-bmc/vm/internal/download"
+	"github.com/vino-bmc/vino-bmc/vm/internal/refusal"
+	"github.com/vino-bmc/vino-bmc/vm/internal/storage"
 )
 
 const (
-	// downloadTime bounds a server that drips just fast enough not to stall.
+	// downloadTime bounds a server that sends just often enough not to stall.
 	downloadTime = 2 * time.Hour
 	minReserve   = 64 << 20
 	maxReserve   = 4 << 30
 )
 
 // reserve is what images leave free, for the guests' sparse disks to grow into.
-func reserve(pool Pool) int64 { return min(max(pool.TotalBytes/20, minReserve), maxReserve) }
+func reserve(pool storage.Pool) int64 { return min(max(pool.TotalBytes/20, minReserve), maxReserve) }
 
 // download streams an image into a new volume, and holds one use of it. If the
 // server proves that known is current, it returns that instead.
-func (s *imageStore) download(ctx context.Context, image Image, known *storedImage, answered *atomic.Bool) (*storedImage, error) {
+func (s *Store) download(ctx context.Context, image Request, known *Image, answered *atomic.Bool) (*Image, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, downloadTime, fmt.Errorf("it took more than %v", downloadTime))
 	defer cancel()
 	select {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()
 	case <-ctx.Done():
-		return nil, refuse(ErrUnavailable, "the download could not be started")
+		return nil, refusal.New(refusal.ErrUnavailable, "the download could not be started")
 	}
 
 	var version download.Version
 	if known != nil {
-		if _, err := s.host.LookupVolume(ctx, known.volume.Pool, known.volume.Name); err == nil {
+		if _, err := s.Host.LookupVolume(ctx, known.Volume.Pool, known.Volume.Name); err == nil {
 			version = known.version
 		}
 	}
-	body, err := s.client.Open(ctx, download.Request{
-		URL: image.URL, Username: image.Username, Password: image.Password, VerifyTLS: image.VerifyTLS, CAs: image.CAs,
-	}, version)
+	body, err := s.Client.Open(ctx, image.Request, version)
 	if errors.Is(err, download.ErrUnchanged) {
 		return known, nil
 	} else if err != nil {
@@ -51,26 +51,27 @@ func (s *imageStore) download(ctx context.Context, image Image, known *storedIma
 	defer body.Close()
 	answered.Store(true)
 
-	name := s.files.maker.name(imagePrefix, randomID())
-	stored := &storedImage{volume: Volume{Name: name}, url: withoutPassword(image.URL), writable: image.Writable, version: body.Version}
+	name := s.Maker.Name(prefix, RandomID())
+	stored := &Image{Volume: storage.Volume{Name: name}, URL: withoutPassword(image.URL), Writable: image.Writable, version: body.Version}
 	// The hold comes first, or a sweep would take the volume for an orphan.
-	s.files.hold(1, name)
+	s.hold(1, name)
 	if err := s.store(ctx, stored, body); err != nil {
-		s.release(stored)
+		s.Release(stored)
 		return nil, imageError(image, err)
 	}
 	return stored, nil
 }
 
-func (s *imageStore) store(ctx context.Context, image *storedImage, body *download.Body) error {
-	hv, name := s.host, image.volume.Name
-	guard, err := s.guard(ctx, body)
+func (s *Store) store(ctx context.Context, image *Image, body *download.Body) error {
+	hv, name := s.Host, image.Volume.Name
+	content := &contentCheck{body: body, statedType: body.ContentType}
+	guard, err := s.guard(ctx, content, body.Length)
 	if err != nil {
 		return err
 	}
 	defer guard.finish()
 	// A file begins empty, so that its size tells how much of it was written.
-	spec := NewVolume{Name: name, Format: "raw"}
+	spec := storage.NewVolume{Name: name, Format: "raw"}
 	if guard.pool.Block {
 		spec.Bytes = max(body.Length, 0)
 	}
@@ -82,18 +83,18 @@ func (s *imageStore) store(ctx context.Context, image *storedImage, body *downlo
 		return err
 	}
 	if guard.finish() == 0 {
-		return refuse(ErrInvalid, "the image is empty")
+		return refusal.New(refusal.ErrInvalid, "the image is empty")
 	}
-	image.volume, image.program = volume, body.IsProgram()
-	return s.rememberURL(name, image.url)
+	image.Volume, image.Program = volume, content.isProgram()
+	return s.rememberURL(name, image.URL)
 }
 
 // sizeGuard stops an image at the size limit, and before it fills the pool.
 type sizeGuard struct {
-	store *imageStore
+	store *Store
 	body  io.Reader
-	pool  Pool
-	// writtenAtScan is imageStore.written at the time that the pool's free space tells of.
+	pool  storage.Pool
+	// writtenAtScan is Store.written when the pool's free space was measured.
 	writtenAtScan int64
 
 	// These are guarded by store.mu: a failed upload may leave a Read behind.
@@ -118,27 +119,27 @@ func (g *sizeGuard) Read(p []byte) (int, error) {
 // promise sets room aside for more of the image. It needs store.mu.
 func (g *sizeGuard) promise(more int64) error {
 	s, before := g.store, g.read+g.promised
-	if limit := s.maxBytes; more > limit-before {
-		return refuse(ErrInvalid, "the image is larger than the limit of %d bytes", limit)
+	if limit := s.MaxBytes; more > limit-before {
+		return refusal.New(refusal.ErrInvalid, "the image is larger than the limit of %d bytes", limit)
 	}
 	if free := max(g.pool.FreeBytes-reserve(g.pool)-(s.written-g.writtenAtScan)-s.promised, 0); more > free {
-		return refuse(ErrNoSpace, "the image needs at least %d bytes, and pool %s has room for %d", before+more, g.pool.Name, before+free)
+		return refusal.New(refusal.ErrNoSpace, "the image needs at least %d bytes, and pool %s has room for %d", before+more, g.pool.Name, before+free)
 	}
 	g.promised, s.promised = g.promised+more, s.promised+more
 	return nil
 }
 
 // guard scans the pool, and sets the stated length aside at once.
-func (s *imageStore) guard(ctx context.Context, body *download.Body) (g *sizeGuard, err error) {
+func (s *Store) guard(ctx context.Context, body io.Reader, length int64) (g *sizeGuard, err error) {
 	s.mu.Lock()
 	g = &sizeGuard{store: s, body: body, writtenAtScan: s.written}
 	s.mu.Unlock()
-	if g.pool, err = s.pool(ctx); err != nil {
+	if g.pool, err = s.OpenPool(ctx); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return g, g.promise(max(body.Length, 0))
+	return g, g.promise(max(length, 0))
 }
 
 // finish gives back the room that was not used, and returns the image's size.
@@ -150,14 +151,14 @@ func (g *sizeGuard) finish() int64 {
 	return g.read
 }
 
-func imageError(image Image, err error) error {
+func imageError(image Request, err error) error {
 	failure, ok := errors.AsType[*download.Error](err)
 	if !ok {
 		return err
 	}
-	kind := ErrImageServer
+	kind := refusal.ErrImageServer
 	if failure.Refused {
-		kind = ErrInvalid
+		kind = refusal.ErrInvalid
 	}
-	return refuse(kind, "cannot download from %s: %v", egress.Redact(image.URL), failure)
+	return refusal.New(kind, "cannot download from %s: %v", egress.Redact(image.URL), failure)
 }

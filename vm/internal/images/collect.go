@@ -1,46 +1,39 @@
-package vm
+package images
 
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/vino-bmc/vino-bmc/vm/internal/refusal"
+	"github.com/vino-bmc/vino-bmc/vm/internal/storage"
 )
 
 const (
 	// abandonedAfter is how long another server's volume must lie unused and
 	// unchanged. A download grows, and is attached well within that time.
 	abandonedAfter = 5 * time.Minute
-	// collectWait is how long a request waits for its images to be deleted.
-	collectWait = time.Second
+	// After a deletion that took longer than slowDeletion, the next waits ten
+	// times as long, but at most maxRest.
+	slowDeletion = time.Second
+	maxRest      = 2 * time.Minute
 )
 
-// collectorHost is the part of a [Hypervisor] that a collector needs.
-type collectorHost interface {
-	userHost
-	ListVolumes(ctx context.Context, pool string) ([]string, error)
-	LookupVolume(ctx context.Context, pool, name string) (Volume, error)
-	DeleteVolume(ctx context.Context, pool, name string) error
-}
-
-// collector deletes the images that nothing needs. Its counts of uses only say
-// when to ask: the host has the last word.
+// collector deletes the images that nothing needs. An image whose count of uses
+// falls to zero is only a candidate: the host is asked before it is deleted.
 type collector struct {
-	host  collectorHost
-	pools []string
-	maker maker
-	log   *slog.Logger
+	Config
 	// deleted is told of each image that is gone.
 	deleted func(name string)
-	turn    chan struct{} // held during deleteUnused
+	turn    chan struct{} // held during DeleteUnused
 
 	mu sync.Mutex
 	// uses counts, by volume name, the drives and the requests that hold an image.
 	uses map[string]int
-	// unused has the images to look at.
+	// unused has the candidates for deletion.
 	unused map[string]bool
 	// idle has the other servers' images that have no use.
 	idle map[string]sighting
@@ -54,9 +47,9 @@ type sighting struct {
 	bytes int64
 }
 
-func newCollector(host collectorHost, pools []string, m maker, log *slog.Logger, deleted func(string)) *collector {
+func newCollector(config Config, deleted func(string)) *collector {
 	return &collector{
-		host: host, pools: pools, maker: m, log: log, deleted: deleted, turn: make(chan struct{}, 1),
+		Config: config, deleted: deleted, turn: make(chan struct{}, 1),
 		uses: map[string]int{}, unused: map[string]bool{}, idle: map[string]sighting{},
 	}
 }
@@ -93,34 +86,35 @@ func (c *collector) inUse(name string) bool {
 	return c.uses[name] > 0
 }
 
-// ejected spares another server's image the wait, as this one has ended its use.
-func (c *collector) ejected(name string) {
+// Ejected lets an image that another server made be deleted without the wait of
+// abandonedAfter: it was in a drive, so its download is over.
+func (c *collector) Ejected(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.maker.foreign(name) {
+	if c.Maker.foreign(name) {
 		c.idle[name] = sighting{}
 	}
 }
 
-// due tells that deleteUnused has work, and has rested.
-func (c *collector) due() bool {
+// Due tells that there are unused images, and that restUntil has passed.
+func (c *collector) Due() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return len(c.unused) > 0 && !time.Now().Before(c.restUntil)
 }
 
-// list returns the images in the pools. A missing or stopped pool has none.
-func (c *collector) list(ctx context.Context) (images []string) {
-	for _, pool := range c.pools {
-		names, _ := c.host.ListVolumes(ctx, pool)
-		images = append(images, slices.DeleteFunc(names, func(name string) bool { return !isStoredImage(name) })...)
+// List returns the images in the pools. A missing or stopped pool has none.
+func (c *collector) List(ctx context.Context) (images []string) {
+	for _, pool := range c.Pools {
+		names, _ := c.Host.ListVolumes(ctx, pool)
+		images = append(images, slices.DeleteFunc(names, func(name string) bool { return !IsStored(name) })...)
 	}
 	return images
 }
 
-// deleteUnused looks at each unused image once. One that has to stay is not
+// DeleteUnused looks at each unused image once. One that has to stay is not
 // looked at again until hold names it.
-func (c *collector) deleteUnused(ctx context.Context) {
+func (c *collector) DeleteUnused(ctx context.Context) {
 	select {
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()
@@ -134,70 +128,70 @@ func (c *collector) deleteUnused(ctx context.Context) {
 
 	began := time.Now()
 	err := c.delete(ctx, names)
-	if errors.Is(err, ErrUnavailable) || ctx.Err() != nil {
+	if errors.Is(err, refusal.ErrUnavailable) || ctx.Err() != nil {
 		c.hold(0, names...)
 	} else if err != nil {
-		c.log.Warn("cannot remove unused images yet", "error", err)
+		c.Log.Warn("cannot remove unused images yet", "error", err)
 	}
-	if took := time.Since(began); took > collectWait {
+	if took := time.Since(began); took > slowDeletion {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.restUntil = time.Now().Add(min(10*took, resyncEvery))
+		c.restUntil = time.Now().Add(min(10*took, maxRest))
 	}
 }
 
 func (c *collector) delete(ctx context.Context, names []string) (failures error) {
-	var volumes []Volume
+	var volumes []storage.Volume
 	for _, name := range names {
 		switch volume, err := c.find(ctx, name); {
-		case errors.Is(err, ErrUnavailable):
+		case errors.Is(err, refusal.ErrUnavailable):
 			return err
-		case errors.Is(err, ErrNotFound):
-			c.forget(name)
+		case errors.Is(err, refusal.ErrNotFound):
+			c.noteDeleted(name)
 		case err != nil:
 			failures = errors.Join(failures, err)
-		case c.abandoned(volume):
+		case c.Abandoned(volume):
 			volumes = append(volumes, volume)
 		}
 	}
 	if len(volumes) == 0 {
 		return failures
 	}
-	users, err := findUsers(ctx, c.host, false)
+	needed, err := c.NeededFiles(ctx)
 	if err != nil {
 		return err
 	}
 	for _, volume := range volumes {
-		if len(users[volume.Path]) > 0 || c.inUse(volume.Name) {
+		if needed(volume.Path) || c.inUse(volume.Name) {
 			continue
 		}
-		if err := c.host.DeleteVolume(ctx, volume.Pool, volume.Name); errors.Is(err, ErrUnavailable) {
+		if err := c.Host.DeleteVolume(ctx, volume.Pool, volume.Name); errors.Is(err, refusal.ErrUnavailable) {
 			return err
-		} else if err != nil && !errors.Is(err, ErrNotFound) {
+		} else if err != nil && !errors.Is(err, refusal.ErrNotFound) {
 			failures = errors.Join(failures, err)
 		} else {
-			c.forget(volume.Name)
+			c.noteDeleted(volume.Name)
 		}
 	}
 	return failures
 }
 
-func (c *collector) find(ctx context.Context, name string) (Volume, error) {
-	failure := ErrNotFound
-	for _, pool := range c.pools {
-		volume, err := c.host.LookupVolume(ctx, pool, name)
-		if err == nil || errors.Is(err, ErrUnavailable) {
+func (c *collector) find(ctx context.Context, name string) (storage.Volume, error) {
+	failure := refusal.ErrNotFound
+	for _, pool := range c.Pools {
+		volume, err := c.Host.LookupVolume(ctx, pool, name)
+		if err == nil || errors.Is(err, refusal.ErrUnavailable) {
 			return volume, err
-		} else if !errors.Is(err, ErrNotFound) {
+		} else if !errors.Is(err, refusal.ErrNotFound) {
 			failure = err
 		}
 	}
-	return Volume{}, failure
+	return storage.Volume{}, failure
 }
 
-// abandoned tells that no server can be about to attach an unused volume.
-func (c *collector) abandoned(volume Volume) bool {
-	if !c.maker.foreign(volume.Name) {
+// Abandoned tells that no server can be about to attach an unused volume.
+func (c *collector) Abandoned(volume storage.Volume) bool {
+	if !c.Maker.foreign(volume.Name) {
 		return true
 	}
 	c.mu.Lock()
@@ -213,14 +207,14 @@ func (c *collector) abandoned(volume Volume) bool {
 	return time.Since(seen.since) > abandonedAfter
 }
 
-func (c *collector) forget(name string) {
+func (c *collector) noteDeleted(name string) {
 	c.mu.Lock()
 	delete(c.idle, name)
 	c.mu.Unlock()
 	c.deleted(name)
 }
 
-// idleNames returns the images that are being waited for, which their makers may have deleted since.
+// idleNames returns the other servers' unused images, which those may have deleted since.
 func (c *collector) idleNames() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()

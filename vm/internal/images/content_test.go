@@ -1,4 +1,4 @@
-package download
+package images
 
 import (
 	"bytes"
@@ -9,7 +9,7 @@ func FuzzContent(f *testing.F) {
 	f.Add([]byte("<html>"), "text/html")
 	f.Add(append([]byte("MZ"), bytes.Repeat([]byte{0xff}, 100)...), "")
 	f.Fuzz(func(t *testing.T, head []byte, statedType string) {
-		if (&Body{head: head}).IsProgram() && !bytes.Contains(head, []byte("PE\x00\x00")) {
+		if (&contentCheck{head: head}).isProgram() && !bytes.Contains(head, []byte("PE\x00\x00")) {
 			t.Error("a program without its signature")
 		}
 		if isPage(append(make([]byte, headBytes), head...), statedType) {
