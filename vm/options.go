@@ -17,6 +17,10 @@ type Options struct {
 	Passive bool
 	// OpenWait is how long [Open] keeps trying a hypervisor that is unavailable.
 	OpenWait time.Duration
+	// Owns, if set, limits the fleet to the domains whose saved definition it
+	// accepts. It is asked again whenever a domain changes, and gets no XML
+	// for one that has never been read.
+	Owns func(uuid, xml string) bool
 
 	// MediaPool holds images and created volumes. The default is "default".
 	MediaPool string

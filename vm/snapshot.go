@@ -71,6 +71,7 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 		e = &entry{doubted: true}
 	}
 	before, after := e.machine, e.machine
+	wasHidden, hidden := e.hidden, e.hidden
 	if digest := maphash.Comparable(digestSeed, [3]string{savedXML, liveXML, f.knownHostCPU().Model}); digest != e.digest || domain != e.domain {
 		v, err := f.parseView(ctx, domain, savedXML, liveXML)
 		if err != nil {
@@ -80,6 +81,7 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 		if m := f.snapshot(v); !reflect.DeepEqual(m, before) {
 			after = m
 		}
+		hidden = f.hides(domain, savedXML)
 		names := v.imageNames()
 		f.images.SwapUses(e.images, names)
 		e.domain, e.digest, e.images, e.diskSizes = domain, digest, names, nil
@@ -87,14 +89,26 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 		f.watchFiles(uuid, v.watchedFiles())
 	}
 	e.readAt = readAt
-	if after != before {
-		f.store(e, after)
+	if after != before || hidden != wasHidden {
+		f.store(e, after, hidden)
 	}
 	f.clearStale(uuid)
-	if !e.hidden && (after != before || booted) {
+	if wasHidden {
+		before = nil
+	}
+	if hidden {
+		after, booted = nil, false
+	}
+	if after != before || booted {
 		f.publish(Event{Before: before, After: after, Booted: booted})
 	}
 	return e, nil
+}
+
+// hides tells that a domain is none of this fleet's machines.
+func (f *Fleet) hides(domain Domain, savedXML string) bool {
+	return f.opts.Only != nil && !f.opts.Only(domain.UUID, domain.Name) ||
+		f.opts.Owns != nil && !f.opts.Owns(domain.UUID, savedXML)
 }
 
 func (f *Fleet) dump(ctx context.Context, uuid string, known *Domain, flags XMLFlags) (domain Domain, saved, live string, err error) {
@@ -129,15 +143,14 @@ func (f *Fleet) parseView(ctx context.Context, domain Domain, savedXML, liveXML 
 	return v, nil
 }
 
-func (f *Fleet) store(e *entry, m *Machine) {
+func (f *Fleet) store(e *entry, m *Machine, hidden bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if e.machine == nil || e.machine.Name != m.Name {
 		f.unname(e)
 		f.byUUID[m.UUID], f.byName[m.Name] = e, e
-		e.hidden = f.opts.Only != nil && !f.opts.Only(m.UUID, m.Name)
 	}
-	e.machine = m
+	e.machine, e.hidden = m, hidden
 }
 
 func (f *Fleet) forget(uuid string) {

@@ -67,7 +67,7 @@ func (f *Fleet) anyStale() bool {
 // neverRead returns the machines that are known only by name. It needs f.mu.
 func (f *Fleet) neverRead() (unread []*StaleError) {
 	for uuid, stale := range f.stale {
-		if name := stale.Last.Name; f.byUUID[uuid] == nil && name != "" && (f.opts.Only == nil || f.opts.Only(uuid, name)) {
+		if name := stale.Last.Name; f.byUUID[uuid] == nil && name != "" && !f.hides(Domain{UUID: uuid, Name: name}, "") {
 			unread = append(unread, stale)
 		}
 	}

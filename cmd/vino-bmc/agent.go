@@ -2,11 +2,15 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/vino-bmc/vino-bmc/internal/bmc"
+	"github.com/vino-bmc/vino-bmc/internal/vino/provision"
 	"github.com/vino-bmc/vino-bmc/k8s/agent"
+	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
+	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 type agentFlags struct {
@@ -14,6 +18,8 @@ type agentFlags struct {
 	cluster    clusterFlags
 	provision  provisionFlags
 	stateOwner string
+	vino       string
+	allDomains bool
 }
 
 func newAgentCommand() *cobra.Command {
@@ -22,7 +28,7 @@ func newAgentCommand() *cobra.Command {
 		Use:   "agent",
 		Short: "Provision a Kubernetes node and serve its BMC",
 		Long: `Provision the machines of the VinoHost named by --node-name, report on them, and
-serve Redfish. The controller runs one agent on each node of a Vino.`,
+serve Redfish for them. The controller runs one agent on each node of a Vino.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runAgent(cmd, &flags) },
 	}
@@ -30,6 +36,8 @@ serve Redfish. The controller runs one agent on each node of a Vino.`,
 	flags.cluster.register(cmd.Flags())
 	flags.provision.register(cmd.Flags())
 	cmd.Flags().StringVar(&flags.stateOwner, "state-owner", "", "the Vino's `UID`; accounts and subscriptions that any other left are discarded")
+	cmd.Flags().StringVar(&flags.vino, "vino", "", "`namespace/name` of the Vino whose machines the BMC serves")
+	cmd.Flags().BoolVar(&flags.allDomains, "all-domains", false, "serve every domain of the node, not only the Vino's machines")
 	return cmd
 }
 
@@ -41,6 +49,13 @@ func runAgent(cmd *cobra.Command, flags *agentFlags) error {
 	cluster, err := flags.cluster.connect()
 	if err != nil {
 		return err
+	}
+	if !flags.allDomains {
+		namespace, name, _ := strings.Cut(flags.vino, "/")
+		if namespace == "" || name == "" {
+			return usageError("give --vino NAMESPACE/NAME, or --all-domains")
+		}
+		config.Fleet.Owns = provision.Owns(v1.NamespacedName{Namespace: namespace, Name: name})
 	}
 	host := &flags.serve.host
 	hypervisor, err := host.connect(cmd.Context(), 0)
@@ -60,12 +75,20 @@ func runAgent(cmd *cobra.Command, flags *agentFlags) error {
 			return err
 		}
 	}
+	// Provisioning must see every domain, so it works beside the BMC as apply does.
+	options := host.fleetOptions()
+	options.Passive = true
+	domains, err := vm.Open(cmd.Context(), b.Hypervisor, options)
+	if err != nil {
+		return err
+	}
+	defer domains.Close()
 
 	return b.Serve(cmd.Context(), func(ctx context.Context) error {
 		return agent.Run(ctx, cluster, agent.Options{
 			Namespace: flags.cluster.namespace, NodeName: host.nodeName,
 			StateDir: config.StateDir, GivenCertificate: config.Endpoint.CertFile != "",
-			Fleet: b.Machines, Provisioner: flags.provision.provisioner(host, b.Hypervisor, b.Machines),
+			Fleet: b.Machines, Provisioner: flags.provision.provisioner(host, b.Hypervisor, domains),
 		})
 	})
 }

@@ -43,7 +43,7 @@ func TestAnswers(t *testing.T) {
 	const common = " --simulate=1 --listen 127.0.0.1:0 --auth-file users --state-dir state"
 	for _, server := range []struct{ command, recording string }{
 		{"serve" + common, "serve"},
-		{"agent --kubeconfig kubeconfig --namespace lab --node-name node" + common, "serve"},
+		{"agent --all-domains --kubeconfig kubeconfig --namespace lab --node-name node" + common, "serve"},
 		{"sushy-emulator --fake --config sushy.conf", "sushy-emulator"},
 	} {
 		args := strings.Fields(server.command)

@@ -30,7 +30,8 @@ const (
 type Options struct {
 	// Namespace and NodeName identify the VinoHost.
 	Namespace, NodeName string
-	// Fleet is the one that the node's BMC serves, and Provisioner works on it.
+	// Fleet is the one that the node's BMC serves. Provisioner needs one that
+	// has every domain of the node.
 	Fleet       *vm.Fleet
 	Provisioner *provision.Provisioner
 	// StateDir is the BMC's. Its accounts and subscriptions go when the Vino does.

@@ -27,8 +27,9 @@ import (
 type node struct {
 	*testing.T
 	*apiServer
-	fleet      *vm.Fleet
-	hypervisor vm.Hypervisor
+	// fleet has every domain, and served those of the BMC.
+	fleet, served *vm.Fleet
+	hypervisor    vm.Hypervisor
 	// failing is the name of a method of the hypervisor that fails.
 	failing atomic.Value
 }
@@ -45,7 +46,10 @@ func startNode(t *testing.T) *node {
 	}})
 	n.hypervisor = hypervisor
 	var err error
-	if n.fleet, err = vm.Open(t.Context(), hypervisor, vm.Options{Logger: quiet}); err != nil {
+	if n.fleet, err = vm.Open(t.Context(), hypervisor, vm.Options{Logger: quiet, Passive: true}); err != nil {
+		t.Fatal(err)
+	}
+	if n.served, err = vm.Open(t.Context(), hypervisor, vm.Options{Logger: quiet, Owns: ownsWorkers}); err != nil {
 		t.Fatal(err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
@@ -53,7 +57,7 @@ func startNode(t *testing.T) *node {
 	go func() {
 		done <- agent.Run(ctx, n.config, agent.Options{
 			Namespace: "vino-system", NodeName: "a", Logger: quiet,
-			Fleet: n.fleet, Provisioner: provision.New(hypervisor, n.fleet, provision.Options{Simulated: true}),
+			Fleet: n.served, Provisioner: provision.New(hypervisor, n.fleet, provision.Options{Simulated: true}),
 		})
 	}()
 	t.Cleanup(func() {
@@ -61,9 +65,12 @@ func startNode(t *testing.T) *node {
 			t.Error("the agent failed")
 		}
 		n.fleet.Close()
+		n.served.Close()
 	})
 	return n
 }
+
+var ownsWorkers = provision.Owns(workers(0, 0).Vino)
 
 func workers(count int, memoryMiB int64) v1.VinoHostSpec {
 	spec := v1.VinoHostSpec{Action: v1.ActionProvision, HostSpec: v1.HostSpec{Vino: v1.NamespacedName{Namespace: "default", Name: "lab"}}}
@@ -119,7 +126,11 @@ func (n *node) expectMachines(want string) {
 
 func (n *node) power(action vm.PowerAction) {
 	n.Helper()
-	if err := n.fleet.Power(n.Context(), "worker-0", action); err != nil {
+	n.await("the BMC to have the machine", func() bool {
+		_, err := n.served.Machine("worker-0")
+		return err == nil
+	})
+	if err := n.served.Power(n.Context(), "worker-0", action); err != nil {
 		n.Fatal(err)
 	}
 }

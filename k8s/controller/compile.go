@@ -187,7 +187,7 @@ func (c *compilation) buildDaemonSet(ctx context.Context, ref v1.NamespacedName,
 		return nil, nil, errors.New(`the ConfigMap has nothing under the key "template"`)
 	}
 	return daemonset.Build(template, &c.vino.Spec, daemonset.Options{
-		Name: c.owner.prefix(), Namespace: c.namespace, Labels: c.owner.labels(),
+		Name: c.owner.prefix(), Namespace: c.namespace, Vino: c.owner.String(), Labels: c.owner.labels(),
 		AuthSecret: c.owner.authSecret(), AgentImage: c.options.AgentImage, Port: int32(port), StateOwner: stateOwner(c.vino),
 	})
 }

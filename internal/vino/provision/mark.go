@@ -113,6 +113,20 @@ func labOf(root *etree.Element) string {
 	return mark.Lab
 }
 
+// Owns returns the [vm.Options.Owns] that accepts the machines that a Vino has
+// made or adopted. A clone has the mark too, but another UUID.
+func Owns(vino v1.NamespacedName) func(uuid, xml string) bool {
+	return func(uuid, xml string) bool {
+		root, err := xmldoc.Parse(xml, "domain")
+		if err != nil {
+			return false
+		}
+		var mark struct{ Lab, UUID string }
+		e := xmldoc.Metadata(root, markNamespace)
+		return e != nil && json.Unmarshal([]byte(e.Text()), &mark) == nil && mark.Lab == vino.String() && mark.UUID == uuid
+	}
+}
+
 func markText(mark any) string {
 	text, _ := json.Marshal(mark) // Marks are plain data.
 	return string(text)

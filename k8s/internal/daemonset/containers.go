@@ -43,6 +43,7 @@ func completeAgent(pod *corev1.PodSpec, spec *v1.VinoSpec, o Options) {
 	nodeName := &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}
 	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_NODE_NAME", ValueFrom: nodeName})
 	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_NAMESPACE", Value: o.Namespace})
+	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_VINO", Value: o.Vino})
 	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_LISTEN", Value: ":" + strconv.Itoa(int(o.Port))})
 	addEnv(c, corev1.EnvVar{Name: "VINO_BMC_AUTH_FILE", Value: path.Join(authDir, AuthKey)})
 	// Accounts made through one Vino's BMC must not work for the node's next Vino.

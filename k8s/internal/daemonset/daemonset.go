@@ -40,6 +40,8 @@ var BuiltIn string
 type Options struct {
 	// Name is also that of the ConfigMap with the spec.
 	Name, Namespace string
+	// Vino is the one whose machines the agents serve, as namespace/name.
+	Vino string
 	// Labels tell this Vino's objects from all others.
 	Labels     map[string]string
 	AuthSecret string
