@@ -23,7 +23,7 @@ import (
 // Problems is the error for a Vino that its author must change.
 type Problems = strictyaml.Problems
 
-// Limits on a Vino. docs/vino.md lists them.
+// Limits on a Vino. docs/provisioning.md lists them.
 const (
 	maxMachines   = 10000 // on one host
 	maxRoles      = 256
