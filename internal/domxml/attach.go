@@ -13,7 +13,24 @@ import (
 // AddCD adds an empty optical drive on a bus that the firmware can boot from,
 // and returns its target name.
 func (d *Domain) AddCD() string {
-	bus, prefix := "scsi", "sd"
+	bus, prefix, port := d.placeCD()
+	e := d.addDrive(DeviceCD, bus, d.nextTarget(prefix))
+	xmldoc.Add(e, "readonly")
+	xmldoc.Add(e, "address", "type", "drive", "controller", strconv.Itoa(port.controller),
+		"bus", strconv.Itoa(port.bus), "target", "0", "unit", strconv.Itoa(port.unit))
+	return targetOf(e)
+}
+
+// AddFirstCD is AddCD for a new domain. The drive takes the first free name,
+// from which libvirt derives its address.
+func (d *Domain) AddFirstCD() {
+	bus, prefix, _ := d.placeCD()
+	xmldoc.Add(d.addDrive(DeviceCD, bus, d.FreeTarget(prefix+"a")), "readonly")
+}
+
+// placeCD chooses where a new optical drive goes, and adds a controller if it needs one.
+func (d *Domain) placeCD() (bus, prefix string, _ port) {
+	bus, prefix = "scsi", "sd"
 	switch kind := d.Kind(); {
 	case kind.I440FX() && d.freePort("ide").controller == 0: // There is only the built-in controller.
 		bus, prefix = "ide", "hd"
@@ -22,13 +39,9 @@ func (d *Domain) AddCD() string {
 	}
 	port := d.freePort(bus)
 	if bus == "scsi" && d.controller(bus, port.controller) == nil {
-		d.addDevice("controller", "type", bus, "index", strconv.Itoa(port.controller), "model", "virtio-scsi")
+		d.AddDevice("controller", "type", bus, "index", strconv.Itoa(port.controller), "model", "virtio-scsi")
 	}
-	e := d.addDrive(DeviceCD, bus, prefix)
-	xmldoc.Add(e, "readonly")
-	xmldoc.Add(e, "address", "type", "drive", "controller", strconv.Itoa(port.controller),
-		"bus", strconv.Itoa(port.bus), "target", "0", "unit", strconv.Itoa(port.unit))
-	return targetOf(e)
+	return bus, prefix, port
 }
 
 // AddFloppy adds an empty floppy drive. It returns "" if the machine has no
@@ -37,7 +50,7 @@ func (d *Domain) AddFloppy() string {
 	if !d.Kind().I440FX() && d.controller("fdc", 0) == nil || d.disk("fdb") != nil {
 		return ""
 	}
-	return targetOf(d.addDrive(DeviceFloppy, "fdc", "fd"))
+	return targetOf(d.addDrive(DeviceFloppy, "fdc", d.nextTarget("fd")))
 }
 
 // AddUSBStick adds a USB disk, which needs a source before it can be defined.
@@ -45,34 +58,44 @@ func (d *Domain) AddFloppy() string {
 func (d *Domain) AddUSBStick() string {
 	switch usb := d.controller("usb", 0); {
 	case usb == nil:
-		d.addDevice("controller", "type", "usb", "index", "0", "model", "qemu-xhci")
+		d.AddDevice("controller", "type", "usb", "index", "0", "model", "qemu-xhci")
 	case xmldoc.Attr(usb, "model") == "none":
 		return ""
 	}
-	e := d.addDrive(DeviceDisk, "usb", "sd")
+	e := d.addDrive(DeviceDisk, "usb", d.nextTarget("sd"))
 	xmldoc.Child(e, "target").CreateAttr("removable", "on")
 	return targetOf(e)
 }
 
 // AddDisk adds a virtio disk, which needs a source before it can be defined.
-func (d *Domain) AddDisk() string { return targetOf(d.addDrive(DeviceDisk, "virtio", "vd")) }
-
-func (d *Domain) addDevice(tag string, attrs ...string) *etree.Element {
-	return xmldoc.Add(xmldoc.Ensure(d.root, "devices"), tag, attrs...)
+func (d *Domain) AddDisk() string {
+	return targetOf(d.addDrive(DeviceDisk, "virtio", d.nextTarget("vd")))
 }
 
-// addDrive takes the name after the last one in use. A name in a gap could sort
+// FreeTarget returns a name such as "sdb" or, if a drive has it, the next that is free.
+func (d *Domain) FreeTarget(target string) string {
+	for d.disk(target) != nil {
+		target = target[:2] + driveLetters(driveIndex(target)+1)
+	}
+	return target
+}
+
+// nextTarget returns the name after the last one in use. A name in a gap could sort
 // first, and so become the drive that <boot dev='hd'/> means.
-func (d *Domain) addDrive(device, bus, prefix string) *etree.Element {
+func (d *Domain) nextTarget(prefix string) string {
 	next := 0
 	for _, drive := range d.Drives() {
 		if strings.HasPrefix(drive.Target, prefix) {
 			next = max(next, driveIndex(drive.Target)+1)
 		}
 	}
-	e := d.addDevice("disk", "type", "file", "device", device)
+	return prefix + driveLetters(next)
+}
+
+func (d *Domain) addDrive(device, bus, target string) *etree.Element {
+	e := d.AddDevice("disk", "type", "file", "device", device)
 	xmldoc.Add(e, "driver", "name", "qemu", "type", "raw")
-	xmldoc.Add(e, "target", "dev", prefix+driveLetters(next), "bus", bus)
+	xmldoc.Add(e, "target", "dev", target, "bus", bus)
 	return e
 }
 
@@ -93,7 +116,7 @@ func driveLetters(index int) string {
 }
 
 func (d *Domain) controller(bus string, index int) *etree.Element {
-	for _, e := range d.devices("controller") {
+	for _, e := range d.Devices("controller") {
 		if xmldoc.Attr(e, "type") == bus && xmldoc.Int(e, "index") == index {
 			return e
 		}
@@ -118,7 +141,7 @@ func nthPort(bus string, n int) port {
 
 func (d *Domain) freePort(bus string) port {
 	var taken []port
-	for _, e := range slices.Concat(d.devices("disk"), d.devices("hostdev")) {
+	for _, e := range slices.Concat(d.Devices("disk"), d.Devices("hostdev")) {
 		if xmldoc.Attr(xmldoc.Child(e, "target"), "bus") != bus && xmldoc.Attr(e, "type") != bus {
 			continue
 		}

@@ -34,7 +34,7 @@ func (b BootDevice) Alias() string { return xmldoc.Attr(xmldoc.Child(b.element, 
 // BootDevices returns the drives, then the NICs, then the passed-through devices.
 func (d *Domain) BootDevices() []BootDevice {
 	var devices []BootDevice
-	for _, e := range d.devices("disk") {
+	for _, e := range d.Devices("disk") {
 		class := ClassDisk
 		switch xmldoc.Attr(e, "device") {
 		case DeviceCD:
@@ -48,7 +48,7 @@ func (d *Domain) BootDevices() []BootDevice {
 		devices = append(devices, BootDevice{id, ClassNetwork, e})
 	}
 	for _, tag := range []string{"hostdev", "redirdev", "filesystem"} {
-		for i, e := range d.devices(tag) {
+		for i, e := range d.Devices(tag) {
 			devices = append(devices, BootDevice{tag + strconv.Itoa(i), "", e})
 		}
 	}
@@ -85,7 +85,7 @@ func (o Order) Equal(other Order) bool {
 // BootOrder returns the order as the domain states it.
 func (d *Domain) BootOrder() Order {
 	var order Order
-	for _, e := range xmldoc.Children(d.at("os"), "boot") {
+	for _, e := range xmldoc.Children(d.At("os"), "boot") {
 		order.Classes = append(order.Classes, xmldoc.Attr(e, "dev"))
 	}
 	for _, device := range d.BootDevices() {
@@ -99,7 +99,7 @@ func (d *Domain) BootOrder() Order {
 
 // SetBootOrder replaces the order, skipping devices that the domain lacks.
 func (d *Domain) SetBootOrder(order Order) {
-	os := xmldoc.Ensure(d.root, "os")
+	os := xmldoc.Ensure(d.Root, "os")
 	xmldoc.Remove(os, "boot")
 	for _, class := range order.Classes {
 		xmldoc.Add(os, "boot", "dev", class)
@@ -153,17 +153,17 @@ func (d *Domain) FollowRenames(applied, user *Order) {
 }
 
 // BootsKernel tells that QEMU loads a kernel from the host, whatever the boot order.
-func (d *Domain) BootsKernel() bool { return xmldoc.Text(d.at("os", "kernel")) != "" }
+func (d *Domain) BootsKernel() bool { return xmldoc.Text(d.At("os", "kernel")) != "" }
 
 // StopOnReboot is the action that has libvirt turn a guest off instead of resetting it.
 const StopOnReboot = "destroy"
 
 // StopsOnReboot tells that the domain has that action.
-func (d *Domain) StopsOnReboot() bool { return xmldoc.Text(d.at("on_reboot")) == StopOnReboot }
+func (d *Domain) StopsOnReboot() bool { return xmldoc.Text(d.At("on_reboot")) == StopOnReboot }
 
 // SwapOnReboot sets what a reboot does, and returns what it did before.
 func (d *Domain) SwapOnReboot(action string) string {
-	e := xmldoc.Ensure(d.root, "on_reboot")
+	e := xmldoc.Ensure(d.Root, "on_reboot")
 	before := cmp.Or(xmldoc.Text(e), "restart")
 	e.SetText(action)
 	return before
@@ -171,5 +171,5 @@ func (d *Domain) SwapOnReboot(action string) string {
 
 // CanRewind tells that the guest survives a reset. Confidential guests do not.
 func (d *Domain) CanRewind() bool {
-	return d.Kind().QEMU() && !d.StopsOnReboot() && d.at("launchSecurity") == nil
+	return d.Kind().QEMU() && !d.StopsOnReboot() && d.At("launchSecurity") == nil
 }

@@ -32,22 +32,22 @@ func ParseHostCPU(capabilities string) (HostCPU, error) {
 
 // CPU returns the processors. Without a topology, libvirt gives each its own socket.
 func (d *Domain) CPU(host HostCPU) CPU {
-	vcpus, _ := strconv.Atoi(xmldoc.Text(d.at("vcpu")))
+	vcpus, _ := strconv.Atoi(xmldoc.Text(d.At("vcpu")))
 	vcpus = max(vcpus, 1)
-	topology := d.at("cpu", "topology")
+	topology := d.At("cpu", "topology")
 	count := func(name string) int { return max(xmldoc.Int(topology, name), 1) }
 	cpu := CPU{
 		Cores:   count("dies") * count("clusters") * count("cores"),
 		Threads: count("threads"),
 		Sockets: count("sockets"),
-		Online:  cmp.Or(max(xmldoc.Int(d.at("vcpu"), "current"), 0), vcpus),
+		Online:  cmp.Or(max(xmldoc.Int(d.At("vcpu"), "current"), 0), vcpus),
 	}
 	if topology == nil {
 		cpu.Sockets = vcpus
 	}
-	switch model, mode := xmldoc.Text(d.at("cpu", "model")), xmldoc.Attr(d.at("cpu"), "mode"); {
+	switch model, mode := xmldoc.Text(d.At("cpu", "model")), xmldoc.Attr(d.At("cpu"), "mode"); {
 	case model != "" || mode == "" || mode == "custom":
-		cpu.Model, cpu.Vendor = model, xmldoc.Text(d.at("cpu", "vendor"))
+		cpu.Model, cpu.Vendor = model, xmldoc.Text(d.At("cpu", "vendor"))
 	case d.Kind().Type == "qemu":
 		cpu.Model = emulatedCPU
 	default: // host-passthrough, host-model and maximum all pass on the host's.

@@ -16,7 +16,8 @@ import (
 
 // Domain is a parsed definition.
 type Domain struct {
-	root *etree.Element
+	// Root is the domain element, for edits that have no method here.
+	Root *etree.Element
 }
 
 // Parse reads a definition.
@@ -28,21 +29,33 @@ func Parse(xml string) (*Domain, error) {
 	return &Domain{root}, nil
 }
 
-func (d *Domain) String() string { return xmldoc.String(d.root) }
+func (d *Domain) String() string { return xmldoc.String(d.Root) }
 
 // Clone returns a copy that can be edited on its own.
-func (d *Domain) Clone() *Domain { return &Domain{d.root.Copy()} }
+func (d *Domain) Clone() *Domain { return &Domain{d.Root.Copy()} }
 
 // Name returns the domain's name.
-func (d *Domain) Name() string { return xmldoc.Text(d.at("name")) }
+func (d *Domain) Name() string { return xmldoc.Text(d.At("name")) }
 
 // UUID returns the domain's UUID in lower case.
-func (d *Domain) UUID() string { return strings.ToLower(xmldoc.Text(d.at("uuid"))) }
+func (d *Domain) UUID() string { return strings.ToLower(xmldoc.Text(d.At("uuid"))) }
 
-func (d *Domain) at(path ...string) *etree.Element { return xmldoc.Child(d.root, path...) }
+// At returns the element at a path of tags, or nil.
+func (d *Domain) At(path ...string) *etree.Element { return xmldoc.Child(d.Root, path...) }
 
-func (d *Domain) devices(tag string) []*etree.Element {
-	return xmldoc.Children(d.at("devices"), tag)
+// Devices returns the devices with a tag.
+func (d *Domain) Devices(tag string) []*etree.Element {
+	return xmldoc.Children(d.At("devices"), tag)
+}
+
+// Device returns the first device with a tag and a type, or nil.
+func (d *Domain) Device(tag, kind string) *etree.Element {
+	return withAttr(d.Devices(tag), "type", kind)
+}
+
+// AddDevice appends a device, with attributes as for [xmldoc.Add].
+func (d *Domain) AddDevice(tag string, attrs ...string) *etree.Element {
+	return xmldoc.Add(xmldoc.Ensure(d.Root, "devices"), tag, attrs...)
 }
 
 // Kind is the type of machine that a domain emulates.
@@ -52,12 +65,12 @@ type Kind struct {
 
 // Kind returns the domain's type of machine.
 func (d *Domain) Kind() Kind {
-	osType := d.at("os", "type")
+	osType := d.At("os", "type")
 	return Kind{
-		Type:     xmldoc.Attr(d.root, "type"),
+		Type:     xmldoc.Attr(d.Root, "type"),
 		Arch:     cmp.Or(xmldoc.Attr(osType, "arch"), "x86_64"),
 		Machine:  xmldoc.Attr(osType, "machine"),
-		Emulator: xmldoc.Text(d.at("devices", "emulator")),
+		Emulator: xmldoc.Text(d.At("devices", "emulator")),
 	}
 }
 
@@ -70,6 +83,9 @@ func (k Kind) X86() bool { return k.Arch == "x86_64" || k.Arch == "i686" }
 // Q35 tells that the machine is a PC with built-in SATA and no IDE.
 func (k Kind) Q35() bool { return strings.Contains(k.Machine, "q35") }
 
+// HasPCIe tells that the machine needs a root port for each PCI device.
+func (k Kind) HasPCIe() bool { return k.Q35() || strings.HasPrefix(k.Machine, "virt") }
+
 // I440FX tells that the machine is a PC with built-in IDE and floppy controllers.
 func (k Kind) I440FX() bool { return k.X86() && !k.Q35() && k.HasPCI() }
 
@@ -80,7 +96,7 @@ func (k Kind) HasPCI() bool {
 
 // MemoryBytes returns the memory that the guest boots with.
 func (d *Domain) MemoryBytes() int64 {
-	memory := d.at("memory")
+	memory := d.At("memory")
 	size, _ := strconv.ParseInt(xmldoc.Text(memory), 10, 64)
 	unit := strings.ToLower(cmp.Or(xmldoc.Attr(memory, "unit"), "k"))
 	base := int64(1024)
@@ -100,7 +116,7 @@ type SMBIOS struct {
 
 // SMBIOS returns the domain's own SMBIOS strings.
 func (d *Domain) SMBIOS() SMBIOS {
-	for _, info := range xmldoc.Children(d.root, "sysinfo") {
+	for _, info := range xmldoc.Children(d.Root, "sysinfo") {
 		if xmldoc.Attr(info, "type") != "smbios" {
 			continue
 		}
@@ -133,18 +149,20 @@ func (d *Domain) NICs() []NIC {
 	leased := d.leasedAddresses()
 	for id, e := range d.interfaces() {
 		source := xmldoc.Child(e, "source")
-		nics = append(nics, NIC{
-			ID:           id,
-			MAC:          macOf(e),
-			Address:      leased[macOf(e)].address,
-			PrefixLength: leased[macOf(e)].prefixLength,
-			Type:         xmldoc.Attr(e, "type"),
-			Source:       cmp.Or(xmldoc.Attr(source, "network"), xmldoc.Attr(source, "bridge"), xmldoc.Attr(source, "dev")),
-			Model:        xmldoc.Attr(xmldoc.Child(e, "model"), "type"),
-			MTU:          xmldoc.Int(xmldoc.Child(e, "mtu"), "size"),
-			VLAN:         xmldoc.Int(xmldoc.Child(e, "vlan", "tag"), "id"),
-			LinkUp:       xmldoc.Attr(xmldoc.Child(e, "link"), "state") != "down",
-		})
+		nic := NIC{
+			ID:     id,
+			MAC:    MACOf(e),
+			Type:   xmldoc.Attr(e, "type"),
+			Source: cmp.Or(xmldoc.Attr(source, "network"), xmldoc.Attr(source, "bridge"), xmldoc.Attr(source, "dev")),
+			Model:  xmldoc.Attr(xmldoc.Child(e, "model"), "type"),
+			MTU:    xmldoc.Int(xmldoc.Child(e, "mtu"), "size"),
+			VLAN:   xmldoc.Int(xmldoc.Child(e, "vlan", "tag"), "id"),
+			LinkUp: xmldoc.Attr(xmldoc.Child(e, "link"), "state") != "down",
+		}
+		if prefix, ok := leased[nic.MAC]; ok {
+			nic.Address, nic.PrefixLength = prefix.Addr().String(), prefix.Bits()
+		}
+		nics = append(nics, nic)
 	}
 	return nics
 }
@@ -154,8 +172,8 @@ func (d *Domain) NICs() []NIC {
 func (d *Domain) interfaces() iter.Seq2[string, *etree.Element] {
 	return func(yield func(string, *etree.Element) bool) {
 		seen := map[string]int{}
-		for _, e := range d.devices("interface") {
-			id := macOf(e)
+		for _, e := range d.Devices("interface") {
+			id := MACOf(e)
 			if seen[id]++; seen[id] > 1 {
 				id += "-" + strconv.Itoa(seen[id])
 			}
@@ -166,7 +184,8 @@ func (d *Domain) interfaces() iter.Seq2[string, *etree.Element] {
 	}
 }
 
-func macOf(nic *etree.Element) string {
+// MACOf returns the MAC address of an interface element, in lower case.
+func MACOf(nic *etree.Element) string {
 	return strings.ToLower(xmldoc.Attr(xmldoc.Child(nic, "mac"), "address"))
 }
 

@@ -2,6 +2,7 @@ package domxml
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/beevik/etree"
 
@@ -26,6 +27,8 @@ type Drive struct {
 	Model       string
 	SSD         bool
 	ReadOnly    bool
+	// Element is the disk element itself.
+	Element *etree.Element
 }
 
 // Removable tells that the drive stays when its medium is ejected.
@@ -34,18 +37,33 @@ func (d Drive) Removable() bool { return d.Device == DeviceCD || d.Device == Dev
 // Drives returns all disk elements.
 func (d *Domain) Drives() []Drive {
 	var drives []Drive
-	for _, e := range d.devices("disk") {
+	for _, e := range d.Devices("disk") {
 		drives = append(drives, readDrive(e))
 	}
 	return drives
 }
 
-// Sources returns what all drives hold, and what backs that under a snapshot or a linked clone.
-func (d *Domain) Sources() []string {
-	var sources []string
-	for _, disk := range d.devices("disk") {
-		for layer := disk; layer != nil; layer = xmldoc.Child(layer, "backingStore") {
-			sources = append(sources, sourceOf(layer))
+// FixedDisks returns the drives of the kind [DeviceDisk].
+func (d *Domain) FixedDisks() []Drive {
+	return slices.DeleteFunc(d.Drives(), func(drive Drive) bool { return drive.Device != DeviceDisk })
+}
+
+// Layers returns what the drive holds, and then what backs that under a snapshot
+// or a linked clone. Only their Source and Pool have a meaning.
+func (d Drive) Layers() (layers []Drive) {
+	for e := d.Element; e != nil; e = xmldoc.Child(e, "backingStore") {
+		if layer := readDrive(e); layer.Source != "" {
+			layers = append(layers, layer)
+		}
+	}
+	return layers
+}
+
+// Sources returns the sources of all layers of all drives.
+func (d *Domain) Sources() (sources []string) {
+	for _, drive := range d.Drives() {
+		for _, layer := range drive.Layers() {
+			sources = append(sources, layer.Source)
 		}
 	}
 	return sources
@@ -71,6 +89,7 @@ func (d *Domain) Drive(target string) (Drive, bool) {
 func readDrive(e *etree.Element) Drive {
 	target, source := xmldoc.Child(e, "target"), xmldoc.Child(e, "source")
 	return Drive{
+		Element:  e,
 		Source:   sourceOf(e),
 		Target:   xmldoc.Attr(target, "dev"),
 		Bus:      xmldoc.Attr(target, "bus"),
@@ -85,7 +104,7 @@ func readDrive(e *etree.Element) Drive {
 }
 
 func (d *Domain) disk(target string) *etree.Element {
-	for _, e := range d.devices("disk") {
+	for _, e := range d.Devices("disk") {
 		if targetOf(e) == target {
 			return e
 		}

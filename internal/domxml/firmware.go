@@ -37,9 +37,9 @@ var firmwareTags = []string{"firmware", "loader", "nvram", "varstore"}
 // Firmware reads the domain's firmware. Where it names files, only their names
 // tell what they hold.
 func (d *Domain) Firmware() Firmware {
-	loader, nvram, varstore := d.at("os", "loader"), d.at("os", "nvram"), d.at("os", "varstore")
+	loader, nvram, varstore := d.At("os", "loader"), d.At("os", "nvram"), d.At("os", "varstore")
 	fw := Firmware{Loader: xmldoc.Text(loader), Vars: cmp.Or(xmldoc.Attr(nvram, "template"), xmldoc.Attr(varstore, "template"))}
-	fw.UEFI = xmldoc.Attr(d.at("os"), "firmware") == "efi" || xmldoc.Attr(loader, "type") == "pflash" || varstore != nil ||
+	fw.UEFI = xmldoc.Attr(d.At("os"), "firmware") == "efi" || xmldoc.Attr(loader, "type") == "pflash" || varstore != nil ||
 		nameHas(fw.Loader, "ovmf", "aavmf", "edk2", "efi")
 	if !fw.UEFI {
 		return fw
@@ -48,7 +48,7 @@ func (d *Domain) Firmware() Firmware {
 	fw.Unresettable = xmldoc.Attr(loader, "stateless") == "yes" || cmp.Or(xmldoc.Attr(nvram, "type"), "file") != "file" ||
 		xmldoc.Attr(loader, "type") == "rom" && varstore == nil
 	feature := func(name string) string {
-		return xmldoc.Attr(withAttr(xmldoc.Children(d.at("os", "firmware"), "feature"), "name", name), "enabled")
+		return xmldoc.Attr(withAttr(xmldoc.Children(d.At("os", "firmware"), "feature"), "name", name), "enabled")
 	}
 	fw.NoSecureBoot = feature("secure-boot") == "no"
 	switch keys := feature("enrolled-keys"); {
@@ -75,7 +75,7 @@ const smmAbsent = "absent"
 
 // smm returns the state of the processor mode that protects the keys on a PC.
 func (d *Domain) smm() string {
-	if e := d.at("features", "smm"); e != nil {
+	if e := d.At("features", "smm"); e != nil {
 		return cmp.Or(xmldoc.Attr(e, "state"), "on")
 	}
 	return smmAbsent
@@ -94,7 +94,7 @@ type SetAside struct {
 // TakeFirmware leaves the domain with the hypervisor's default, and returns what it had.
 func (d *Domain) TakeFirmware() *SetAside {
 	taken := etree.NewElement("os")
-	moveFirmware(xmldoc.Ensure(d.root, "os"), taken)
+	moveFirmware(xmldoc.Ensure(d.Root, "os"), taken)
 	return &SetAside{OS: xmldoc.String(taken), SMM: d.smm()}
 }
 
@@ -105,11 +105,11 @@ func (d *Domain) PutFirmware(aside *SetAside) error {
 		return err
 	}
 	d.TakeFirmware()
-	moveFirmware(from, d.at("os"))
+	moveFirmware(from, d.At("os"))
 	if aside.SMM == smmAbsent {
-		xmldoc.Remove(d.at("features"), "smm")
+		xmldoc.Remove(d.At("features"), "smm")
 	} else if aside.SMM != "" && aside.SMM != d.smm() {
-		xmldoc.Ensure(d.root, "features", "smm").CreateAttr("state", aside.SMM)
+		xmldoc.Ensure(d.Root, "features", "smm").CreateAttr("state", aside.SMM)
 	}
 	return nil
 }
@@ -134,7 +134,7 @@ type UEFI struct {
 // SetUEFI replaces the firmware.
 func (d *Domain) SetUEFI(fw UEFI) {
 	d.TakeFirmware()
-	os := d.at("os")
+	os := d.At("os")
 	if fw.Loader == "" {
 		RequestKeys(os, fw.Secure)
 	} else {
@@ -145,9 +145,9 @@ func (d *Domain) SetUEFI(fw UEFI) {
 	}
 	d.SetStore(fw.Store)
 	if d.Kind().X86() {
-		xmldoc.Ensure(d.root, "features", "acpi") // libvirt refuses UEFI without it.
+		xmldoc.Ensure(d.Root, "features", "acpi") // libvirt refuses UEFI without it.
 		if fw.Secure {
-			xmldoc.Ensure(d.root, "features", "smm").CreateAttr("state", "on")
+			xmldoc.Ensure(d.Root, "features", "smm").CreateAttr("state", "on")
 		}
 	}
 }
@@ -157,12 +157,12 @@ func (d *Domain) SetStore(file string) {
 	switch ext := path.Ext(file); {
 	case file == "":
 	case ext == ".json":
-		xmldoc.Ensure(d.root, "os", "varstore").CreateAttr("path", file)
+		xmldoc.Ensure(d.Root, "os", "varstore").CreateAttr("path", file)
 	case ext == ".qcow2":
-		xmldoc.Ensure(d.root, "os", "nvram").CreateAttr("format", "qcow2")
+		xmldoc.Ensure(d.Root, "os", "nvram").CreateAttr("format", "qcow2")
 		fallthrough
 	default:
-		xmldoc.Ensure(d.root, "os", "nvram").SetText(file)
+		xmldoc.Ensure(d.Root, "os", "nvram").SetText(file)
 	}
 }
 

@@ -8,27 +8,27 @@ import (
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 )
 
-// provisionNamespace holds the mark of a domain that a Vino made or adopted.
-const provisionNamespace = "urn:vino-bmc:provision"
+// MarkNamespace holds the mark of a domain or network that a Vino made or adopted.
+const MarkNamespace = "urn:vino-bmc:provision"
 
-type lease struct {
-	address      string
-	prefixLength int
+// NICMark is what the mark says of a NIC.
+type NICMark struct {
+	MAC     string `json:"mac"`
+	Address string `json:"address,omitempty"`
+	Lease   string `json:"lease,omitempty"`
 }
 
 // leasedAddresses reads the mark's IP addresses, by MAC address.
-func (d *Domain) leasedAddresses() map[string]lease {
-	var mark struct {
-		NICs []struct{ MAC, Address string }
-	}
-	e := xmldoc.Metadata(d.root, provisionNamespace)
+func (d *Domain) leasedAddresses() map[string]netip.Prefix {
+	var mark struct{ NICs []NICMark }
+	e := xmldoc.Metadata(d.Root, MarkNamespace)
 	if e == nil || json.Unmarshal([]byte(e.Text()), &mark) != nil {
 		return nil
 	}
-	addresses := map[string]lease{}
+	addresses := map[string]netip.Prefix{}
 	for _, nic := range mark.NICs {
 		if prefix, err := netip.ParsePrefix(nic.Address); err == nil {
-			addresses[strings.ToLower(nic.MAC)] = lease{prefix.Addr().String(), prefix.Bits()}
+			addresses[strings.ToLower(nic.MAC)] = prefix
 		}
 	}
 	return addresses

@@ -139,7 +139,7 @@ func (v *Values) Set(name, value string) {
 // State returns the BMC's state. A domain without any starts from what
 // sushy-tools left in it.
 func (d *Domain) State() (State, error) {
-	e := xmldoc.Metadata(d.root, Namespace)
+	e := xmldoc.Metadata(d.Root, Namespace)
 	if e == nil {
 		return d.sushyState(), nil
 	}
@@ -176,6 +176,6 @@ func (d *Domain) SetState(state State) error {
 	if err != nil {
 		return err
 	}
-	xmldoc.SetMetadata(d.root, Namespace, e)
+	xmldoc.SetMetadata(d.Root, Namespace, e)
 	return nil
 }

@@ -15,7 +15,7 @@ const sushyNamespace = "http://openstack.org/xmlns/libvirt/sushy"
 // metadata stays untouched, so that a lab can switch back.
 func (d *Domain) sushyState() State {
 	var state State
-	if bios := xmldoc.Metadata(d.root, sushyNamespace); bios != nil {
+	if bios := xmldoc.Metadata(d.Root, sushyNamespace); bios != nil {
 		state.BIOS = sushyValues(bios, "attributes")
 		state.PendingBIOS = sushyValues(bios, "pending_attributes")
 		state.Versions = sushyVersions(bios, "versions")

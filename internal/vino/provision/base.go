@@ -5,34 +5,35 @@ import (
 
 	"github.com/beevik/etree"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 )
 
 // parseBase reads a base domain, and drops what two machines cannot share.
 func parseBase(xml string) (*etree.Element, error) {
-	root, err := xmldoc.Parse(xml, "domain")
+	def, err := domxml.Parse(xml)
 	if err != nil {
 		return nil, err
 	}
-	root.RemoveAttr("id")
-	removeMark(root)
-	xmldoc.Remove(root, "genid")
-	xmldoc.Remove(xmldoc.Child(root, "devices"), "interface")
-	for _, e := range fixedDisks(root) {
-		if xmldoc.Child(e, "readonly") == nil && xmldoc.Child(e, "shareable") == nil {
-			e.Parent().RemoveChild(e)
+	def.Root.RemoveAttr("id")
+	removeMark(def)
+	xmldoc.Remove(def.Root, "genid")
+	xmldoc.Remove(def.At("devices"), "interface")
+	for _, drive := range def.FixedDisks() {
+		if !drive.ReadOnly && xmldoc.Child(drive.Element, "shareable") == nil {
+			def.At("devices").RemoveChild(drive.Element)
 		}
 	}
-	if nvram := xmldoc.Child(root, "os", "nvram"); nvram != nil {
+	if nvram := def.At("os", "nvram"); nvram != nil {
 		nvram.Child = nil
 	}
-	if varstore := xmldoc.Child(root, "os", "varstore"); varstore != nil {
+	if varstore := def.At("os", "varstore"); varstore != nil {
 		varstore.RemoveAttr("path")
 	}
-	for _, e := range root.FindElements("sysinfo/system/entry[@name='uuid']") {
+	for _, e := range def.Root.FindElements("sysinfo/system/entry[@name='uuid']") {
 		e.Parent().RemoveChild(e)
 	}
-	return root, nil
+	return def.Root, nil
 }
 
 // A base gives these to a new domain only. Later they hold the BMC's work, or
@@ -69,7 +70,7 @@ func baseMarkOf(base *etree.Element) baseMark {
 }
 
 // rebase replaces each kind of element that the old base or the new one has.
-func rebase(root *etree.Element, old baseMark, base *etree.Element) {
+func rebase(def *domxml.Domain, old baseMark, base *etree.Element) {
 	replace := func(parent *etree.Element, oldTags []string, fresh []*etree.Element) {
 		tags := slices.Concat(oldTags, tagsOf(fresh))
 		if slices.Contains(tags, "serial") {
@@ -82,16 +83,16 @@ func rebase(root *etree.Element, old baseMark, base *etree.Element) {
 		}
 		for _, e := range fresh {
 			if e.Space != "" {
-				root.CreateAttr("xmlns:"+e.Space, e.NamespaceURI())
+				def.Root.CreateAttr("xmlns:"+e.Space, e.NamespaceURI())
 			}
 			parent.AddChild(e.Copy())
 		}
 	}
-	smm := xmldoc.Child(root, "features", "smm")
-	replace(root, old.Elements, changeable(base, fixedElements))
-	replace(xmldoc.Ensure(root, "devices"), old.Devices, changeable(xmldoc.Child(base, "devices"), fixedDevices))
+	smm := def.At("features", "smm")
+	replace(def.Root, old.Elements, changeable(base, fixedElements))
+	replace(xmldoc.Ensure(def.Root, "devices"), old.Devices, changeable(xmldoc.Child(base, "devices"), fixedDevices))
 	// The firmware, which is the BMC's, may depend on this feature.
-	if smm != nil && xmldoc.Child(root, "features", "smm") == nil {
-		xmldoc.Ensure(root, "features").AddChild(smm)
+	if smm != nil && def.At("features", "smm") == nil {
+		xmldoc.Ensure(def.Root, "features").AddChild(smm)
 	}
 }

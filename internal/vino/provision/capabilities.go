@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/beevik/etree"
 	"k8s.io/utils/cpuset"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -82,18 +82,12 @@ func chooseKind(root *etree.Element) vm.DomainKind {
 
 func defaultMachine(arch string) string {
 	switch {
-	case isX86(arch):
+	case domxml.Kind{Arch: arch}.X86():
 		return "q35"
 	case arch == "aarch64" || arch == "riscv64":
 		return "virt"
 	}
 	return ""
-}
-
-func isX86(arch string) bool { return arch == "x86_64" || arch == "i686" }
-
-func hasPCIe(machine string) bool {
-	return strings.Contains(machine, "q35") || strings.HasPrefix(machine, "virt")
 }
 
 // hasFirmware tells whether libvirt can give a kind of domain a boot mode.

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/beevik/etree"
 	"k8s.io/utils/cpuset"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
@@ -22,8 +22,8 @@ type pinning struct {
 	cell      int
 }
 
-func pinsOf(root *etree.Element) (pins []int) {
-	for _, pin := range xmldoc.Children(xmldoc.Child(root, "cputune"), "vcpupin") {
+func pinsOf(def *domxml.Domain) (pins []int) {
+	for _, pin := range xmldoc.Children(def.At("cputune"), "vcpupin") {
 		if cpu, err := strconv.Atoi(xmldoc.Attr(pin, "cpuset")); err == nil {
 			pins = append(pins, cpu)
 		}
@@ -132,11 +132,11 @@ func dedicate(machines []*machine, free []cell) (unplaced []*machine) {
 // upstreamShares is the CPU weight that ViNO gave its domains.
 const upstreamShares = "8192"
 
-func (h *Host) writePinning(root *etree.Element, pin pinning) {
-	vcpu, tune := xmldoc.Ensure(root, "vcpu"), xmldoc.Ensure(root, "cputune")
+func (h *Host) writePinning(def *domxml.Domain, pin pinning) {
+	vcpu, tune := xmldoc.Ensure(def.Root, "vcpu"), xmldoc.Ensure(def.Root, "cputune")
 	vcpu.RemoveAttr("cpuset")
 	xmldoc.Remove(tune, "vcpupin", "emulatorpin")
-	xmldoc.Remove(root, "numatune")
+	xmldoc.Remove(def.Root, "numatune")
 	if pin.cpus.IsEmpty() {
 		if shares := xmldoc.Child(tune, "shares"); xmldoc.Text(shares) == upstreamShares {
 			tune.RemoveChild(shares)
@@ -154,7 +154,7 @@ func (h *Host) writePinning(root *etree.Element, pin pinning) {
 		}
 		xmldoc.Add(tune, "emulatorpin", "cpuset", pin.cpus.String())
 		if len(h.caps.cells) > 1 {
-			xmldoc.Add(xmldoc.Add(root, "numatune"), "memory", "mode", "preferred", "nodeset", strconv.Itoa(pin.cell))
+			xmldoc.Add(xmldoc.Add(def.Root, "numatune"), "memory", "mode", "preferred", "nodeset", strconv.Itoa(pin.cell))
 		}
 	}
 	removeIfEmpty(tune)

@@ -11,6 +11,7 @@ import (
 	"github.com/beevik/etree"
 	"k8s.io/utils/cpuset"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 )
 
@@ -58,34 +59,34 @@ func memoryText(kib int64) string {
 	return fmt.Sprintf("%d MiB", kib>>10)
 }
 
-func (s *storage) describeDomain(root *etree.Element) description {
+func (s *storage) describeDomain(def *domxml.Domain) description {
 	d := description{
-		"vCPUs":      strconv.FormatInt(number(xmldoc.Child(root, "vcpu")), 10),
-		"memory":     memoryText(memoryKiB(xmldoc.Child(root, "memory"))),
-		"host CPUs":  phrase("shared", attrOf(root, "vcpu", "cpuset")),
-		"VNC":        xmldoc.Attr(findDevice(root, "graphics", "vnc"), "listen"),
-		"serial log": xmldoc.Attr(xmldoc.Child(root, "devices", "serial", "log"), "file"),
+		"vCPUs":      strconv.FormatInt(number(def.At("vcpu")), 10),
+		"memory":     memoryText(def.MemoryBytes() >> 10),
+		"host CPUs":  phrase("shared", attrOf(def.Root, "vcpu", "cpuset")),
+		"VNC":        xmldoc.Attr(def.Device("graphics", "vnc"), "listen"),
+		"serial log": xmldoc.Attr(def.At("devices", "serial", "log"), "file"),
 	}
-	if pins := pinsOf(root); len(pins) > 0 {
+	if pins := pinsOf(def); len(pins) > 0 {
 		d["host CPUs"] = cpuset.New(pins...).String()
 	}
-	if xmldoc.Child(root, "memoryBacking", "hugepages") != nil {
+	if def.At("memoryBacking", "hugepages") != nil {
 		d["huge pages"] = "on"
 	}
-	if mark, _ := readMark[machineMark](root); mark != nil {
+	if mark, _ := readMark[machineMark](def.Root); mark != nil {
 		d["base domain"] = mark.Base.Digest
 	}
-	for _, e := range fixedDisks(root) {
+	for _, drive := range def.FixedDisks() {
 		// A USB disk is the BMC's virtual medium.
-		if attrOf(e, "target", "bus") != "usb" {
-			d["disk "+attrOf(e, "target", "dev")] = s.fileOf(e)
+		if drive.Bus != "usb" {
+			d["disk "+drive.Target] = s.fileOf(drive)
 		}
 	}
-	for _, e := range devices(root, "interface") {
+	for _, e := range def.Devices("interface") {
 		kind := xmldoc.Attr(e, "type")
 		// A running guest shows a network's NIC as being on its bridge.
 		plug := cmp.Or(phrase("network", attrOf(e, "source", "network")), phrase(kind, attrOf(e, "source", kind)), kind)
-		d["NIC "+macOf(e)] = phrase("", plug, "subnet", subnetText(xmldoc.Child(e, "ip")), "MTU", attrOf(e, "mtu", "size"),
+		d["NIC "+domxml.MACOf(e)] = phrase("", plug, "subnet", subnetText(xmldoc.Child(e, "ip")), "MTU", attrOf(e, "mtu", "size"),
 			"VLAN", xmldoc.Attr(xmldoc.Child(e, "vlan", "tag"), "id"), "via", attrOf(e, "virtualport", "type"))
 	}
 	return d

@@ -13,6 +13,7 @@ import (
 
 	"github.com/beevik/etree"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -189,17 +190,17 @@ func (p *Plan) disown(ctx context.Context, mark *machineMark, d *diskMark, confl
 	}
 	p.warn(existingFile, d.Path, mark.Name)
 	d.Owned, d.Format = false, formatOf(volume, d.Format)
-	return p.edit(ctx, &domain{Domain: vm.Domain{UUID: mark.UUID}}, func(root *etree.Element) {
-		for _, e := range fixedDisks(root) {
-			if s.fileOf(e) == d.Path {
-				xmldoc.Ensure(e, "driver").CreateAttr("type", d.Format)
+	return p.edit(ctx, &domain{Domain: vm.Domain{UUID: mark.UUID}}, func(def *domxml.Domain) {
+		for _, drive := range def.FixedDisks() {
+			if s.fileOf(drive) == d.Path {
+				xmldoc.Ensure(drive.Element, "driver").CreateAttr("type", d.Format)
 			}
 		}
-		writeMark(root, mark)
+		writeMark(def.Root, mark)
 	})
 }
 
-// deleteDisk spares a file that anything but its owner has come to need.
+// deleteDisk deletes a file, unless anything but its owner needs it.
 func (p *Plan) deleteDisk(ctx context.Context, owner *domain, file string) error {
 	users, err := p.host.storage.usersOf(ctx, file)
 	if err != nil {
@@ -230,25 +231,19 @@ func (p *Plan) findHeld(ctx context.Context, m *machine, disks []disk) error {
 	return nil
 }
 
-func fixedDisks(root *etree.Element) []*etree.Element {
-	return slices.DeleteFunc(devices(root, "disk"), func(e *etree.Element) bool {
-		return cmp.Or(xmldoc.Attr(e, "device"), "disk") != "disk"
-	})
-}
-
 func (d disk) element(byFile map[string]*etree.Element) *etree.Element {
 	return cmp.Or(byFile[d.mark.Path], byFile[d.overlay])
 }
 
 // writeDisks changes only the elements of files that are or were the lab's.
-func (s *storage) writeDisks(root *etree.Element, old *machineMark, disks []disk) {
+func (s *storage) writeDisks(def *domxml.Domain, old *machineMark, disks []disk) {
 	elements := map[string]*etree.Element{}
-	for _, e := range fixedDisks(root) {
+	for _, drive := range def.FixedDisks() {
 		// A file under a snapshot is still attached. A second element for it
 		// would let the guest write to the snapshot's base.
-		for depth, file := range s.chainOf(e) {
+		for depth, file := range s.chainOf(drive) {
 			if depth == 0 || elements[file] == nil {
-				elements[file] = e
+				elements[file] = drive.Element
 			}
 		}
 	}
@@ -272,16 +267,16 @@ func (s *storage) writeDisks(root *etree.Element, old *machineMark, disks []disk
 			xmldoc.Remove(e, "address")
 		}
 		if e == nil {
-			e = addDevice(root, "disk", "type", "file", "device", "disk")
+			e = def.AddDevice("disk", "type", "file", "device", "disk")
 			xmldoc.Add(e, "driver", "name", "qemu", "type", d.mark.Format, "discard", "unmap")
 			xmldoc.Add(e, "source", "file", d.mark.Path)
 			if rank := ranks[d.Target]; rank != nil {
 				e.AddChild(rank)
 			}
-			setTarget(root, e, d.Target)
+			setTarget(def, e, d.Target)
 			identify(e, old.UUID+d.mark.Spec)
 		}
-		setTarget(root, e, d.Target)
+		setTarget(def, e, d.Target)
 	}
 }
 
@@ -298,31 +293,16 @@ func identify(e *etree.Element, seed string) {
 
 // setTarget puts a disk on the bus that target implies. The BMC adds drives
 // too, so the name may be taken, and then the disk gets the next.
-func setTarget(root, e *etree.Element, target string) {
+func setTarget(def *domxml.Domain, e *etree.Element, target string) {
 	bus := "virtio"
 	if strings.HasPrefix(target, "sd") {
 		bus = "scsi"
-		ensureSCSI(root)
+		if def.Device("controller", "scsi") == nil {
+			def.AddDevice("controller", "type", "scsi", "index", "0", "model", "virtio-scsi")
+		}
 	}
 	if attrOf(e, "target", "bus") != bus {
 		xmldoc.Remove(e, "target", "address", "wwn", "vendor", "product") // Only SCSI allows the last three.
-		xmldoc.Add(e, "target", "dev", freeTarget(root, target), "bus", bus)
-	}
-}
-
-func freeTarget(root *etree.Element, target string) string {
-	for slices.ContainsFunc(devices(root, "disk"), func(e *etree.Element) bool { return attrOf(e, "target", "dev") == target }) {
-		if stem, last := target[:len(target)-1], target[len(target)-1]; last < 'z' {
-			target = stem + string(rune(last+1))
-		} else {
-			target = stem + "aa"
-		}
-	}
-	return target
-}
-
-func ensureSCSI(root *etree.Element) {
-	if findDevice(root, "controller", "scsi") == nil {
-		addDevice(root, "controller", "type", "scsi", "index", "0", "model", "virtio-scsi")
+		xmldoc.Add(e, "target", "dev", def.FreeTarget(target), "bus", bus)
 	}
 }

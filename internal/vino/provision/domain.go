@@ -5,33 +5,18 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/beevik/etree"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
-	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-func addDevice(root *etree.Element, tag string, attrs ...string) *etree.Element {
-	return xmldoc.Add(xmldoc.Ensure(root, "devices"), tag, attrs...)
-}
-
-func findDevice(root *etree.Element, tag, kind string) *etree.Element {
-	for _, e := range devices(root, tag) {
-		if xmldoc.Attr(e, "type") == kind {
-			return e
-		}
-	}
-	return nil
-}
-
-func defaultAttr(e *etree.Element, name, value string) string {
+func defaultAttr(e *etree.Element, name, value string) {
 	if xmldoc.Attr(e, name) == "" && value != "" {
 		e.CreateAttr(name, value)
 	}
-	return xmldoc.Attr(e, name)
 }
 
 func removeIfEmpty(e *etree.Element) {
@@ -40,63 +25,62 @@ func removeIfEmpty(e *etree.Element) {
 	}
 }
 
-// skeleton starts a new domain: its identity, kind and firmware.
-func (p *Plan) skeleton(m *machine) (*etree.Element, vm.DomainKind) {
-	root := etree.NewElement("domain")
+// newDomain starts a new domain: its identity, kind and firmware.
+func (p *Plan) newDomain(m *machine) *domxml.Domain {
+	def := &domxml.Domain{Root: etree.NewElement("domain")}
 	if base := p.bases[m.Role]; base != nil {
-		root = base.Copy()
+		def.Root = base.Copy()
 	}
-	xmldoc.Ensure(root, "name").SetText(m.Name)
-	xmldoc.Ensure(root, "uuid").SetText(m.UUID)
+	xmldoc.Ensure(def.Root, "name").SetText(m.Name)
+	xmldoc.Ensure(def.Root, "uuid").SetText(m.UUID)
 
-	host, osType := p.host.caps.kind, xmldoc.Ensure(root, "os", "type")
+	host, osType := p.host.caps.kind, xmldoc.Ensure(def.Root, "os", "type")
 	osType.SetText("hvm")
 	// A base written for KVM should still work on a host without it.
-	if xmldoc.Attr(root, "type") == "kvm" || host.Type == "test" {
-		root.RemoveAttr("type")
+	if def.Kind().Type == "kvm" || host.Type == "test" {
+		def.Root.RemoveAttr("type")
 	}
 	if host.Type == "test" {
 		osType.RemoveAttr("arch")
 	}
-	kind := vm.DomainKind{Type: defaultAttr(root, "type", host.Type), Arch: defaultAttr(osType, "arch", host.Arch)}
-	kind.Machine = defaultAttr(osType, "machine", defaultMachine(kind.Arch))
-	kind.Emulator = xmldoc.Text(xmldoc.Child(root, "devices", "emulator"))
-
-	m.status.BootMode = p.chooseFirmware(root, m.BootMode, kind.Arch)
-	return root, kind
+	defaultAttr(def.Root, "type", host.Type)
+	defaultAttr(osType, "arch", host.Arch)
+	defaultAttr(osType, "machine", defaultMachine(def.Kind().Arch))
+	m.status.BootMode = p.chooseFirmware(def, m.BootMode)
+	return def
 }
 
 // addDefaults adds the features and devices that any server has, unless the domain has them.
-func addDefaults(root *etree.Element, mode v1.BootMode, log string) {
-	x86 := isX86(xmldoc.Attr(xmldoc.Child(root, "os", "type"), "arch"))
+func addDefaults(def *domxml.Domain, mode v1.BootMode, log string) {
+	x86 := def.Kind().X86()
 	if x86 || mode != v1.BootLegacy {
-		xmldoc.Ensure(root, "features", "acpi")
+		xmldoc.Ensure(def.Root, "features", "acpi")
 	}
 	if x86 {
-		xmldoc.Ensure(root, "features", "apic")
+		xmldoc.Ensure(def.Root, "features", "apic")
 		if mode == v1.BootUEFISecure {
-			xmldoc.Ensure(root, "features", "smm").CreateAttr("state", "on")
+			xmldoc.Ensure(def.Root, "features", "smm").CreateAttr("state", "on")
 		}
 	}
 	// QEMU's default CPU is too old for current distributions.
-	cpuMode := map[string]string{"kvm": "host-passthrough", "qemu": "maximum"}[xmldoc.Attr(root, "type")]
-	if cpu := xmldoc.Child(root, "cpu"); cpu == nil && cpuMode != "" {
-		xmldoc.Add(root, "cpu", "mode", cpuMode)
+	cpuMode := map[string]string{"kvm": "host-passthrough", "qemu": "maximum"}[def.Kind().Type]
+	if cpu := def.At("cpu"); cpu == nil && cpuMode != "" {
+		xmldoc.Add(def.Root, "cpu", "mode", cpuMode)
 	} else if xmldoc.Attr(cpu, "mode") == "host-passthrough" && cpuMode != "" {
 		cpu.CreateAttr("mode", cpuMode)
 	}
-	if len(devices(root, "serial")) == 0 && log != "" {
-		xmldoc.Add(addDevice(root, "serial", "type", "pty"), "log", "file", log, "append", "on")
+	if len(def.Devices("serial")) == 0 && log != "" {
+		xmldoc.Add(def.AddDevice("serial", "type", "pty"), "log", "file", log, "append", "on")
 	}
-	if len(devices(root, "video")) == 0 {
+	if len(def.Devices("video")) == 0 {
 		model := "virtio"
 		if x86 {
 			model = "vga"
 		}
-		xmldoc.Add(addDevice(root, "video"), "model", "type", model)
+		xmldoc.Add(def.AddDevice("video"), "model", "type", model)
 	}
-	if len(devices(root, "rng")) == 0 {
-		xmldoc.Add(addDevice(root, "rng", "model", "virtio"), "backend", "model", "random").SetText("/dev/urandom")
+	if len(def.Devices("rng")) == 0 {
+		xmldoc.Add(def.AddDevice("rng", "model", "virtio"), "backend", "model", "random").SetText("/dev/urandom")
 	}
 }
 
@@ -104,89 +88,69 @@ func addDefaults(root *etree.Element, mode v1.BootMode, log string) {
 // random source, SCSI) and for four volumes to be plugged in live.
 const sparePorts = 8
 
-// finish adds what a domain gets only once, as it is the BMC's from then on.
-func (p *Plan) finish(root *etree.Element, m *machine, kind vm.DomainKind, disks []disk) {
-	if hasPCIe(kind.Machine) && findDevice(root, "controller", "pci") == nil {
-		addDevice(root, "controller", "type", "pci", "index", "0", "model", "pcie-root")
+// addInitialDevices adds the PCIe ports, the CD drive and the boot order. Only a
+// new domain gets them, as the BMC owns them from then on.
+func (p *Plan) addInitialDevices(def *domxml.Domain, m *machine, disks []disk) {
+	if def.Kind().HasPCIe() && def.Device("controller", "pci") == nil {
+		def.AddDevice("controller", "type", "pci", "index", "0", "model", "pcie-root")
 		for i := range len(disks) + len(m.NICs) + sparePorts {
-			addDevice(root, "controller", "type", "pci", "index", strconv.Itoa(i+1), "model", "pcie-root-port")
+			def.AddDevice("controller", "type", "pci", "index", strconv.Itoa(i+1), "model", "pcie-root-port")
 		}
 	}
-	useSerial(root, kind.Arch)
-	empty := func(e *etree.Element) bool {
-		return xmldoc.Attr(e, "device") == "cdrom" && p.host.storage.fileOf(e) == ""
-	}
-	if !slices.ContainsFunc(devices(root, "disk"), empty) {
-		addCD(root, kind)
-	}
-	if xmldoc.Child(root, "os", "boot") != nil || root.FindElement("devices/*/boot") != nil {
-		return
+	useSerial(def)
+	if !slices.ContainsFunc(def.Drives(), func(d domxml.Drive) bool { return d.Device == domxml.DeviceCD && d.Source == "" }) {
+		def.AddFirstCD()
 	}
 	// Like a new server, the machine tries its disk and then the network.
-	rootDisk, nic := p.bootDevices(root, m, disks)
-	rank(root, rootDisk, 1)
-	rank(root, nic, 2)
-}
-
-func addCD(root *etree.Element, kind vm.DomainKind) {
-	bus, target := "sata", "sda"
-	switch {
-	case !isX86(kind.Arch):
-		bus = "scsi"
-		ensureSCSI(root)
-	case !hasPCIe(kind.Machine):
-		bus, target = "ide", "hda"
+	if def.BootOrder().Equal(domxml.Order{}) {
+		rank(def, p.host.storage.rootTarget(def, disks), 1)
+		rank(def, m.BootMAC, 2)
 	}
-	target = freeTarget(root, target)
-	e := addDevice(root, "disk", "type", "file", "device", "cdrom")
-	xmldoc.Add(e, "driver", "name", "qemu", "type", "raw")
-	xmldoc.Add(e, "target", "dev", target, "bus", bus)
-	xmldoc.Add(e, "readonly")
 }
 
 // writeHardware sets all that provisioning owns in a domain, and returns the
 // mark that says so. The rest of the domain stays as it is.
-func (p *Plan) writeHardware(root *etree.Element, m *machine, disks []disk) machineMark {
+func (p *Plan) writeHardware(def *domxml.Domain, m *machine, disks []disk) machineMark {
 	mark := *m.old
 	mark.BMH, mark.BootMAC, mark.VNC, mark.Pinned = m.BMH, m.BootMAC, m.VNC, !m.pin.cpus.IsEmpty()
 	mark.BootMode = m.status.BootMode
 	mark.NICs, mark.Disks, mark.Retired = nil, nil, retired(m.old, disks)
 	for _, nic := range m.NICs {
-		mark.NICs = append(mark.NICs, nicMark{nic.MAC, nic.Address, nic.Lease})
+		mark.NICs = append(mark.NICs, domxml.NICMark{MAC: nic.MAC, Address: nic.Address, Lease: nic.Lease})
 	}
 	for _, d := range disks {
 		mark.Disks = append(mark.Disks, d.mark)
 	}
 	if mark.Base = baseMarkOf(p.bases[m.Role]); m.domain == nil {
 		mark.Log = path.Join(p.host.storage.homeDir(), m.Name+"-console.log")
-		addDefaults(root, mark.BootMode, mark.Log)
+		addDefaults(def, mark.BootMode, mark.Log)
 	} else if mark.Base.Digest != m.old.Base.Digest && !mark.Adopted {
-		rebase(root, m.old.Base, p.bases[m.Role])
-		addDefaults(root, mark.BootMode, mark.Log)
+		rebase(def, m.old.Base, p.bases[m.Role])
+		addDefaults(def, mark.BootMode, mark.Log)
 	}
 
-	writeSize(root, m.Machine, p.bases[m.Role])
+	writeSize(def, m.Machine, p.bases[m.Role])
 	if mark.Pinned || m.old.Pinned {
-		p.host.writePinning(root, m.pin)
+		p.host.writePinning(def, m.pin)
 	}
-	p.host.placeLog(root, mark.Log)
-	p.writeDevices(root, m, disks)
-	p.writeVNC(root, m)
-	writeMark(root, mark)
+	p.host.placeLog(def, mark.Log)
+	p.writeDevices(def, m, disks)
+	p.writeVNC(def, m)
+	writeMark(def.Root, mark)
 	return mark
 }
 
-func writeSize(root *etree.Element, m v1.Machine, base *etree.Element) {
-	if memoryKiB(xmldoc.Child(root, "memory")) != m.MemoryMiB<<10 {
-		xmldoc.Remove(root, "memory", "currentMemory")
-		xmldoc.Add(root, "memory", "unit", "KiB").SetText(strconv.FormatInt(m.MemoryMiB<<10, 10))
+func writeSize(def *domxml.Domain, m v1.Machine, base *etree.Element) {
+	if def.MemoryBytes() != m.MemoryMiB<<20 {
+		xmldoc.Remove(def.Root, "memory", "currentMemory")
+		xmldoc.Add(def.Root, "memory", "unit", "KiB").SetText(strconv.FormatInt(m.MemoryMiB<<10, 10))
 	}
-	if vcpu := xmldoc.Ensure(root, "vcpu"); number(vcpu) != int64(m.VCPUs) {
+	if vcpu := xmldoc.Ensure(def.Root, "vcpu"); number(vcpu) != int64(m.VCPUs) {
 		vcpu.SetText(strconv.Itoa(m.VCPUs))
 		vcpu.RemoveAttr("current")
-		xmldoc.Remove(root, "vcpus")
+		xmldoc.Remove(def.Root, "vcpus")
 	}
-	if topology := xmldoc.Child(root, "cpu", "topology"); topology != nil {
+	if topology := def.At("cpu", "topology"); topology != nil {
 		threads := 1
 		for _, attr := range topology.Attr {
 			threads *= xmldoc.Int(topology, attr.Key)
@@ -195,25 +159,19 @@ func writeSize(root *etree.Element, m v1.Machine, base *etree.Element) {
 			topology.Parent().RemoveChild(topology)
 		}
 	}
-	if has := xmldoc.Child(root, "memoryBacking", "hugepages") != nil; m.Hugepages && !has {
-		xmldoc.Add(xmldoc.Ensure(root, "memoryBacking", "hugepages"), "page", "size", strconv.Itoa(hugePageKiB), "unit", "KiB")
+	if has := def.At("memoryBacking", "hugepages") != nil; m.Hugepages && !has {
+		xmldoc.Add(xmldoc.Ensure(def.Root, "memoryBacking", "hugepages"), "page", "size", strconv.Itoa(hugePageKiB), "unit", "KiB")
 	} else if has && !m.Hugepages && xmldoc.Child(base, "memoryBacking", "hugepages") == nil {
-		xmldoc.Remove(xmldoc.Child(root, "memoryBacking"), "hugepages")
-		removeIfEmpty(xmldoc.Child(root, "memoryBacking"))
+		xmldoc.Remove(def.At("memoryBacking"), "hugepages")
+		removeIfEmpty(def.At("memoryBacking"))
 	}
-}
-
-// memoryKiB reads the binary units. libvirt itself writes only KiB.
-func memoryKiB(e *etree.Element) int64 {
-	shift := map[string]int{"m": 10, "mib": 10, "g": 20, "gib": 20}[strings.ToLower(xmldoc.Attr(e, "unit"))]
-	return number(e) << shift
 }
 
 // vncPasswordLength is all that the protocol reads.
 const vncPasswordLength = 8
 
-func (p *Plan) writeVNC(root *etree.Element, m *machine) {
-	e := findDevice(root, "graphics", "vnc")
+func (p *Plan) writeVNC(def *domxml.Domain, m *machine) {
+	e := def.Device("graphics", "vnc")
 	if !m.VNC {
 		if e != nil && m.old.VNC {
 			e.Parent().RemoveChild(e)
@@ -221,7 +179,7 @@ func (p *Plan) writeVNC(root *etree.Element, m *machine) {
 		return
 	}
 	if e == nil {
-		e = addDevice(root, "graphics", "type", "vnc", "autoport", "yes")
+		e = def.AddDevice("graphics", "type", "vnc", "autoport", "yes")
 	}
 	// A password that we did not make may be shared, as upstream's was with the BMC.
 	if !m.old.VNC || xmldoc.Attr(e, "passwd") == "" {

@@ -3,9 +3,7 @@ package provision
 import (
 	"context"
 
-	"github.com/beevik/etree"
-
-	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -39,10 +37,10 @@ func (p *Plan) existingBootMode(ctx context.Context, m *machine) (v1.BootMode, e
 // chooseFirmware gives a new domain its role's firmware, unless its base has
 // that, and returns its boot mode. Secure boot starts off: Ironic first boots
 // an unsigned iPXE, and turns secure boot on for the instance.
-func (p *Plan) chooseFirmware(root *etree.Element, mode v1.BootMode, arch string) v1.BootMode {
-	fw, _ := p.host.fleet.FirmwareOf(xmldoc.String(root)) // What it cannot read, libvirt refuses.
+func (p *Plan) chooseFirmware(def *domxml.Domain, mode v1.BootMode) v1.BootMode {
+	fw, _ := p.host.fleet.FirmwareOf(def.String()) // What it cannot read, libvirt refuses.
 	base := bootModeOf(fw)
-	if mode == "" && (arch != "aarch64" || base != v1.BootLegacy) {
+	if mode == "" && (def.Kind().Arch != "aarch64" || base != v1.BootLegacy) {
 		return base
 	}
 	if mode == "" {
@@ -51,14 +49,10 @@ func (p *Plan) chooseFirmware(root *etree.Element, mode v1.BootMode, arch string
 	if mode == base {
 		return mode
 	}
-	os := xmldoc.Child(root, "os")
-	os.RemoveAttr("firmware")
-	xmldoc.Remove(os, "firmware", "loader", "nvram", "varstore")
-	if mode != v1.BootLegacy {
-		os.CreateAttr("firmware", "efi")
-		features := xmldoc.Add(os, "firmware")
-		xmldoc.Add(features, "feature", "enabled", "no", "name", "enrolled-keys")
-		xmldoc.Add(features, "feature", "enabled", "no", "name", "secure-boot")
+	if mode == v1.BootLegacy {
+		def.TakeFirmware()
+	} else {
+		def.SetUEFI(domxml.UEFI{})
 	}
 	return mode
 }

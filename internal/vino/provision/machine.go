@@ -10,9 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/beevik/etree"
-
-	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -114,13 +112,12 @@ func (p *Plan) planMachine(ctx context.Context, m *machine) error {
 			return nil
 		}
 	}
-	var root *etree.Element
-	var kind vm.DomainKind
+	var def *domxml.Domain
 	if m.domain == nil {
-		root, kind = p.skeleton(m)
-	} else if root, _ = xmldoc.Parse(m.domain.saved, "domain"); m.domain.mark == nil { // The survey has parsed it once.
-		for _, e := range fixedDisks(root) {
-			m.inherited = append(m.inherited, p.host.storage.fileOf(e))
+		def = p.newDomain(m)
+	} else if def, _ = domxml.Parse(m.domain.saved); m.domain.mark == nil { // The survey has parsed it once.
+		for _, drive := range def.FixedDisks() {
+			m.inherited = append(m.inherited, p.host.storage.fileOf(drive))
 		}
 	}
 	disks, err := p.findDisks(ctx, m)
@@ -132,9 +129,9 @@ func (p *Plan) planMachine(ctx context.Context, m *machine) error {
 		return nil
 	}
 	m.status.CPUs = m.pin.cpus.String()
-	m.status.Architecture, m.status.VerifiesTLS = xmldoc.Attr(xmldoc.Child(root, "os", "type"), "arch"), m.old.VerifiesTLS
+	m.status.Architecture, m.status.VerifiesTLS = def.Kind().Arch, m.old.VerifiesTLS
 	if m.domain == nil {
-		return p.planCreation(ctx, m, kind, disks)
+		return p.planCreation(ctx, m, vm.DomainKind(def.Kind()), disks)
 	}
 	if m.status.BootMode, err = p.existingBootMode(ctx, m); err != nil {
 		p.refuse(m, fmt.Errorf("reading its firmware: %w", err))
@@ -143,7 +140,7 @@ func (p *Plan) planMachine(ctx context.Context, m *machine) error {
 	if err := p.findHeld(ctx, m, disks); err != nil {
 		return err
 	}
-	p.planUpdate(m, root, disks)
+	p.planUpdate(m, def, disks)
 	return nil
 }
 
@@ -177,14 +174,14 @@ func (p *Plan) planCreation(ctx context.Context, m *machine, kind vm.DomainKind,
 	return nil
 }
 
-func (p *Plan) planUpdate(m *machine, root *etree.Element, disks []disk) {
+func (p *Plan) planUpdate(m *machine, def *domxml.Domain, disks []disk) {
 	s := p.host.storage
-	before := s.describeDomain(root)
-	mark := p.writeHardware(root, m, disks)
-	after := s.describeDomain(root)
+	before := s.describeDomain(def)
+	mark := p.writeHardware(def, m, disks)
+	after := s.describeDomain(def)
 	change := Change{Action: Update, Kind: "machine", Name: m.Name, Details: before.changesTo(after), Destroys: m.deletable(mark.Retired)}
 	if m.running() {
-		live, _ := xmldoc.Parse(m.domain.live, "domain")
+		live, _ := domxml.Parse(m.domain.live)
 		m.status.Pending = waitsForPowerOff(s.describeDomain(live), after) || slices.ContainsFunc(disks, disk.tooSmall)
 	}
 	for _, d := range disks {
@@ -263,12 +260,12 @@ func (p *Plan) converge(ctx context.Context, m *machine) error {
 	}
 	var mark machineMark
 	if m.domain == nil {
-		root, kind := p.skeleton(m)
-		mark = p.writeHardware(root, m, disks)
-		p.finish(root, m, kind, disks)
-		err = p.host.fleet.Define(ctx, xmldoc.String(root))
+		def := p.newDomain(m)
+		mark = p.writeHardware(def, m, disks)
+		p.addInitialDevices(def, m, disks)
+		err = p.host.fleet.Define(ctx, def.String())
 	} else {
-		err = p.edit(ctx, m.domain, func(root *etree.Element) { mark = p.writeHardware(root, m, disks) })
+		err = p.edit(ctx, m.domain, func(def *domxml.Domain) { mark = p.writeHardware(def, m, disks) })
 	}
 	if err != nil {
 		return err
@@ -314,20 +311,20 @@ func (p *Plan) deleteRetired(ctx context.Context, m *machine, mark machineMark) 
 		}
 	}
 	mark.Retired = slices.DeleteFunc(mark.Retired, func(file string) bool { return slices.Contains(files, file) })
-	return p.edit(ctx, m.domain, func(root *etree.Element) { writeMark(root, mark) })
+	return p.edit(ctx, m.domain, func(def *domxml.Domain) { writeMark(def.Root, mark) })
 }
 
-func (p *Plan) edit(ctx context.Context, d *domain, change func(root *etree.Element)) error {
+func (p *Plan) edit(ctx context.Context, d *domain, change func(def *domxml.Domain)) error {
 	if err := p.await(ctx, d); err != nil {
 		return err
 	}
 	return p.host.fleet.Edit(ctx, d.UUID, func(xml string) (string, error) {
-		root, err := xmldoc.Parse(xml, "domain")
+		def, err := domxml.Parse(xml)
 		if err != nil {
 			return "", err
 		}
-		change(root)
-		return xmldoc.String(root), nil
+		change(def)
+		return def.String(), nil
 	})
 }
 

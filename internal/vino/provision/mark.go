@@ -6,32 +6,30 @@ import (
 
 	"github.com/beevik/etree"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 
 // A mark is JSON in an element of the metadata of a domain or network. Any
 // libvirt client can read it, so it holds no secret.
-const (
-	markNamespace = "urn:vino-bmc:provision"
-	markVersion   = "1"
-)
+const markVersion = "1"
 
 // machineMark says that a lab owns a domain, and which of its parts.
 type machineMark struct {
 	Lab string `json:"lab"`
 	// Name and UUID tell the domain from a clone, which copies the mark.
-	Name     string      `json:"name"`
-	UUID     string      `json:"uuid"`
-	BMH      string      `json:"bmh"`
-	Adopted  bool        `json:"adopted,omitempty"`
-	BootMode v1.BootMode `json:"bootMode"`
-	BootMAC  string      `json:"bootMAC,omitempty"`
-	Pinned   bool        `json:"pinned,omitempty"`
-	VNC      bool        `json:"vnc,omitempty"`
-	Base     baseMark    `json:"base,omitzero"`
-	NICs     []nicMark   `json:"nics,omitempty"`
-	Disks    []diskMark  `json:"disks,omitempty"`
+	Name     string           `json:"name"`
+	UUID     string           `json:"uuid"`
+	BMH      string           `json:"bmh"`
+	Adopted  bool             `json:"adopted,omitempty"`
+	BootMode v1.BootMode      `json:"bootMode"`
+	BootMAC  string           `json:"bootMAC,omitempty"`
+	Pinned   bool             `json:"pinned,omitempty"`
+	VNC      bool             `json:"vnc,omitempty"`
+	Base     baseMark         `json:"base,omitzero"`
+	NICs     []domxml.NICMark `json:"nics,omitempty"`
+	Disks    []diskMark       `json:"disks,omitempty"`
 	// Retired lists the files that are detached, and still to be deleted.
 	Retired []string `json:"retired,omitempty"`
 	// VerifiesTLS is [v1.MachineStatus.VerifiesTLS].
@@ -45,12 +43,6 @@ type baseMark struct {
 	Digest   string   `json:"digest"`
 	Elements []string `json:"elements,omitempty"`
 	Devices  []string `json:"devices,omitempty"`
-}
-
-type nicMark struct {
-	MAC     string `json:"mac"`
-	Address string `json:"address,omitempty"`
-	Lease   string `json:"lease,omitempty"`
 }
 
 type diskMark struct {
@@ -95,7 +87,7 @@ type networkSettings struct {
 
 // readMark returns nil if root has no mark.
 func readMark[T any](root *etree.Element) (*T, error) {
-	e := xmldoc.Metadata(root, markNamespace)
+	e := xmldoc.Metadata(root, domxml.MarkNamespace)
 	if e == nil {
 		return nil, nil
 	}
@@ -109,7 +101,7 @@ func readMark[T any](root *etree.Element) (*T, error) {
 // labOf reads the one field that a machine's mark of any version must keep.
 func labOf(root *etree.Element) string {
 	var mark struct{ Lab string }
-	_ = json.Unmarshal([]byte(xmldoc.Metadata(root, markNamespace).Text()), &mark) // A damaged mark names no lab.
+	_ = json.Unmarshal([]byte(xmldoc.Metadata(root, domxml.MarkNamespace).Text()), &mark) // A damaged mark names no lab.
 	return mark.Lab
 }
 
@@ -122,7 +114,7 @@ func Owns(vino v1.NamespacedName) func(uuid, xml string) bool {
 			return false
 		}
 		var mark struct{ Lab, UUID string }
-		e := xmldoc.Metadata(root, markNamespace)
+		e := xmldoc.Metadata(root, domxml.MarkNamespace)
 		return e != nil && json.Unmarshal([]byte(e.Text()), &mark) == nil && mark.Lab == vino.String() && mark.UUID == uuid
 	}
 }
@@ -133,15 +125,15 @@ func markText(mark any) string {
 }
 
 func writeMark(root *etree.Element, mark any) {
-	e := xmldoc.Metadata(root, markNamespace)
+	e := xmldoc.Metadata(root, domxml.MarkNamespace)
 	if e == nil {
-		e = xmldoc.Add(xmldoc.Ensure(root, "metadata"), "lab:mark", "xmlns:lab", markNamespace, "version", markVersion)
+		e = xmldoc.Add(xmldoc.Ensure(root, "metadata"), "lab:mark", "xmlns:lab", domxml.MarkNamespace, "version", markVersion)
 	}
 	e.SetText(markText(mark))
 }
 
-func removeMark(root *etree.Element) {
-	if e := xmldoc.Metadata(root, markNamespace); e != nil {
+func removeMark(def *domxml.Domain) {
+	if e := xmldoc.Metadata(def.Root, domxml.MarkNamespace); e != nil {
 		e.Parent().RemoveChild(e)
 	}
 }

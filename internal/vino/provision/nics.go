@@ -7,15 +7,16 @@ import (
 
 	"github.com/beevik/etree"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 
 // writeNICs changes only the interfaces whose MACs are or were the lab's.
-func (p *Plan) writeNICs(root *etree.Element, m *machine) {
+func (p *Plan) writeNICs(def *domxml.Domain, m *machine) {
 	elements := map[string]*etree.Element{}
-	for _, e := range devices(root, "interface") {
-		elements[macOf(e)] = e
+	for _, e := range def.Devices("interface") {
+		elements[domxml.MACOf(e)] = e
 	}
 	for _, o := range m.old.NICs {
 		if e := elements[o.MAC]; e != nil && !slices.ContainsFunc(m.NICs, func(n v1.NIC) bool { return n.MAC == o.MAC }) {
@@ -24,7 +25,7 @@ func (p *Plan) writeNICs(root *etree.Element, m *machine) {
 	}
 	for _, nic := range m.NICs {
 		if elements[nic.MAC] == nil {
-			elements[nic.MAC] = addDevice(root, "interface")
+			elements[nic.MAC] = def.AddDevice("interface")
 			xmldoc.Add(elements[nic.MAC], "mac", "address", nic.MAC)
 		}
 		p.writeNIC(elements[nic.MAC], nic)

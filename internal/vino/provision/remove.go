@@ -92,7 +92,8 @@ func (p *Plan) destroy(ctx context.Context, d *domain) error {
 	return p.host.fleet.Remove(ctx, d.UUID)
 }
 
-// unlessFailed holds back a removal that counted on the steps before it.
+// unlessFailed skips a removal if an earlier step failed, as a machine may then
+// still use what it removes.
 func (p *Plan) unlessFailed(run func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		if p.failed {

@@ -1,6 +1,6 @@
 package provision
 
-import "github.com/vino-bmc/vino-bmc/internal/xmldoc"
+import "github.com/vino-bmc/vino-bmc/internal/domxml"
 
 // renamedMachines returns the lab's machines that someone has renamed, by the
 // names that they had. A clone has the mark too, but another UUID.
@@ -10,8 +10,8 @@ func (p *Plan) renamedMachines() map[string]*domain {
 		if d.markErr == nil {
 			continue
 		}
-		root, _ := xmldoc.Parse(d.saved, "domain") // The survey has parsed it once.
-		if mark, _ := readMark[machineMark](root); mark != nil && mark.Lab == p.lab && mark.UUID == d.UUID {
+		def, _ := domxml.Parse(d.saved) // The survey has parsed it once.
+		if mark, _ := readMark[machineMark](def.Root); mark != nil && mark.Lab == p.lab && mark.UUID == d.UUID {
 			renamed[mark.Name] = d
 		}
 	}

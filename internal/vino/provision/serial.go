@@ -3,8 +3,7 @@ package provision
 import (
 	"path"
 
-	"github.com/beevik/etree"
-
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 )
 
@@ -14,11 +13,11 @@ const libvirtLogDir = "/var/log/libvirt/qemu"
 // placeLog moves a machine's serial log out of the pool where SELinux forbids
 // virtlogd to create it, as the guest could not start. The mark keeps the path
 // in the pool: only that file is ours to delete.
-func (h *Host) placeLog(root *etree.Element, inPool string) {
+func (h *Host) placeLog(def *domxml.Domain, inPool string) {
 	if !h.caps.seLinux || h.info.Session || inPool == "" {
 		return
 	}
-	for _, log := range root.FindElements("devices/*/log") {
+	for _, log := range def.Root.FindElements("devices/*/log") {
 		if xmldoc.Attr(log, "file") == inPool {
 			log.CreateAttr("file", path.Join(libvirtLogDir, path.Base(inPool)))
 		}
@@ -27,8 +26,8 @@ func (h *Host) placeLog(root *etree.Element, inPool string) {
 
 // useSerial makes a BIOS, and iPXE with it, print on the serial port as UEFI
 // does. A UEFI machine gets it too, since the BMC may switch its firmware.
-func useSerial(root *etree.Element, arch string) {
-	if isX86(arch) && len(devices(root, "serial")) > 0 {
-		defaultAttr(xmldoc.Ensure(root, "os", "bios"), "useserial", "yes")
+func useSerial(def *domxml.Domain) {
+	if def.Kind().X86() && len(def.Devices("serial")) > 0 {
+		defaultAttr(xmldoc.Ensure(def.Root, "os", "bios"), "useserial", "yes")
 	}
 }

@@ -11,9 +11,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/beevik/etree"
-
-	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -177,21 +175,18 @@ func (s *storage) delete(ctx context.Context, file string) (err error) {
 	return nil
 }
 
-// fileOf returns the path of a disk element's source, or else some name for it.
-func (s *storage) fileOf(disk *etree.Element) string {
-	source := func(name string) string { return attrOf(disk, "source", name) }
-	if pool := source("pool"); pool != "" {
-		return path.Join(cmp.Or(s.pools[pool].Path, pool), source("volume"))
+// fileOf returns the path of a drive's source, or else some name for it.
+func (s *storage) fileOf(drive domxml.Drive) string {
+	if drive.Pool != "" {
+		return path.Join(cmp.Or(s.pools[drive.Pool].Path, drive.Pool), drive.Source)
 	}
-	return cmp.Or(source("file"), source("dev"), source("name"))
+	return drive.Source
 }
 
-// chainOf returns a disk's file, and those that back it under a snapshot or a linked clone.
-func (s *storage) chainOf(disk *etree.Element) (files []string) {
-	for layer := disk; layer != nil; layer = xmldoc.Child(layer, "backingStore") {
-		if file := s.fileOf(layer); file != "" {
-			files = append(files, file)
-		}
+// chainOf returns a drive's file, and those that back it under a snapshot or a linked clone.
+func (s *storage) chainOf(drive domxml.Drive) (files []string) {
+	for _, layer := range drive.Layers() {
+		files = append(files, s.fileOf(layer))
 	}
 	if len(files) == 0 {
 		return nil
@@ -235,8 +230,8 @@ func (s *storage) usersOf(ctx context.Context, file string) (_ []vm.FileUser, er
 	return s.users[file], nil
 }
 
-func (s *storage) filesOf(root *etree.Element) (files []string) {
-	for _, disk := range devices(root, "disk") {
+func (s *storage) filesOf(def *domxml.Domain) (files []string) {
+	for _, disk := range def.Drives() {
 		files = append(files, s.chainOf(disk)...)
 	}
 	return files

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/beevik/etree"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	"github.com/vino-bmc/vino-bmc/ipam"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
@@ -104,31 +104,31 @@ func (h *Host) readDomains(ctx context.Context) error {
 }
 
 func (h *Host) index(d *domain) error {
-	root, err := xmldoc.Parse(d.saved, "domain")
+	def, err := domxml.Parse(d.saved)
 	if err != nil {
 		return err
 	}
-	if d.mark, d.markErr = readMark[machineMark](root); d.markErr != nil {
-		d.laterLab = labOf(root)
+	if d.mark, d.markErr = readMark[machineMark](def.Root); d.markErr != nil {
+		d.laterLab = labOf(def.Root)
 	} else if d.mark != nil && (d.mark.UUID != d.UUID || d.mark.Name != d.Name) {
 		d.mark, d.markErr = nil, fmt.Errorf("is a copy of %s, or was renamed from it", d.mark.Name)
 	}
-	d.plugs, d.pins, d.targets = plugsOf(root), pinsOf(root), map[string]string{}
-	for _, disk := range fixedDisks(root) {
-		d.targets[attrOf(disk, "target", "dev")] = h.storage.fileOf(disk)
+	d.plugs, d.pins, d.targets = plugsOf(def), pinsOf(def), map[string]string{}
+	for _, disk := range def.FixedDisks() {
+		d.targets[disk.Target] = h.storage.fileOf(disk)
 	}
-	for _, nic := range devices(root, "interface") {
-		d.macs = append(d.macs, macOf(nic))
-		h.macs[macOf(nic)] = d
+	for _, nic := range def.Devices("interface") {
+		d.macs = append(d.macs, domxml.MACOf(nic))
+		h.macs[domxml.MACOf(nic)] = d
 	}
 	if d.live != "" {
-		live, err := xmldoc.Parse(d.live, "domain")
+		live, err := domxml.Parse(d.live)
 		if err != nil {
 			return err
 		}
 		d.livePlugs, d.liveFiles = plugsOf(live), h.storage.filesOf(live)
 	}
-	for _, file := range append(h.storage.filesOf(root), d.liveFiles...) {
+	for _, file := range append(h.storage.filesOf(def), d.liveFiles...) {
 		// Of two users of a file, record the one that does not own it, as that one forbids its deletion.
 		if h.files[file] == nil || d.mark == nil || !slices.Contains(d.mark.ownedFiles(), file) {
 			h.files[file] = d
@@ -138,22 +138,16 @@ func (h *Host) index(d *domain) error {
 	return nil
 }
 
-func devices(root *etree.Element, tag string) []*etree.Element {
-	return xmldoc.Children(xmldoc.Child(root, "devices"), tag)
-}
-
 // attrOf returns an attribute of the child of e with a tag.
 func attrOf(e *etree.Element, tag, name string) string {
 	return xmldoc.Attr(xmldoc.Child(e, tag), name)
 }
 
-func macOf(nic *etree.Element) string { return strings.ToLower(attrOf(nic, "mac", "address")) }
-
 // virtualFunction is the plug of a NIC that is a device of the host.
 const virtualFunction = "hostdev"
 
-func plugsOf(root *etree.Element) (plugs []string) {
-	for _, nic := range devices(root, "interface") {
+func plugsOf(def *domxml.Domain) (plugs []string) {
+	for _, nic := range def.Devices("interface") {
 		if name := attrOf(nic, "source", "network"); name != "" {
 			plugs = append(plugs, "network "+name)
 		} else if name := attrOf(nic, "source", "bridge"); name != "" {
