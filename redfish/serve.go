@@ -106,7 +106,11 @@ func modify(r *Request, op Operation) (any, error) {
 	if _, err := r.ReadBody(); err != nil {
 		return nil, err
 	}
-	r.unlock = sync.OnceFunc(r.writers.lock(strings.ToLower(r.URI())))
+	unlock, err := r.writers.Lock(r.Context(), strings.ToLower(r.URI()))
+	if err != nil {
+		return nil, err
+	}
+	r.unlock = sync.OnceFunc(unlock)
 	defer r.unlock()
 	if err := r.resolveMachine(); err != nil {
 		return nil, err
@@ -130,31 +134,4 @@ func refuse(r *Request, err error) *odata.Problem {
 	}
 	r.Refuse(p)
 	return p
-}
-
-// keyedMutex is a mutex for each key, kept only while it is wanted.
-type keyedMutex struct {
-	mu   sync.Mutex
-	held map[string]chan struct{} // closed on release
-}
-
-func (k *keyedMutex) lock(key string) (unlock func()) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for k.held[key] != nil {
-		released := k.held[key]
-		k.mu.Unlock()
-		<-released
-		k.mu.Lock()
-	}
-	if k.held == nil {
-		k.held = map[string]chan struct{}{}
-	}
-	k.held[key] = make(chan struct{})
-	return func() {
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		close(k.held[key])
-		delete(k.held, key)
-	}
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/internal/keylock"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/events"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -75,7 +76,7 @@ type service struct {
 	opts     Options
 	machines Machines
 	egress   egress.Policy
-	writers  keyedMutex
+	writers  keylock.Table
 
 	events        *events.Hub
 	tasks         *taskTable
