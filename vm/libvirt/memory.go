@@ -8,11 +8,19 @@ import (
 
 func (c *Client) memoryXML(ctx context.Context, id string) (xml string, err error) {
 	err = c.withMemory(ctx, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) (err error) {
-		if xml, err = l.DomainManagedSaveGetXMLDesc(d, 0); hasCode(err, golibvirt.ErrNoSupport) {
-			xml, err = l.DomainGetXMLDesc(d, golibvirt.DomainXMLInactive) // Only QEMU's driver can look inside.
-		}
+		xml, err = managedSaveXML(l, d)
 		return err
 	})
+	return xml, err
+}
+
+// managedSaveXML returns the definition in a managed save. Only QEMU's driver
+// can read that, so with others it returns the saved definition.
+func managedSaveXML(l *golibvirt.Libvirt, d golibvirt.Domain) (string, error) {
+	xml, err := l.DomainManagedSaveGetXMLDesc(d, 0)
+	if hasCode(err, golibvirt.ErrNoSupport) {
+		return l.DomainGetXMLDesc(d, golibvirt.DomainXMLInactive)
+	}
 	return xml, err
 }
 

@@ -51,12 +51,12 @@ func listManagedSaves(l *golibvirt.Libvirt) (states []vm.SavedState, _ error) {
 		return nil, err
 	}
 	for _, d := range domains {
-		xml, err := l.DomainManagedSaveGetXMLDesc(d, 0)
+		xml, err := managedSaveXML(l, d)
 		switch {
 		case err == nil:
 			states = append(states, vm.SavedState{UUID: uuid.UUID(d.UUID).String(), Domain: d.Name, XML: xml})
 		case hasCode(err, golibvirt.ErrNoDomain), hasCode(err, golibvirt.ErrOperationInvalid): // It has gone since the listing.
-		case hasCode(err, golibvirt.ErrNoSupport), hasCode(err, golibvirt.ErrOperationFailed): // It names no files, or is corrupt.
+		case hasCode(err, golibvirt.ErrOperationFailed): // It is corrupt.
 		default:
 			return nil, err
 		}
