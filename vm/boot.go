@@ -63,7 +63,7 @@ func (v *view) userOrder() domxml.Order {
 }
 
 // overrideOrder puts the target's devices before the user's order. The disks
-// close it, so that an empty drive or a silent network never strands the guest.
+// come last, so that the guest still boots if a drive is empty or the network silent.
 func (v *view) overrideOrder() domxml.Order {
 	target := v.target()
 	if target == targetFirmware {

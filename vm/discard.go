@@ -8,8 +8,8 @@ import (
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
-// A created volume may hold data, so that no domain names it is no reason to
-// delete it. It goes only if its machine's state lists it as discarded.
+// A created volume may hold data, so unlike an image it is not deleted just
+// because no domain names it. Its machine's state must list it as discarded.
 
 // discarded leaves out what a copy of a domain has from the original.
 func (v *view) discarded() []domxml.DiscardedVolume {

@@ -39,7 +39,7 @@ func (f *Fleet) write(ctx context.Context, id string, fn func(*edit) error) erro
 	}
 	begun := false
 	err := f.writeNow(ctx, id, func(e *edit) error { begun = true; return fn(e) })
-	if !begun && errors.Is(err, ErrUnavailable) && f.recovers(ctx) {
+	if !begun && errors.Is(err, ErrUnavailable) && f.outageEnded(ctx) {
 		return f.writeNow(ctx, id, fn)
 	}
 	return err
@@ -56,13 +56,13 @@ func (f *Fleet) writeNow(ctx context.Context, id string, fn func(*edit) error) e
 		return err
 	}
 	defer unlock()
-	// Those who queued behind a hung call need not each wait for one of their own.
+	// If a call hung while this one waited for the lock, fail now rather than hang too.
 	if _, err := f.Machine(m.UUID); err != nil {
 		return err
 	}
 	return f.writeLocked(ctx, m.UUID, func(e *edit) error {
-		// A start that was cut short comes first. If it fails, it is no longer in the way.
-		if e.rowFor(looked) != nil {
+		// Finish an interrupted start first. One that fails is abandoned, so fn can go on.
+		if e.rowFor(reread) != nil {
 			if err := e.settle(); errors.Is(err, ErrUnavailable) {
 				return err
 			}
@@ -90,7 +90,7 @@ func (f *Fleet) writeLocked(ctx context.Context, uuid string, fn func(*edit) err
 	}
 	ctx = e.ctx
 	if errors.Is(err, ErrUnavailable) {
-		e.entry.doubted, e.entry.digest = true, 0
+		e.entry.mediaMayLag, e.entry.digest = true, 0
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, outcomeTime, err)
 		defer cancel()
@@ -149,7 +149,7 @@ func (e *edit) save() error {
 		return err
 	}
 	if e.state.OneTime {
-		e.takeBack()
+		e.undoOneTime()
 	}
 	if err := e.saved.SetState(e.state); err != nil {
 		return err
@@ -161,7 +161,7 @@ func (e *edit) define(xml string) error {
 	if xml == e.stored {
 		return nil
 	}
-	if err := e.undisturbed(); err != nil {
+	if err := e.checkUnchanged(); err != nil {
 		return err
 	}
 	if err := e.fleet.hv.DefineDomain(e.ctx, xml); err != nil {
@@ -171,10 +171,10 @@ func (e *edit) define(xml string) error {
 	return nil
 }
 
-// undisturbed checks that the saved definition is still the one that was read.
+// checkUnchanged checks that the saved definition is still the one that was read.
 // A define would undo another client's edit, or bring back what it undefined,
-// and libvirt has no conditional one: this is as close as it gets.
-func (e *edit) undisturbed() error {
+// and libvirt has no conditional define. A short gap remains after this check.
+func (e *edit) checkUnchanged() error {
 	saved, err := e.fleet.hv.DomainXML(e.ctx, e.domain.UUID, XMLSaved|XMLSecure)
 	if err != nil {
 		return err

@@ -21,7 +21,7 @@ var (
 	legacyOnly = bothModes[1:]
 )
 
-// askFirmware leaves the verdict to libvirt's define where the driver cannot say.
+// askFirmware assumes support where the driver cannot say. A define then fails if there is none.
 func (f *Fleet) askFirmware(ctx context.Context, kind domxml.Kind) (FirmwareSupport, error) {
 	support, err := f.hv.Firmware(ctx, DomainKind(kind))
 	if errors.Is(err, ErrUnavailable) || ctx.Err() != nil {

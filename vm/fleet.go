@@ -37,10 +37,10 @@ type Fleet struct {
 	sorted []*entry // nil after the set of names changed
 	outage error    // why the snapshots cannot be trusted, or nil
 	// stale has the same for single domains, by UUID, until they are read again.
-	stale    map[string]*StaleError
-	owedOffs map[string]*owedOff
-	backlog  map[string]*DomainEvent
-	watched  map[string]watchedFiles // by UUID
+	stale          map[string]*StaleError
+	unfinishedOffs map[string]*unfinishedOff
+	backlog        map[string]*DomainEvent
+	watched        map[string]watchedFiles // by UUID
 
 	subscribersMu sync.RWMutex
 	subscribers   map[*func(Event)]struct{}
@@ -56,16 +56,16 @@ type Fleet struct {
 // ctx bounds only that first reading.
 func Open(ctx context.Context, hv Hypervisor, opts Options) (*Fleet, error) {
 	f := &Fleet{
-		hv:          hv,
-		opts:        opts.withDefaults(),
-		byUUID:      map[string]*entry{},
-		byName:      map[string]*entry{},
-		stale:       map[string]*StaleError{},
-		owedOffs:    map[string]*owedOff{},
-		backlog:     map[string]*DomainEvent{},
-		watched:     map[string]watchedFiles{},
-		subscribers: map[*func(Event)]struct{}{},
-		outage:      ErrUnavailable,
+		hv:             hv,
+		opts:           opts.withDefaults(),
+		byUUID:         map[string]*entry{},
+		byName:         map[string]*entry{},
+		stale:          map[string]*StaleError{},
+		unfinishedOffs: map[string]*unfinishedOff{},
+		backlog:        map[string]*DomainEvent{},
+		watched:        map[string]watchedFiles{},
+		subscribers:    map[*func(Event)]struct{}{},
+		outage:         ErrUnavailable,
 	}
 	f.ctx, f.stop = context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, f.stop)()

@@ -53,8 +53,8 @@ func (f *Fleet) connect() (watch, error) {
 	return w, nil
 }
 
-// lose ends a watch and begins an outage. A watch that has ended already may
-// have a successor, so it has no say.
+// lose ends a watch and begins an outage. It ignores a watch that has ended
+// already, since a newer one may be working.
 func (f *Fleet) lose(w watch) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -124,13 +124,13 @@ func (f *Fleet) enqueue(event DomainEvent) {
 		f.backlog[event.UUID] = &event
 	}
 	if !running {
-		f.workers.Go(func() { f.workOff(event.UUID) })
+		f.workers.Go(func() { f.handleBacklog(event.UUID) })
 	}
 }
 
-// workOff keeps an event until the hypervisor has answered: it may be the only
+// handleBacklog keeps an event until the hypervisor has answered: it may be the only
 // sign of a reboot, and the watch can outlive the connection of a call.
-func (f *Fleet) workOff(uuid string) {
+func (f *Fleet) handleBacklog(uuid string) {
 	retrying := false
 	for event := f.dequeue(uuid); event != nil; event = f.dequeue(uuid) {
 		err := f.handle(*event)
@@ -172,8 +172,8 @@ func (f *Fleet) handle(event DomainEvent) error {
 		return err
 	}
 	e, err := f.refresh(f.ctx, event.UUID, nil, false)
-	act := err == nil && e != nil && !f.opts.Passive && !e.hidden && (e.unsettled || e.bootedBy(event))
-	act = act || e != nil && f.owedOff(event.UUID) != nil
+	act := err == nil && e != nil && !f.opts.Passive && !e.hidden && (e.needsWork || e.bootedBy(event))
+	act = act || e != nil && f.unfinishedOff(event.UUID) != nil
 	unlock()
 	defer f.collect(f.ctx)
 	if !act {

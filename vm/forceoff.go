@@ -8,18 +8,18 @@ import (
 
 // A guest that is stuck holds libvirt's job for its domain, and every write
 // begins with a dump that may wait for that job. Destroying the guest does not
-// wait, and is the cure. So a ForceOff that cannot get through destroys the
-// guest at once, and the rest of it is done when the domain can be read.
+// wait, and frees the job. So a ForceOff that gets no answer destroys the guest
+// at once, and updates the stored state when the domain can be read again.
 
 const (
-	// forceOffPatience is how long a ForceOff is tried as an ordinary write.
-	forceOffPatience = 5 * time.Second
+	// forceOffWait is how long a ForceOff is tried as an ordinary write.
+	forceOffWait = 5 * time.Second
 	// rereadTime is how long it then waits for a snapshot that shows the guest off.
 	rereadTime = 2 * time.Second
 )
 
-// owedOff is a ForceOff of which only the destroying has been done.
-type owedOff struct {
+// unfinishedOff is a ForceOff of which only the destroying has been done.
+type unfinishedOff struct {
 	run   int // The one that was destroyed.
 	write func(*edit) error
 }
@@ -35,9 +35,9 @@ func (f *Fleet) forceOffAnyhow(ctx context.Context, id string, write func(*edit)
 	} else if err != nil {
 		return err
 	}
-	patience, cancel := context.WithTimeoutCause(ctx, forceOffPatience, errNotAnswered)
+	waitCtx, cancel := context.WithTimeoutCause(ctx, forceOffWait, errNotAnswered)
 	defer cancel()
-	err = f.detach(patience, func(context.Context) error { return f.write(patience, m.UUID, write) })
+	err = f.detach(waitCtx, func(context.Context) error { return f.write(waitCtx, m.UUID, write) })
 	if ctx.Err() != nil || !errors.Is(err, ErrUnavailable) && !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
@@ -54,9 +54,9 @@ func (f *Fleet) destroyUnread(ctx context.Context, uuid string, write func(*edit
 		return err
 	}
 	// Noted first, or the guest's end could set off a restart that was waiting for it.
-	owed := &owedOff{domain.Run, write}
+	unfinished := &unfinishedOff{domain.Run, write}
 	f.mu.Lock()
-	f.owedOffs[uuid] = owed
+	f.unfinishedOffs[uuid] = unfinished
 	f.mu.Unlock()
 	if domain.Power != PowerOff {
 		err = f.hv.SignalDomain(context.WithoutCancel(ctx), uuid, SignalDestroy)
@@ -65,45 +65,45 @@ func (f *Fleet) destroyUnread(ctx context.Context, uuid string, write func(*edit
 		err = nil // It has stopped meanwhile.
 	}
 	if err != nil {
-		f.dropOwedOff(uuid, owed)
+		f.dropUnfinishedOff(uuid, unfinished)
 		return err
 	}
 	f.setStale(domain, errNotAnswered)
 	f.enqueue(DomainEvent{UUID: uuid})
-	f.await(ctx, rereadTime, func() bool { return f.owedOff(uuid) == nil && !f.isStale(uuid) })
+	f.await(ctx, rereadTime, func() bool { return f.unfinishedOff(uuid) == nil && !f.isStale(uuid) })
 	return nil
 }
 
-func (f *Fleet) owedOff(uuid string) *owedOff {
+func (f *Fleet) unfinishedOff(uuid string) *unfinishedOff {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return f.owedOffs[uuid]
+	return f.unfinishedOffs[uuid]
 }
 
-func (f *Fleet) dropOwedOff(uuid string, owed *owedOff) {
+func (f *Fleet) dropUnfinishedOff(uuid string, unfinished *unfinishedOff) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.owedOffs[uuid] == owed {
-		delete(f.owedOffs, uuid)
+	if f.unfinishedOffs[uuid] == unfinished {
+		delete(f.unfinishedOffs, uuid)
 	}
 }
 
-// finishForceOff completes the ForceOff that is owed, if any. A guest that has
-// been started since is left alone, unless that was the work of this edit,
-// which the ForceOff overtook.
+// finishForceOff completes an unfinished ForceOff, if there is one. A guest that
+// has been started since keeps running, unless overtaken is set: then this edit
+// started it, and the ForceOff, which was asked for later, wins.
 func (e *edit) finishForceOff(uuid string, overtaken bool) error {
-	owed := e.fleet.owedOff(uuid)
-	if owed == nil {
+	unfinished := e.fleet.unfinishedOff(uuid)
+	if unfinished == nil {
 		return nil
 	}
 	err := e.attempt(uuid, func(e *edit) error {
-		if overtaken || e.domain.Run == 0 || e.domain.Run == owed.run {
-			return owed.write(e)
+		if overtaken || e.domain.Run == 0 || e.domain.Run == unfinished.run {
+			return unfinished.write(e)
 		}
 		return nil
 	})
 	if !errors.Is(err, ErrUnavailable) {
-		e.fleet.dropOwedOff(uuid, owed)
+		e.fleet.dropUnfinishedOff(uuid, unfinished)
 	}
 	return err
 }

@@ -20,9 +20,9 @@ const slotHTTPBoot Slot = "http"
 
 var errEFIProgram = refuse(ErrInvalid, "the HTTP boot URI names an EFI program, and only an ISO image can be booted")
 
-// mediaTickets orders media requests by arrival, since a slow download can
+// mediaRequests orders media requests by arrival, since a slow download can
 // finish after a later request.
-var mediaTickets atomic.Uint64
+var mediaRequests atomic.Uint64
 
 // Insert downloads an image into the media pool and puts it in a slot, in place
 // of what was there. A running guest sees it at once or, if it lacks the drive,
@@ -32,15 +32,15 @@ func (f *Fleet) Insert(ctx context.Context, id string, slot Slot, image Image) e
 		return err
 	}
 	image.Writable = image.Writable && slot != SlotCD
-	ticket := mediaTickets.Add(1)
+	number := mediaRequests.Add(1)
 	return f.withImage(ctx, id, slot, image, func(e *edit, stored *images.Image) error {
-		if ticket < e.entry.mediaTickets[slot] {
+		if number < e.entry.lastMediaRequest[slot] {
 			if m := e.medium(slot); m != nil && f.images.URLOf(*m) == stored.URL {
 				return nil
 			}
 			return refuse(ErrConflict, "a later request changed the slot during the download")
 		}
-		return e.changeMedia(slot, ticket, func() error { return e.fill(slot, stored) })
+		return e.changeMedia(slot, number, func() error { return e.fill(slot, stored) })
 	})
 }
 
@@ -49,9 +49,9 @@ func (f *Fleet) Eject(ctx context.Context, id string, slot Slot) error {
 	if err := slot.validate(); err != nil {
 		return err
 	}
-	ticket := mediaTickets.Add(1)
+	number := mediaRequests.Add(1)
 	return f.write(ctx, id, func(e *edit) error {
-		return e.changeMedia(slot, ticket, func() error { e.empty(slot); return nil })
+		return e.changeMedia(slot, number, func() error { e.empty(slot); return nil })
 	})
 }
 
@@ -91,7 +91,7 @@ func (f *Fleet) withImage(ctx context.Context, id string, slot Slot, image Image
 
 // changeMedia saves first and changes the running guest second, in two calls:
 // libvirt refuses the combined one when the two boot orders differ.
-func (e *edit) changeMedia(slot Slot, ticket uint64, change func() error) error {
+func (e *edit) changeMedia(slot Slot, number uint64, change func() error) error {
 	previous, ejected := e.stored, ""
 	if m := e.medium(slot); m != nil {
 		ejected = path.Base(m.Path)
@@ -113,16 +113,16 @@ func (e *edit) changeMedia(slot Slot, ticket uint64, change func() error) error 
 		}
 		return err
 	}
-	e.entry.served(slot, ticket)
+	e.entry.noteMediaRequest(slot, number)
 	e.fleet.images.Ejected(ejected)
 	return nil
 }
 
-func (e *entry) served(slot Slot, ticket uint64) {
-	if e.mediaTickets == nil {
-		e.mediaTickets = map[Slot]uint64{}
+func (e *entry) noteMediaRequest(slot Slot, number uint64) {
+	if e.lastMediaRequest == nil {
+		e.lastMediaRequest = map[Slot]uint64{}
 	}
-	e.mediaTickets[slot] = max(ticket, e.mediaTickets[slot])
+	e.lastMediaRequest[slot] = max(number, e.lastMediaRequest[slot])
 }
 
 func (v *view) medium(slot Slot) *domxml.Medium {

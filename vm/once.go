@@ -9,13 +9,13 @@ import (
 
 // QEMU hands the boot order to the firmware at each reset. So for a one-time boot
 // the guest is started paused, given the one-time order, reset, and given its
-// own order again. Its reboot then needs nobody's help, and no definition, saved
+// own order again. A reboot then works without vino-bmc, and no definition, saved
 // memory or snapshot ever holds the one-time order.
 //
 // Where that cannot be done, the guest starts from a definition that has the
 // one-time order and stops it on reboot, so that at worst it waits.
 
-// loadOneTimeOrder spends the one-time boot before the guest runs, so that
+// loadOneTimeOrder clears the one-time override before the guest runs, so that
 // no failure can make it happen twice.
 func (e *edit) loadOneTimeOrder() error {
 	if e.liveState.OneTime {
@@ -30,7 +30,7 @@ func (e *edit) loadOneTimeOrder() error {
 	e.fleet.opts.Logger.Warn("cannot reorder a guest's boot, so it will stop when it reboots", "machine", e.domain.Name, "error", err)
 	e.state.Starting = true
 	e.needFreshStart()
-	return e.lend()
+	return e.defineOneTime()
 }
 
 func (e *edit) rewindInto(order []string) error {
@@ -43,8 +43,8 @@ func (e *edit) rewindInto(order []string) error {
 	return e.setLiveOrder(e.live.Resolve(e.live.BootOrder()))
 }
 
-// offerLiveOrder lets a guest's reboot find a new order even if vino-bmc is down.
-func (e *edit) offerLiveOrder(order []string) {
+// trySetLiveOrder lets a guest's reboot find a new order even if vino-bmc is down.
+func (e *edit) trySetLiveOrder(order []string) {
 	if e.off() || !e.saved.Kind().QEMU() {
 		return
 	}
@@ -62,9 +62,9 @@ func (e *edit) setLiveOrder(order []string) error {
 	return e.fleet.hv.SetBootOrder(e.ctx, e.domain.UUID, order)
 }
 
-// lend saves a one-time definition to start from. Starting from XML that is not
+// defineOneTime saves a one-time definition to start from. Starting from XML that is not
 // saved would be shorter, but if that fails, libvirt drops later edits of the domain.
-func (e *edit) lend() error {
+func (e *edit) defineOneTime() error {
 	def, state := e.saved.Clone(), e.state
 	state.OneTime, state.UserOrder, state.AppliedOrder = true, new(e.userOrder()), new(e.overrideOrder())
 	state.OnReboot = def.SwapOnReboot(domxml.StopOnReboot)
@@ -75,8 +75,8 @@ func (e *edit) lend() error {
 	return e.define(def.String())
 }
 
-// takeBack undoes lend, also in a copy of the live definition that a user has defined.
-func (e *edit) takeBack() {
+// undoOneTime undoes defineOneTime, also in a copy of the live definition that a user has defined.
+func (e *edit) undoOneTime() {
 	if e.state.OnReboot != "" {
 		e.saved.SwapOnReboot(e.state.OnReboot)
 	}

@@ -62,7 +62,7 @@ func (f *Fleet) mediaPool(ctx context.Context) (Pool, error) { return f.Pool(ctx
 func (f *Fleet) Pool(ctx context.Context, name string) (Pool, error) {
 	f.poolMu.Lock()
 	defer f.poolMu.Unlock()
-	// Those who queued behind a hung call need not each wait for one of their own.
+	// If a call hung while this one waited for the lock, fail now rather than hang too.
 	if err := f.Ready(); err != nil {
 		return Pool{}, err
 	}

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// restartPatience is how long a guest that is asked to restart may take to shut down.
-const restartPatience = 5 * time.Minute
+// restartWait is how long a guest that is asked to restart may take to shut down.
+const restartWait = 5 * time.Minute
 
 // Power performs a power action. Asking for the state that the machine is
 // already in succeeds, and success means that the hypervisor confirmed it.
@@ -73,7 +73,7 @@ func (e *edit) shutDown() error {
 
 // shutDownForRestart is for a guest that libvirt stops instead of rebooting.
 func (e *edit) shutDownForRestart() error {
-	e.state.RestartBy = time.Now().Add(restartPatience).Unix()
+	e.state.RestartBy = time.Now().Add(restartWait).Unix()
 	if err := e.save(); err != nil {
 		return err
 	}

@@ -13,13 +13,13 @@ func (e *entry) noteWork(v *view) {
 	}
 	e.noteStart(v)
 	// A new run may come from saved memory, with the media of that time.
-	e.doubted = (e.doubted || e.seenRun != v.domain.Run) && v.mediaLag()
+	e.mediaMayLag = (e.mediaMayLag || e.seenRun != v.domain.Run) && v.mediaLag()
 	e.seenRun = v.domain.Run
-	e.unsettled = v.rowFor(looked) != nil || len(v.staleTrays()) > 0 || e.doubted
+	e.needsWork = v.rowFor(reread) != nil || len(v.staleTrays()) > 0 || e.mediaMayLag
 }
 
-// noteStart tells a start of this process, or of one before it, from that of a
-// server beside it that does not share its locks.
+// noteStart notices a start that another server has begun, one that does not share
+// this one's locks. A start found at the first reading was left by a crash instead.
 func (e *entry) noteStart(v *view) {
 	underWay := v.state.Starting || v.liveState.Starting
 	if !underWay {
@@ -31,7 +31,7 @@ func (e *entry) noteStart(v *view) {
 }
 
 // bootedBy tells that an event reports a new boot of the guest that now runs.
-// Events of a process that has been replaced count for nothing.
+// Events of an earlier QEMU process are ignored.
 func (e *entry) bootedBy(event DomainEvent) bool {
 	return event.Run != 0 && event.Run == e.domain.Run &&
 		(event.Kind == DomainRebooted || event.Kind == DomainStarted && event.Run != e.bootedRun)
@@ -55,7 +55,7 @@ func (e *edit) react(event DomainEvent) error {
 			return err
 		}
 	}
-	if e.entry.doubted {
+	if e.entry.mediaMayLag {
 		return e.catchUpMedia()
 	}
 	return e.syncTrays(e.staleTrays())

@@ -9,8 +9,8 @@ import (
 
 const (
 	syncParallel = 4
-	// A reading makes room for the next after slowRead, and after hungRead a
-	// resync ends without it. So a domain that hangs holds up no other.
+	// A reading stops counting against syncParallel after slowRead, and after
+	// hungRead a resync ends without it. So a domain that hangs holds up no other.
 	slowRead = time.Second
 	hungRead = 3 * time.Second
 )
@@ -67,8 +67,8 @@ func (f *Fleet) resync(ctx context.Context) error {
 	return nil
 }
 
-// readLater is for a domain that a resync did not wait for. While the watch
-// has been unbroken, its snapshot holds until a reading fails.
+// readLater is for a domain that a resync did not wait for. Its snapshot is out
+// of date only after an outage, when events may have been missed.
 func (f *Fleet) readLater(domain Domain) {
 	if f.Ready() != nil {
 		f.setStale(domain, errNotAnswered)
@@ -94,7 +94,7 @@ func (f *Fleet) resyncOne(ctx context.Context, domain Domain, listed time.Time) 
 		known = nil
 	}
 	e, err := f.refresh(ctx, domain.UUID, known, false)
-	if errors.Is(err, ErrUnavailable) || e != nil && e.unsettled {
+	if errors.Is(err, ErrUnavailable) || e != nil && e.needsWork {
 		f.enqueue(DomainEvent{UUID: domain.UUID})
 	}
 	if err != nil && ctx.Err() == nil {

@@ -21,21 +21,21 @@ type entry struct {
 	readAt    time.Time
 	digest    uint64   // of the XML that machine was made from
 	images    []string // the stored images that its definitions name
-	unsettled bool     // a write was cut short, or a restart waits for the guest
-	// doubted tells that a write may have stopped unseen, before this process
-	// began or in a call that got no answer.
-	doubted   bool
-	diskSizes map[string]int64
+	needsWork bool     // a write was cut short, or a restart waits for the guest
+	// mediaMayLag tells that a change of media may be saved but missing from the
+	// running guest, as an earlier process or an unanswered call left it half done.
+	mediaMayLag bool
+	diskSizes   map[string]int64
 
 	// seenRun is the run of the last reading, and bootedRun the one whose start has been dealt with.
 	seenRun, bootedRun int
 	rebootedAt         time.Time
-	// knowsStart tells that the start under way, if any, is no news. One that was
-	// is left to the process that began it, until othersStartUntil.
+	// knowsStart tells that this process has begun or already seen the start under
+	// way. A start that another process began is left to it until othersStartUntil.
 	knowsStart       bool
 	othersStartUntil time.Time
-	// mediaTickets has, for each slot, the ticket of the last request applied.
-	mediaTickets map[Slot]uint64
+	// lastMediaRequest has, for each slot, the number of the last request applied.
+	lastMediaRequest map[Slot]uint64
 }
 
 var digestSeed = maphash.MakeSeed()
@@ -56,7 +56,7 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 	case errors.Is(err, ErrNotFound):
 		f.forget(uuid)
 		f.clearStale(uuid)
-		f.dropOwedOff(uuid, f.owedOff(uuid))
+		f.dropUnfinishedOff(uuid, f.unfinishedOff(uuid))
 		return nil, nil
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
@@ -68,7 +68,7 @@ func (f *Fleet) refresh(ctx context.Context, uuid string, known *Domain, booted 
 
 	e := f.tracked(uuid)
 	if e == nil {
-		e = &entry{doubted: true}
+		e = &entry{mediaMayLag: true}
 	}
 	before, after := e.machine, e.machine
 	wasHidden, hidden := e.hidden, e.hidden

@@ -9,8 +9,8 @@ import (
 	"github.com/vino-bmc/vino-bmc/vm/internal/images"
 )
 
-// rebootEcho is how long one reset keeps raising events: SeaBIOS causes up to five.
-const rebootEcho = time.Second
+// rebootEventSpan is how long one reset keeps raising events: SeaBIOS causes up to five.
+const rebootEventSpan = time.Second
 
 // powerOn resumes the memory that "virsh managedsave" has saved, if that is what
 // a client would expect to find, and otherwise boots.
@@ -69,8 +69,8 @@ func (e *edit) boot() error {
 	if err := e.start(); err != nil {
 		return err
 	}
-	// Starting takes long enough for someone to have edited the domain. These
-	// attempts are its own: the request's would start the guest twice.
+	// Starting takes long enough for someone to have edited the domain. Retry only
+	// this step then: retrying the whole request would start the guest twice.
 	return e.attempt(e.domain.UUID, func(e *edit) error {
 		if e.storedState()&(waitingOnce|waitingReset|readOnly) != 0 {
 			return e.noteBoot()
@@ -100,7 +100,7 @@ func (e *edit) start() error {
 		return err
 	}
 	if e.armedOnce() && !e.state.OneTime && !e.saved.CanRewind() {
-		if err := e.lend(); err != nil {
+		if err := e.defineOneTime(); err != nil {
 			return err
 		}
 	}
@@ -116,16 +116,16 @@ func (e *edit) start() error {
 	return err
 }
 
-// finishBoot spends what was waiting for this boot.
+// finishBoot clears the one-time override and applies the pending values.
 func (e *edit) finishBoot() error {
-	spend(&e.state)
+	consumePending(&e.state)
 	if err := e.save(); err != nil {
 		return err
 	}
 	return e.noteBoot()
 }
 
-func spend(s *domxml.State) {
+func consumePending(s *domxml.State) {
 	if s.Override == string(OverrideOnce) {
 		s.Override = ""
 	}
@@ -147,25 +147,25 @@ func (e *edit) noteBoot() error {
 		e.booted, e.entry.bootedRun, e.entry.rebootedAt = true, e.domain.Run, time.Time{}
 		return nil
 	}
-	e.booted = e.booted || time.Since(e.entry.rebootedAt) > rebootEcho
+	e.booted = e.booted || time.Since(e.entry.rebootedAt) > rebootEventSpan
 	e.entry.rebootedAt = time.Now()
 	return nil
 }
 
-// clearLiveMarks removes what the live definition was started with and has used.
-// Users define domains from it, which would otherwise arm the installer again.
+// clearLiveMarks removes the used one-time boot from the live definition's state.
+// Users define domains from that definition, and would boot the installer again.
 func (e *edit) clearLiveMarks() error {
 	state := e.liveState
 	if state.OneTime && state.UserOrder == nil {
 		// The first release's one-time start kept no way back to the user's order, and left saved memory.
 		state.UserOrder, state.AppliedOrder = new(e.userOrder()), new(e.live.BootOrder())
-		e.offerLiveOrder(e.saved.Resolve(e.userOrder()))
+		e.trySetLiveOrder(e.saved.Resolve(e.userOrder()))
 		if err := e.fleet.hv.DiscardMemory(e.ctx, e.domain.UUID); err != nil {
 			return err
 		}
 	}
 	if state.Starting || state.OneTime {
-		spend(&state)
+		consumePending(&state)
 	}
 	state.Paused = state.Paused && e.paused()
 	err := e.setLiveState(state)

@@ -9,22 +9,22 @@ import (
 // matches its stored state, what the hypervisor shows of its guest, and the event.
 //
 // A row is one step. After it the domain is read again and the rows for
-// [looked] are followed, until none applies. So a job is finished in the same
+// [reread] are followed, until none applies. So a job is finished in the same
 // way whether or not vino-bmc died halfway.
 var bootTable = []bootRow{
 	// A start, in the order of its steps.
-	{"stop the old process", starting | startingOnce, outdated, looked, (*edit).destroy},
-	{"start", starting | startingOnce, off, looked, (*edit).start},
-	{"set the one-time order", startingOnce | waitingOnce, held, looked, (*edit).loadOneTimeOrder},
-	{"let the guest run", anyState, held, looked, (*edit).resume},
-	{"finish a start from a one-time definition", startingOnce | waitingOnce, oneTime, looked, (*edit).finishBoot},
-	{"stop a guest that missed its one-time order", startingOnce, current, looked, (*edit).destroy},
-	{"finish a start", starting, current | oneTime, looked, (*edit).finishBoot},
+	{"stop the old process", starting | startingOnce, outdated, reread, (*edit).destroy},
+	{"start", starting | startingOnce, off, reread, (*edit).start},
+	{"set the one-time order", startingOnce | waitingOnce, held, reread, (*edit).loadOneTimeOrder},
+	{"let the guest run", anyState, held, reread, (*edit).resume},
+	{"finish a start from a one-time definition", startingOnce | waitingOnce, oneTime, reread, (*edit).finishBoot},
+	{"stop a guest that missed its one-time order", startingOnce, current, reread, (*edit).destroy},
+	{"finish a start", starting, current | oneTime, reread, (*edit).finishBoot},
 
 	// What other steps and other programs leave behind.
-	{"take back a one-time definition", lent, anyGuest, looked, (*edit).save},
-	{"finish a graceful restart", restartAsked, off, looked, (*edit).finishRestart},
-	{"clear the live definition's marks", anyState, marked, looked, (*edit).clearLiveMarks},
+	{"take back a one-time definition", savedOneTime, anyGuest, reread, (*edit).save},
+	{"finish a graceful restart", restartAsked, off, reread, (*edit).finishRestart},
+	{"clear the live definition's marks", anyState, marked, reread, (*edit).clearLiveMarks},
 
 	// Boots that vino-bmc did not cause. A reboot keeps the QEMU process, and with it
 	// the firmware and drives, so a process that cannot boot as asked is replaced.
@@ -71,7 +71,7 @@ const (
 	readOnly                 // It is transient, or its state cannot be read.
 
 	// It may also be in these.
-	lent         // The saved definition is a one-time one.
+	savedOneTime // The saved definition is a one-time one.
 	restartAsked // A graceful restart waits for the guest to shut down.
 
 	anyState = ^storedState(0)
@@ -80,7 +80,7 @@ const (
 func (v *view) storedState() storedState {
 	var also storedState
 	if v.state.OneTime {
-		also |= lent
+		also |= savedOneTime
 	}
 	if v.state.RestartBy != 0 {
 		also |= restartAsked
@@ -153,7 +153,7 @@ func (v *view) current() bool { return v.live != nil && v.liveState.Generation =
 type bootEvent uint
 
 const (
-	looked   bootEvent = 1 << iota // The domain was read.
+	reread   bootEvent = 1 << iota // The domain was read.
 	started                        // Another program started the guest.
 	rebooted                       // The guest was reset.
 	askedOn
@@ -194,7 +194,7 @@ func (e *edit) take(event bootEvent) error {
 	return e.settle()
 }
 
-// maxSteps is above the longest job, and ends a struggle with another program.
+// maxSteps is above the longest job, and stops a job that another program keeps undoing.
 const maxSteps = 16
 
 // settle follows the table until the machine is at rest, and leaves a fresh reading.
@@ -204,8 +204,8 @@ func (e *edit) settle() error {
 	for range maxSteps {
 		var row *bootRow
 		err := e.attempt(uuid, func(e *edit) error {
-			// Marks that could not be cleared do no harm, and would stay the next time too.
-			if row = e.rowFor(looked); row == nil || row == last && row.guest == marked {
+			// Clearing the live marks is tried once: they do no harm, and a retry would fail too.
+			if row = e.rowFor(reread); row == nil || row == last && row.guest == marked {
 				row = nil
 				return nil
 			}

@@ -41,7 +41,7 @@ func (v *view) laggingTrays() []domxml.Medium {
 	return lagging
 }
 
-// staleTrays leaves out the empty ones: someone may have ejected the disc on purpose.
+// staleTrays is laggingTrays without the empty trays: someone may have ejected the disc on purpose.
 func (v *view) staleTrays() []domxml.Medium {
 	return slices.DeleteFunc(v.laggingTrays(), func(m domxml.Medium) bool {
 		drive, _ := v.liveDrive(m.Drive)
@@ -56,7 +56,7 @@ func (v *view) mediaLag() bool {
 
 // catchUpMedia finishes any change of media that stopped after its save.
 func (e *edit) catchUpMedia() error {
-	e.entry.doubted = false
+	e.entry.mediaMayLag = false
 	if e.live == nil {
 		return nil
 	}

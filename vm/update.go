@@ -19,14 +19,14 @@ func (f *Fleet) Update(ctx context.Context, id string, change Change) error {
 	if err := change.validate(); err != nil {
 		return err
 	}
-	ticket := mediaTickets.Add(1)
+	number := mediaRequests.Add(1)
 	apply := func(e *edit, httpBoot *images.Image) error {
-		if httpBoot != nil && ticket < e.entry.mediaTickets[slotHTTPBoot] {
+		if httpBoot != nil && number < e.entry.lastMediaRequest[slotHTTPBoot] {
 			return refuse(ErrConflict, "a later request changed the boot settings during the download")
 		}
 		err := e.update(change, httpBoot)
 		if err == nil && change.concernsBoot() {
-			e.entry.served(slotHTTPBoot, ticket)
+			e.entry.noteMediaRequest(slotHTTPBoot, number)
 		}
 		return err
 	}
@@ -88,7 +88,7 @@ func (e *edit) update(c Change, httpBoot *images.Image) error {
 		return err
 	}
 	if now := e.saved.Resolve(e.saved.BootOrder()); !slices.Equal(now, order) {
-		e.offerLiveOrder(now)
+		e.trySetLiveOrder(now)
 	}
 	return nil
 }

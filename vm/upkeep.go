@@ -43,7 +43,7 @@ func (f *Fleet) collectNow(ctx context.Context) {
 // mayDelete is false while a domain cannot be read, as it may need any file.
 func (f *Fleet) mayDelete() bool { return !f.opts.Passive && !f.anyStale() }
 
-// sweep also finds the images that a crash left behind, or a snapshot has let go.
+// sweep also finds the images that a crash left behind, or that only a deleted snapshot needed.
 func (f *Fleet) sweep(ctx context.Context) {
 	if !f.opts.Passive {
 		f.images.Review(ctx)
@@ -81,7 +81,7 @@ func (f *Fleet) watchFiles(uuid string, files watchedFiles) {
 // upkeep empties the drives whose images are gone, and deletes discarded
 // volumes, until the fleet is closed.
 func (f *Fleet) upkeep() {
-	// tried has the files that have led to a write. They wait for the next reset.
+	// tried has the files that a write has been tried for, which is not repeated until reset.
 	tried := map[string]bool{}
 	for tick, reset := time.Tick(upkeepEvery), time.Tick(resyncEvery); ; {
 		select {
@@ -91,13 +91,13 @@ func (f *Fleet) upkeep() {
 			clear(tried)
 		case <-tick:
 			if f.Ready() == nil {
-				f.tendFiles(tried)
+				f.tidyFiles(tried)
 			}
 		}
 	}
 }
 
-func (f *Fleet) tendFiles(tried map[string]bool) {
+func (f *Fleet) tidyFiles(tried map[string]bool) {
 	f.mu.RLock()
 	watched := maps.Clone(f.watched)
 	f.mu.RUnlock()
@@ -109,7 +109,7 @@ func (f *Fleet) tendFiles(tried map[string]bool) {
 		stored[name] = true
 	}
 	for uuid, files := range watched {
-		tend := func(names []string, fn func(*edit) error) {
+		tidy := func(names []string, fn func(*edit) error) {
 			if !slices.ContainsFunc(names, func(name string) bool { return !tried[name+uuid] && !stored[name] }) {
 				return
 			}
@@ -121,8 +121,8 @@ func (f *Fleet) tendFiles(tried map[string]bool) {
 				f.opts.Logger.Warn("cannot tidy a machine's volumes yet", "uuid", uuid, "error", err)
 			}
 		}
-		tend(files.images, (*edit).dropLostMedia)
-		tend(files.discarded, (*edit).deleteAbandonedVolumes)
+		tidy(files.images, (*edit).dropLostMedia)
+		tidy(files.discarded, (*edit).deleteAbandonedVolumes)
 	}
 }
 

@@ -26,7 +26,7 @@ type view struct {
 }
 
 // dropOutdatedState forgets what the user has since undone through libvirt.
-// The definition is the truth, and the state only explains it.
+// Where the two disagree, the definition wins.
 func (v *view) dropOutdatedState() {
 	s := &v.state
 	// All that is left of a transient domain's state is the copy that it started with.

@@ -21,8 +21,8 @@ func (f *Fleet) awaitReady(ctx context.Context) (err error) {
 	return err
 }
 
-// recovers tells that a call failed because an outage was beginning, and waits for its end.
-func (f *Fleet) recovers(ctx context.Context) bool {
+// outageEnded tells that a call failed because an outage was beginning, and waits for its end.
+func (f *Fleet) outageEnded(ctx context.Context) bool {
 	return f.await(ctx, outageNotice, func() bool { return f.Ready() != nil }) && f.awaitReady(ctx) == nil
 }
 
