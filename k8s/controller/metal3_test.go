@@ -213,24 +213,27 @@ func TestAHostWithoutABMCIsDetachedBeforeItIsDeleted(t *testing.T) {
 }
 
 func TestOnlyANewVinoClaimsTheAgentsState(t *testing.T) {
-	w := newWorld(t, "a")
-	stateOwner := func() string {
-		for _, env := range get(w, &appsv1.DaemonSet{ObjectMeta: named("default-lab")}).Spec.Template.Spec.Containers[0].Env {
-			if env.Name == "VINO_BMC_STATE_OWNER" {
-				return env.Value
+	for _, name := range []string{"new", "stored"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "a")
+			var vino *v1.Vino
+			want := ""
+			if name == "new" {
+				vino = w.create(newVino("lab", 2))
+				want = string(vino.UID)
+			} else {
+				vino = w.loadStored()
 			}
-		}
-		return ""
+			w.edit(vino, func() { vino.Spec.Nodes[0].Count = 3 })
+			env := map[string]string{}
+			for _, v := range get(w, &appsv1.DaemonSet{ObjectMeta: named("default-lab")}).Spec.Template.Spec.Containers[0].Env {
+				env[v.Name] = v.Value
+			}
+			w.expect("the mark of the agents' state", env["VINO_BMC_STATE_OWNER"], want)
+			w.expect("the mark in the status", get(w, vino).Status.StateOwner, want)
+			w.expect("the Vino that they serve", env["VINO_BMC_VINO"], "default/lab")
+		})
 	}
-	vino := w.create(newVino("lab", 1))
-	w.edit(vino, func() { vino.Spec.Nodes[0].Count = 2 })
-	w.expect("a new Vino's mark", stateOwner(), vino.UID)
-
-	get(w, vino).Status.StateOwner = "" // as before there were marks
-	w.ok(w.Status().Update(t.Context(), vino))
-	w.restart()
-	w.edit(vino, func() { vino.Spec.Nodes[0].Count = 1 })
-	w.expect("an older Vino's mark", stateOwner()+get(w, vino).Status.StateOwner, "")
 }
 
 // flakyWatch fails the first watch, and like the real cache any second index.
