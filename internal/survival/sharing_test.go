@@ -32,7 +32,7 @@ func (l *lab) wantVolumes(n int) {
 
 // neighbour opens another server on the lab's host, for sim-1 alone.
 func (l *lab) neighbour(hypervisor vm.Hypervisor, stateDir string) *vm.Fleet {
-	fleet, err := vm.Open(l.t.Context(), hypervisor, vm.Options{StateDir: stateDir, Only: func(_, name string) bool { return name == "sim-1" }})
+	fleet, err := vm.Open(l.t.Context(), hypervisor, vm.Options{StateDir: stateDir, Quirks: vm.Quirks{Only: func(_, name string) bool { return name == "sim-1" }}})
 	l.must(err)
 	l.t.Cleanup(func() { fleet.Close() })
 	return fleet
