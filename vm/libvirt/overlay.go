@@ -48,22 +48,27 @@ func poolChanged(err error) bool {
 
 // openDir returns a freshly scanned pool over dir.
 func openDir(l *golibvirt.Libvirt, dir string, known vm.Pool) (golibvirt.StoragePool, error) {
-	if known.Name == "" {
-		def := libvirtxml.StoragePool{Type: "dir", Name: "vino-scan-" + rand.Text()[:8], Target: &libvirtxml.StoragePoolTarget{Path: dir}}
-		xml, err := def.Marshal()
+	if known.Name != "" {
+		pool, err := l.StoragePoolLookupByName(known.Name)
 		if err != nil {
-			return golibvirt.StoragePool{}, err
+			return pool, err
+		} else if known.Active {
+			return pool, rescan(l, pool)
 		}
-		return l.StoragePoolCreateXML(xml, 0)
+		// Starting and stopping any other kind of pool would mount and unmount it.
+		var def libvirtxml.StoragePool
+		if xml, err := l.StoragePoolGetXMLDesc(pool, 0); err != nil {
+			return pool, err
+		} else if def.Unmarshal(xml) == nil && def.Type == "dir" {
+			return pool, l.StoragePoolCreate(pool, 0)
+		}
 	}
-	pool, err := l.StoragePoolLookupByName(known.Name)
+	def := libvirtxml.StoragePool{Type: "dir", Name: "vino-scan-" + rand.Text()[:8], Target: &libvirtxml.StoragePoolTarget{Path: dir}}
+	xml, err := def.Marshal()
 	if err != nil {
-		return pool, err
+		return golibvirt.StoragePool{}, err
 	}
-	if known.Active {
-		return pool, rescan(l, pool)
-	}
-	return pool, l.StoragePoolCreate(pool, 0)
+	return l.StoragePoolCreateXML(xml, 0)
 }
 
 func readBases(l *golibvirt.Libvirt, pool golibvirt.StoragePool) (map[string]string, error) {
