@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/vino-bmc/vino-bmc/internal/hardware"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
@@ -135,7 +136,7 @@ type attributeChoice struct{ ValueName, ValueDisplayName string }
 
 func biosRegistry() attributeRegistry {
 	reg := attributeRegistry{
-		registryHeader: newRegistryHeader(attributeRegistrySchema, biosRegistryID, "BIOS attributes", firstVersion),
+		registryHeader: newRegistryHeader(attributeRegistrySchema, biosRegistryID, "BIOS attributes", hardware.FirstVersion),
 	}
 	for _, a := range attributes {
 		entry := attributeEntry{

@@ -5,10 +5,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/vino-bmc/vino-bmc/internal/hardware"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
-
-const chassisSettingPrefix = "chassis."
 
 func init() {
 	register(FeaturesFull, []Resource{
@@ -90,13 +89,14 @@ func getChassis(r *Request, e enclosure) (any, error) {
 		UUID:         e.UUID,
 		ChassisType:  "Enclosure",
 		Manufacturer: r.profile.manufacturer(),
-		AssetTag:     e.settings[chassisSettingPrefix+settingAssetTag],
+		AssetTag:     e.settings[hardware.ChassisPrefix+hardware.SettingAssetTag],
 		PowerState:   vm.PowerOff,
 		Status:       statusOK,
-		indicator:    indicatorOf(r, e.UUID, e.settings[chassisSettingPrefix+settingIndicator]),
+		indicator:    indicatorOf(r, e.UUID, e.settings[hardware.ChassisPrefix+hardware.SettingIndicator]),
 	}
 	if m := r.Machine; m != nil {
-		c.ChassisType, c.Manufacturer, c.Model, c.SerialNumber = "RackMount", manufacturerOf(r), modelOf(m), serialOf(m)
+		id := hardware.IdentityOf(m, r.profile.Manufacturer)
+		c.ChassisType, c.Manufacturer, c.Model, c.SerialNumber = "RackMount", id.Manufacturer, id.Model, id.Serial
 	}
 	if e.powered() {
 		c.PowerState = vm.PowerOn
@@ -107,7 +107,7 @@ func getChassis(r *Request, e enclosure) (any, error) {
 }
 
 func patchChassis(r *Request, e enclosure) (any, error) {
-	settings, err := decodeLabels(r, chassisSettingPrefix)
+	settings, err := decodeLabels(r, hardware.ChassisPrefix)
 	if err != nil {
 		return nil, err
 	}

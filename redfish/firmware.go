@@ -1,11 +1,11 @@
 package redfish
 
 import (
-	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/vino-bmc/vino-bmc/internal/hardware"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -23,19 +23,15 @@ type firmwareComponent struct {
 }
 
 var (
-	biosFirmware = firmwareComponent{"BIOS", SystemPath, true}
-	bmcFirmware  = firmwareComponent{"BMC", ManagerPath, false}
-	nicFirmware  = firmwareComponent{"NIC", SystemPath, true}
+	biosFirmware = firmwareComponent{hardware.BIOS, SystemPath, true}
+	bmcFirmware  = firmwareComponent{hardware.BMC, ManagerPath, false}
+	nicFirmware  = firmwareComponent{hardware.NIC, SystemPath, true}
 
 	firmwareComponents = []firmwareComponent{biosFirmware, bmcFirmware, nicFirmware}
 )
 
 func firmwareVersion(m *vm.Machine, c firmwareComponent) string {
-	first := firstVersion
-	if c == biosFirmware {
-		first = cmp.Or(m.SMBIOS.BIOSVersion, first)
-	}
-	return cmp.Or(m.Versions.Current[c.id], first)
+	return hardware.FirmwareVersion(m, c.id)
 }
 
 var minorVersion = regexp.MustCompile(`^(.*?\d\.)(\d{1,9})(.*)$`)

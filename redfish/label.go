@@ -6,18 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vino-bmc/vino-bmc/internal/hardware"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
 // maxTextLength bounds a name or a tag that a client sets.
 const maxTextLength = 255
-
-// Keys of vm.Machine.Settings. They are stored, so they never change. Those of
-// a chassis or a drive have a prefix.
-const (
-	settingIndicator = "indicator"
-	settingAssetTag  = "asset-tag"
-)
 
 // indicator is an identification light, under its old name and its new one.
 type indicator struct {
@@ -47,15 +41,15 @@ func (p labelPatch) settings(r *Request, prefix string, bad *odata.Problems) map
 	case led != nil && active != nil && *active != (*led != "Off"):
 		bad.Add(odata.PropertyValueConflict.With("IndicatorLED", "LocationIndicatorActive").At("IndicatorLED"))
 	case led != nil:
-		settings[prefix+settingIndicator] = *led
+		settings[prefix+hardware.SettingIndicator] = *led
 	case active != nil && *active:
-		settings[prefix+settingIndicator] = "Blinking"
+		settings[prefix+hardware.SettingIndicator] = "Blinking"
 	case active != nil:
-		settings[prefix+settingIndicator] = "Off"
+		settings[prefix+hardware.SettingIndicator] = "Off"
 	}
 	if p.AssetTag.Present {
 		bad.Add(r.CheckText("AssetTag", p.AssetTag.Value, maxTextLength))
-		settings[prefix+settingAssetTag] = p.AssetTag.Value
+		settings[prefix+hardware.SettingAssetTag] = p.AssetTag.Value
 	}
 	return settings
 }

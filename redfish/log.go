@@ -1,17 +1,11 @@
 package redfish
 
 import (
-	"sync"
-
-	"github.com/vino-bmc/vino-bmc/redfish/internal/events"
+	"github.com/vino-bmc/vino-bmc/internal/eventlog"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
-const (
-	logEntrySchema = "LogEntry.v1_21_0"
-
-	maxLogEntries = 100
-)
+const logEntrySchema = "LogEntry.v1_21_0"
 
 var logEntryPath = SystemPath.Sub("LogServices/EventLog/Entries/{entry}")
 
@@ -24,41 +18,6 @@ func init() {
 		{Path: logEntryPath, Schema: logEntrySchema, Get: Allow(login, getLogEntry)},
 		{Path: log.Sub("Actions/LogService.ClearLog"), Post: Allow(configureComponents, with(decoded[struct{}], clearLog))},
 	})
-}
-
-// systemLogs holds each system's latest events. One to which nothing has
-// happened costs nothing.
-type systemLogs struct {
-	mu     sync.Mutex
-	events map[string][]*events.Event
-}
-
-func (l *systemLogs) record(e *events.Event) {
-	uuid := e.Systems[0]
-	if e.Type == events.Removed {
-		l.clear(uuid)
-		return
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.events == nil {
-		l.events = map[string][]*events.Event{}
-	}
-	kept := l.events[uuid]
-	l.events[uuid] = append(kept[max(0, len(kept)+1-maxLogEntries):], e)
-}
-
-func (l *systemLogs) clear(uuid string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.events, uuid)
-}
-
-// of returns a system's events, oldest first.
-func (l *systemLogs) of(uuid string) []*events.Event {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.events[uuid]
 }
 
 func listLogServices(r *Request) (any, error) {
@@ -84,7 +43,7 @@ func getLogService(r *Request) (any, error) {
 		Status:             statusOK,
 		ServiceEnabled:     true,
 		LogEntryType:       "Event",
-		MaxNumberOfRecords: maxLogEntries,
+		MaxNumberOfRecords: eventlog.MaxEntries,
 		OverWritePolicy:    "WrapsWhenFull",
 	}
 	body.Actions.ClearLog.Target = r.URI("Actions/LogService.ClearLog")
@@ -103,10 +62,11 @@ type logEntry struct {
 	Links       struct{ OriginOfCondition link }
 }
 
-func newLogEntry(r *Request, e *events.Event) logEntry {
+func newLogEntry(r *Request, logged eventlog.Entry) logEntry {
+	e := eventOf(r.layout, logged)
 	entry := logEntry{
-		Common:    odata.NewCommon(logEntrySchema, r.uriOf(logEntryPath, e.Systems[0], e.ID()), "Log entry"),
-		EntryType: "Event", Created: e.Time(), EventID: e.ID(),
+		Common:    odata.NewCommon(logEntrySchema, r.uriOf(logEntryPath, logged.UUID, e.GivenID), "Log entry"),
+		EntryType: "Event", Created: e.GivenTime, EventID: e.GivenID,
 		Severity: e.Message.Severity, Message: e.Message.Message, MessageID: e.Message.ID, MessageArgs: e.Message.MessageArgs,
 	}
 	entry.Links.OriginOfCondition = link{e.Origin}
@@ -116,15 +76,15 @@ func newLogEntry(r *Request, e *events.Event) logEntry {
 // listLogEntries holds whole entries, as the schema asks.
 func listLogEntries(r *Request) (any, error) {
 	var entries []logEntry
-	for _, e := range r.logs.of(r.Machine.UUID) {
+	for _, e := range r.opts.EventLog.Of(r.Machine.UUID).Entries {
 		entries = append(entries, newLogEntry(r, e))
 	}
 	return newCollection(r, "Log entries", entries), nil
 }
 
 func getLogEntry(r *Request) (any, error) {
-	for _, e := range r.logs.of(r.Machine.UUID) {
-		if e.ID() == r.Param("entry") {
+	for _, e := range r.opts.EventLog.Of(r.Machine.UUID).Entries {
+		if logEntryID(e) == r.Param("entry") {
 			return newLogEntry(r, e), nil
 		}
 	}
@@ -133,6 +93,6 @@ func getLogEntry(r *Request) (any, error) {
 
 func clearLog(r *Request, _ struct{}) (any, error) {
 	r.Summary = "clear the log"
-	r.logs.clear(r.Machine.UUID)
+	r.opts.EventLog.Clear(r.Machine.UUID)
 	return nil, nil
 }

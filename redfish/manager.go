@@ -6,14 +6,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/vino-bmc/vino-bmc/internal/hardware"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
-)
-
-const (
-	settingClockSkew   = "clock-skew-ms" // how far the manager's clock is ahead of the host's
-	settingClockOffset = "clock-offset"  // "+02:00", or "Z"
-	settingLastReset   = "manager-reset"
 )
 
 func init() {
@@ -67,7 +62,7 @@ func listManagers(r *Request, machines []*vm.Machine) (any, error) {
 
 func getManager(r *Request) (any, error) {
 	m := r.Machine
-	now := managerTime(m)
+	now := hardware.Time(m, time.Now())
 	mgr := manager{
 		Common:                r.Common(m.Name + "-Manager"),
 		UUID:                  m.UUID,
@@ -78,9 +73,9 @@ func getManager(r *Request) (any, error) {
 		FirmwareVersion:       firmwareVersion(m, bmcFirmware),
 		PowerState:            vm.PowerOn,
 		Status:                statusOK,
-		DateTime:              formatManagerTime(m, now),
-		DateTimeLocalOffset:   now.Format(offsetLayout),
-		LastResetTime:         m.Settings[settingLastReset],
+		DateTime:              hardware.FormatTime(m, now),
+		DateTimeLocalOffset:   now.Format(hardware.OffsetLayout),
+		LastResetTime:         m.Settings[hardware.SettingLastReset],
 		// Older Ironic looks for media only here.
 		VirtualMedia: r.linkTo(SystemPath.Sub("VirtualMedia"), m.UUID),
 	}
@@ -90,26 +85,7 @@ func getManager(r *Request) (any, error) {
 	return mgr, nil
 }
 
-const offsetLayout = "-07:00"
-
 var offsetSyntax = regexp.MustCompile(`^[-+][01]\d:[0-5]\d$`)
-
-// managerTime reads a manager's clock, which runs with the host's.
-func managerTime(m *vm.Machine) time.Time {
-	// A setting that is absent parses to zero: the host's time, in UTC.
-	skew, _ := strconv.ParseInt(m.Settings[settingClockSkew], 10, 64)
-	zoned, _ := time.Parse(offsetLayout, m.Settings[settingClockOffset])
-	_, offset := zoned.Zone()
-	return time.UnixMilli(time.Now().UnixMilli() + skew).In(time.FixedZone("", offset))
-}
-
-// formatManagerTime writes UTC as the client last did, since Ironic compares strings.
-func formatManagerTime(m *vm.Machine, t time.Time) string {
-	if m.Settings[settingClockOffset] == "Z" {
-		return t.Format(time.RFC3339)
-	}
-	return t.Format("2006-01-02T15:04:05" + offsetLayout)
-}
 
 var trailingOffset = regexp.MustCompile(`(Z|[-+][01]\d:[0-5]\d)$`)
 
@@ -129,15 +105,15 @@ func patchManager(r *Request) (any, error) {
 		case t.Year() < 1970 || t.Year() > 9000:
 			bad.Add(r.OutOfRange("DateTime", *body.DateTime).Because("the year is from 1970 to 9000"))
 		}
-		settings[settingClockSkew] = strconv.FormatInt(t.UnixMilli()-time.Now().UnixMilli(), 10)
-		settings[settingClockOffset] = offset
+		settings[hardware.SettingClockSkew] = strconv.FormatInt(t.UnixMilli()-time.Now().UnixMilli(), 10)
+		settings[hardware.SettingClockOffset] = offset
 	}
 	if offset := body.DateTimeLocalOffset; offset != nil {
 		if !offsetSyntax.MatchString(*offset) {
 			bad.Add(r.BadFormat("DateTimeLocalOffset", *offset).Because("write it like +02:00"))
 		}
-		if *offset != "+00:00" || settings[settingClockOffset] != "Z" {
-			settings[settingClockOffset] = *offset
+		if *offset != "+00:00" || settings[hardware.SettingClockOffset] != "Z" {
+			settings[hardware.SettingClockOffset] = *offset
 		}
 	}
 	if err := bad.Err(); err != nil {
@@ -158,5 +134,5 @@ func resetManager(r *Request) (any, error) {
 		return nil, p
 	}
 	r.Summary = "reset the manager"
-	return nil, r.store(map[string]string{settingLastReset: formatManagerTime(r.Machine, managerTime(r.Machine))})
+	return nil, r.store(hardware.ResetSettings(r.Machine))
 }

@@ -1,8 +1,11 @@
 package redfish
 
-import "strconv"
+import (
+	"strconv"
 
-// The sensors are simulated: the readings follow the power state and nothing else.
+	"github.com/vino-bmc/vino-bmc/internal/hardware"
+)
+
 func init() {
 	register(FeaturesFull, []Resource{
 		{Path: ChassisPath.Sub("Thermal"), Schema: "Thermal.v1_7_3", Linked: true, Get: Allow(login, with(findEnclosure, getThermal))},
@@ -48,24 +51,19 @@ type fan struct {
 }
 
 func getThermal(r *Request, e enclosure) (any, error) {
-	const roomCelsius = 22
-	cpuCelsius, rpm := roomCelsius, 0
-	if e.powered() {
-		cpuCelsius, rpm = 48, 4200
+	uri, powered, rpm := r.URI(), e.powered(), hardware.FanRPM
+	temperatureOf := func(index int, s hardware.Sensor, context string) temperature {
+		return temperature{
+			element: newElement(uri, "Temperatures", index, s.Name), SensorNumber: s.Number, PhysicalContext: context,
+			ReadingCelsius: s.Reading(powered), UpperThresholdCritical: s.Critical, MaxReadingRangeTemp: s.Max,
+		}
 	}
-	uri := r.URI()
 	return thermal{
-		Common: r.Common("Thermal"),
-		Temperatures: []temperature{{
-			element: newElement(uri, "Temperatures", 0, "CPU"), SensorNumber: 1, PhysicalContext: "CPU",
-			ReadingCelsius: cpuCelsius, UpperThresholdCritical: 95, MaxReadingRangeTemp: 120,
-		}, {
-			element: newElement(uri, "Temperatures", 1, "Inlet"), SensorNumber: 2, PhysicalContext: "Intake",
-			ReadingCelsius: roomCelsius, UpperThresholdCritical: 45, MaxReadingRangeTemp: 120,
-		}},
+		Common:       r.Common("Thermal"),
+		Temperatures: []temperature{temperatureOf(0, hardware.CPUCelsius, "CPU"), temperatureOf(1, hardware.InletCelsius, "Intake")},
 		Fans: []fan{{
-			element: newElement(uri, "Fans", 0, "System fan"), SerialNumber: "FAN-" + e.ID, PhysicalContext: "SystemBoard",
-			Reading: rpm, ReadingUnits: "RPM", MaxReadingRange: 12000,
+			element: newElement(uri, "Fans", 0, rpm.Name), SerialNumber: "FAN-" + e.ID, PhysicalContext: "SystemBoard",
+			Reading: rpm.Reading(powered), ReadingUnits: "RPM", MaxReadingRange: rpm.Max,
 		}},
 	}, nil
 }
@@ -90,18 +88,14 @@ type powerSupply struct {
 }
 
 func getPower(r *Request, e enclosure) (any, error) {
-	const capacityWatts = 800
-	watts := 8
-	if e.powered() {
-		watts = 180
-	}
-	uri := r.URI()
+	uri, draw := r.URI(), hardware.SystemWatts
+	watts, volts := draw.Reading(e.powered()), hardware.LineVolts.Reading(e.powered())
 	return power{
 		Common:       r.Common("Power"),
-		PowerControl: []powerControl{{newElement(uri, "PowerControl", 0, "System power"), watts, capacityWatts}},
+		PowerControl: []powerControl{{newElement(uri, "PowerControl", 0, draw.Name), watts, draw.Max}},
 		PowerSupplies: []powerSupply{{
 			element: newElement(uri, "PowerSupplies", 0, "Power supply"), SerialNumber: "PSU-" + e.ID,
-			PowerSupplyType: "AC", LineInputVoltage: 230, PowerCapacityWatts: capacityWatts, LastPowerOutputWatts: watts,
+			PowerSupplyType: "AC", LineInputVoltage: volts, PowerCapacityWatts: draw.Max, LastPowerOutputWatts: watts,
 		}},
 	}, nil
 }

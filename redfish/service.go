@@ -18,12 +18,13 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/internal/eventlog"
+	"github.com/vino-bmc/vino-bmc/internal/hardware"
 	"github.com/vino-bmc/vino-bmc/internal/keylock"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/events"
-	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const product = "vino-bmc"
+const product = hardware.Maker
 
 // Options configure a [Service]. The zero value works.
 type Options struct {
@@ -42,6 +43,9 @@ type Options struct {
 	AllowLinkLocal bool
 	// VerifyImageTLS is each device's VerifyCertificate until a client sets it.
 	VerifyImageTLS bool
+	// EventLog is for a log that other protocols share, and that already follows
+	// the machines. By default the service keeps its own.
+	EventLog *eventlog.Log
 	// Observe, if set, is called after each request, on that request's goroutine.
 	Observe func(Exchange)
 	// Logger receives failures that are not the client's. The default discards them.
@@ -80,7 +84,6 @@ type service struct {
 
 	events        *events.Hub
 	tasks         *taskTable
-	logs          systemLogs
 	systems       systemCache
 	sharedChassis chassisSettings
 	signingKey    atomic.Pointer[crypto.Signer] // of the last GenerateCSR
@@ -108,16 +111,15 @@ func New(machines Machines, opts Options) (*Service, error) {
 	}
 	ctx, cancelTasks := context.WithCancel(context.Background())
 	s.tasks = &taskTable{ctx: ctx, events: s.events, layout: layout}
-	unsubscribe := machines.Subscribe(func(change vm.Event) {
-		if s.systems.forget(change); !hasEvents {
-			return
-		}
-		for _, e := range machineEvents(layout, change) {
-			s.events.Publish(e)
-			s.logs.record(e)
-		}
-	})
-	return &Service{s, []func(){unsubscribe, s.events.Close, cancelTasks, s.tasks.wait}}, nil
+	closers := []func(){machines.Subscribe(s.systems.forget)}
+	if opts.EventLog == nil {
+		s.opts.EventLog = &eventlog.Log{}
+		closers = append(closers, s.opts.EventLog.Follow(machines))
+	}
+	if hasEvents {
+		closers = append(closers, s.opts.EventLog.Subscribe(func(e eventlog.Entry) { s.events.Publish(eventOf(layout, e)) }))
+	}
+	return &Service{s, append(closers, s.events.Close, cancelTasks, s.tasks.wait)}, nil
 }
 
 // Close ends the service's background work. It leaves the machines alone.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/vino-bmc/vino-bmc/internal/hardware"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -196,9 +197,9 @@ func getDrive(r *Request, st subsystem) (any, error) {
 		Protocol:      orNull(d.Protocol),
 		Model:         disk.Model,
 		SerialNumber:  disk.Serial,
-		AssetTag:      r.Machine.Settings[prefix+settingAssetTag],
+		AssetTag:      r.Machine.Settings[prefix+hardware.SettingAssetTag],
 		Status:        statusOK,
-		indicator:     newIndicator(cmp.Or(r.Machine.Settings[prefix+settingIndicator], "Off")),
+		indicator:     newIndicator(cmp.Or(r.Machine.Settings[prefix+hardware.SettingIndicator], "Off")),
 	}
 	if disk.WWN != "" {
 		out.Identifiers = []identifier{{strings.TrimPrefix(disk.WWN, "0x"), "NAA"}}

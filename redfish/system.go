@@ -1,14 +1,10 @@
 package redfish
 
 import (
-	"cmp"
-
+	"github.com/vino-bmc/vino-bmc/internal/hardware"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
-
-// firstVersion is the version of firmware that was never updated.
-const firstVersion = "1.0.0"
 
 var (
 	systemsPath     = RootPath.Sub("Systems")
@@ -96,19 +92,20 @@ func getSystem(r *Request) (any, error) {
 // and how much of the HttpBootUri the caller may read.
 func newSystem(r *Request) computerSystem {
 	m := r.Machine
+	id := hardware.IdentityOf(m, r.profile.Manufacturer)
 	sys := computerSystem{
 		Common:       r.Common(m.Name),
 		UUID:         m.UUID,
 		SystemType:   "Physical",
-		Manufacturer: manufacturerOf(r),
-		Model:        modelOf(m),
-		SerialNumber: serialOf(m),
-		SKU:          m.SMBIOS.SKU,
-		AssetTag:     m.Settings[settingAssetTag],
+		Manufacturer: id.Manufacturer,
+		Model:        id.Model,
+		SerialNumber: id.Serial,
+		SKU:          id.SKU,
+		AssetTag:     id.AssetTag,
 		BiosVersion:  firmwareVersion(m, biosFirmware),
 		PowerState:   m.Power,
 		Status:       statusOK,
-		indicator:    indicatorOf(r, m.UUID, m.Settings[settingIndicator]),
+		indicator:    indicatorOf(r, m.UUID, m.Settings[hardware.SettingIndicator]),
 		Writable:     systemWritable,
 
 		Boot:             newBoot(r),
@@ -125,13 +122,6 @@ func newSystem(r *Request) computerSystem {
 	sys.Actions.Reset = resetAction{action{r.uriOf(systemResetPath, m.UUID)}, resetTypes}
 	return sys
 }
-
-func manufacturerOf(r *Request) string {
-	return cmp.Or(r.profile.Manufacturer, r.Machine.SMBIOS.Manufacturer, product)
-}
-
-func modelOf(m *vm.Machine) string  { return cmp.Or(m.SMBIOS.Product, "Virtual machine") }
-func serialOf(m *vm.Machine) string { return cmp.Or(m.SMBIOS.Serial, m.UUID) }
 
 type systemPatch struct {
 	Boot bootPatch

@@ -38,6 +38,8 @@ func TestLayers(t *testing.T) {
 
 		// What the faces share knows no protocol, and a face knows no other.
 		"internal/activity":      append([]string{"internal/bmc"}, protocols...),
+		"internal/eventlog":      append([]string{"internal/bmc"}, protocols...),
+		"internal/hardware":      append([]string{"internal/bmc"}, protocols...),
 		"internal/bmc/console":   protocols,
 		"internal/bmc/telemetry": protocols,
 		"internal/bmc/web":       {"redfish"},

@@ -16,6 +16,7 @@ import (
 	"github.com/vino-bmc/vino-bmc/internal/activity"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/telemetry"
+	"github.com/vino-bmc/vino-bmc/internal/eventlog"
 	"github.com/vino-bmc/vino-bmc/internal/server"
 	"github.com/vino-bmc/vino-bmc/internal/statedir"
 	"github.com/vino-bmc/vino-bmc/redfish"
@@ -65,6 +66,7 @@ type BMC struct {
 	server      *server.Server
 	metrics     *telemetry.Metrics
 	timelines   activity.Timelines
+	eventLog    eventlog.Log
 	closers     []func()
 }
 

@@ -22,6 +22,7 @@ func (b *BMC) openFaces() (http.Handler, error) {
 	if profile := &b.Redfish.Profile; profile.Machines != nil {
 		machines, profile.Machines = profile.Machines(machines), nil
 	}
+	b.onClose(b.eventLog.Follow(machines))
 	api, faults, err := b.openRedfish(machines)
 	if err != nil {
 		return nil, err
@@ -66,7 +67,7 @@ func (b *BMC) openRedfish(machines vm.Machines) (api, faults http.Handler, _ err
 
 func (b *BMC) newService(machines vm.Machines) (*redfish.Service, error) {
 	opts := b.Redfish
-	opts.Logger, opts.Observe = slog.Default(), b.report
+	opts.Logger, opts.Observe, opts.EventLog = slog.Default(), b.report, &b.eventLog
 	opts.Auth, opts.StateDir, opts.AllowLinkLocal = b.Accounts, b.OwnDir, b.Fleet.AllowLinkLocal
 	if b.certificate != nil {
 		opts.Certificate = b.certificate

@@ -35,7 +35,7 @@ type Event struct {
 	Origin, OriginType string
 	// Systems holds the UUIDs that an account must see to learn of the event.
 	Systems []string
-	// These are what the sender of a test event chose.
+	// These are what the sender of a test event chose, or what the event log has.
 	GivenID, GivenTime string
 	GroupID            *int
 

@@ -1,0 +1,57 @@
+// Package hardware describes a machine as a physical server, so that every
+// protocol of its BMC shows the same one: its identity, sensors, light and clock.
+package hardware
+
+import (
+	"cmp"
+
+	"github.com/vino-bmc/vino-bmc/vm"
+)
+
+// Maker is the manufacturer of whatever names no other.
+const Maker = "vino-bmc"
+
+// Keys of [vm.Machine.Settings]. They are stored, so they never change.
+const (
+	// SettingIndicator is the identification light: "Lit", "Blinking" or "Off".
+	SettingIndicator = "indicator"
+	SettingAssetTag  = "asset-tag"
+	// ChassisPrefix makes either of those the chassis's, where it would be the system's.
+	ChassisPrefix = "chassis."
+)
+
+// Identity is what is printed on a server's label.
+type Identity struct {
+	Manufacturer, Model, Serial, SKU, AssetTag string
+}
+
+// IdentityOf prefers the strings that the guest sees, except that a vendor which
+// the BMC imitates comes first.
+func IdentityOf(m *vm.Machine, vendor string) Identity {
+	return Identity{
+		Manufacturer: cmp.Or(vendor, m.SMBIOS.Manufacturer, Maker),
+		Model:        cmp.Or(m.SMBIOS.Product, "Virtual machine"),
+		Serial:       cmp.Or(m.SMBIOS.Serial, m.UUID),
+		SKU:          m.SMBIOS.SKU,
+		AssetTag:     m.Settings[SettingAssetTag],
+	}
+}
+
+// The components that have a simulated firmware version, as [vm.Machine.Versions] names them.
+const (
+	BIOS = "BIOS"
+	BMC  = "BMC"
+	NIC  = "NIC"
+)
+
+// FirstVersion is the version of firmware that was never updated.
+const FirstVersion = "1.0.0"
+
+// FirmwareVersion returns the current version of a component.
+func FirmwareVersion(m *vm.Machine, component string) string {
+	first := FirstVersion
+	if component == BIOS {
+		first = cmp.Or(m.SMBIOS.BIOSVersion, first)
+	}
+	return cmp.Or(m.Versions.Current[component], first)
+}
