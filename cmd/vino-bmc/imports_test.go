@@ -42,6 +42,7 @@ func TestLayers(t *testing.T) {
 		"internal/hardware":      append([]string{"internal/bmc"}, protocols...),
 		"internal/bmc/console":   protocols,
 		"internal/bmc/telemetry": protocols,
+		"internal/bmc/ipmi":      protocols,
 		"internal/bmc/web":       {"redfish"},
 
 		// The protocol and the delivery of events know no resource.

@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// VerbIPMI is the verb of every IPMI request, whose target and route are the name of its command.
+const VerbIPMI = "IPMI"
+
 // Record describes one request. It holds no credentials and no body.
 type Record struct {
 	Start    time.Time

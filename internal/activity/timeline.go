@@ -35,7 +35,8 @@ type Request struct {
 	User    string  `json:"user,omitempty"`
 	Client  string  `json:"client,omitempty"`
 	Host    string  `json:"host"`
-	Outcome Outcome `json:"-"`
+	Reads   bool    `json:"reads,omitempty"`
+	Outcome Outcome `json:"outcome"`
 	Status  int     `json:"status"`
 	Message string  `json:"message,omitempty"`
 	Fault   string  `json:"fault,omitempty"`
@@ -58,7 +59,7 @@ func (all *Timelines) Add(r Record) {
 	host, _, _ := net.SplitHostPort(r.Remote)
 	request := Request{
 		Verb: clip(r.Verb), Target: clip(r.Target), Summary: clip(r.Summary), User: r.User, Client: clip(r.Client),
-		Host: host, Outcome: r.Outcome, Status: r.Status, Message: clip(r.Message), Fault: clip(r.Fault),
+		Host: host, Reads: r.Reads, Outcome: r.Outcome, Status: r.Status, Message: clip(r.Message), Fault: clip(r.Fault),
 	}
 	entry := Entry{Request: request, Time: r.Start, Millis: r.Duration.Milliseconds(), Count: 1}
 

@@ -4,6 +4,7 @@ package telemetry
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"strconv"
 
@@ -24,6 +25,8 @@ type Metrics struct {
 	registry *prometheus.Registry
 
 	requests, calls, faults       *prometheus.CounterVec
+	ipmiRequests                  *prometheus.CounterVec
+	ipmiDuration                  *prometheus.HistogramVec
 	requestDuration, callDuration *prometheus.HistogramVec
 }
 
@@ -42,6 +45,8 @@ func NewMetrics() *Metrics {
 
 		requests:        counter("vino_bmc_http_requests_total", "Requests, by status; 0 is no answer.", "method", "route", "code"),
 		requestDuration: histogram("vino_bmc_http_request_duration_seconds", "Time taken to answer a request.", "method", "route"),
+		ipmiRequests:    counter("vino_bmc_ipmi_requests_total", "IPMI requests, by completion code and by how their work ended.", "command", "code", "outcome"),
+		ipmiDuration:    histogram("vino_bmc_ipmi_request_duration_seconds", "Time taken by an IPMI request's work, which may outlast its answer.", "command"),
 		calls:           counter("vino_bmc_hypervisor_calls_total", "Calls to the hypervisor.", "call", "outcome"),
 		callDuration:    histogram("vino_bmc_hypervisor_call_duration_seconds", "Time taken by a call to the hypervisor.", "call"),
 		faults:          counter("vino_bmc_faults_injected_total", "Faults that rules injected.", "effect"),
@@ -61,6 +66,11 @@ func (m *Metrics) CountFault(effect string) { m.faults.WithLabelValues(effect).I
 // Observe counts a request.
 func (m *Metrics) Observe(r activity.Record) {
 	method, route := cmp.Or(r.KnownVerb, "other"), cmp.Or(r.Route, "other")
+	if r.KnownVerb == activity.VerbIPMI {
+		m.ipmiRequests.WithLabelValues(route, fmt.Sprintf("%02X", r.Status), string(r.Outcome)).Inc()
+		m.ipmiDuration.WithLabelValues(route).Observe(r.Duration.Seconds())
+		return
+	}
 	m.requests.WithLabelValues(method, route, strconv.Itoa(r.Status)).Inc()
 	m.requestDuration.WithLabelValues(method, route).Observe(r.Duration.Seconds())
 }

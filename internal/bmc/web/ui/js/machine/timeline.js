@@ -7,7 +7,12 @@ import { duration } from "../words.js";
 // A request that changes nothing raises no event.
 const refreshGap = 2000;
 
-const isRead = ({ method }) => method === "GET" || method === "HEAD";
+const isRead = ({ reads }) => reads;
+
+function result({ method, status, outcome }) {
+  if (outcome === "unanswered") return "No answer";
+  return method === "IPMI" ? outcome : status;
+}
 
 function entry(kind, at, ...lines) {
   const time = new Date(at);
@@ -31,15 +36,15 @@ function headline({ path, summary }) {
 }
 
 function requestEntry(request) {
-  const { at, method, path, summary, status, count, user, client, host, millis, message, fault } = request;
-  const failed = status === 0 || status >= 400;
+  const { at, method, path, summary, outcome, count, user, client, host, millis, message, fault } = request;
+  const failed = outcome !== "ok";
   const line = h("code", { title: path }, method, " ", shortPath(path));
   const sender = [user, client, host].filter(Boolean).join(" · ");
   return entry(failed ? "failed" : isRead(request) ? "read" : "write", at,
     h("p", {},
       summary ? h("strong", { title: summary }, headline(request)) : line,
       count > 1 && h("span", { class: "faint" }, `×${count.toLocaleString()}`),
-      h("span", { class: "outcome" }, h("small", {}, duration(millis)), h("span", { class: `tag ${failed ? "bad" : ""}` }, status || "No answer"))),
+      h("span", { class: "outcome" }, h("small", {}, duration(millis)), h("span", { class: `tag ${failed ? "bad" : ""}` }, result(request)))),
     h("small", {}, summary && [line, " · "], sender),
     message && h("small", { class: "bad" }, message),
     fault && h("small", { class: "warn" }, `Injected by ${fault}`));
@@ -48,7 +53,7 @@ function requestEntry(request) {
 const eventEntry = ({ at, text }) => entry("event", at, h("p", { title: text }, shortURLs(text)));
 
 function list(items) {
-  if (items.length === 0) return empty("Nothing has happened yet", "Redfish requests to this machine appear here, with what followed.");
+  if (items.length === 0) return empty("Nothing has happened yet", "Requests to this machine appear here, with what followed.");
   return h("ol", {}, items.map((item) => (item.method ? requestEntry : eventEntry)(item)));
 }
 
