@@ -33,7 +33,6 @@ func (f *Fleet) openImages() (err error) {
 	if opts.StateDir != "" && !opts.Passive { // A short-lived command must not take the server's ID.
 		makerDir = filepath.Join(opts.StateDir, "makers")
 	}
-	maker := images.NewMaker(makerDir)
 	f.images, err = images.Open(images.Config{
 		Host:     f.hv,
 		Pools:    mediaPools(opts.MediaPool),
@@ -45,12 +44,9 @@ func (f *Fleet) openImages() (err error) {
 		Client:   download.Client{Policy: egress.Policy{AllowLinkLocal: opts.AllowLinkLocal, IPFamily: opts.IPFamily}, Stall: opts.ImageStall},
 		MaxBytes: opts.MaxImageBytes,
 		StateDir: opts.StateDir,
-		Maker:    maker,
+		MakerDir: makerDir,
 		Log:      opts.Logger,
 	})
-	if err != nil {
-		maker.Close()
-	}
 	return err
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/vm/internal/refusal"
@@ -22,91 +21,66 @@ const (
 	maxRest      = 2 * time.Minute
 )
 
-// collector deletes the images that nothing needs. An image whose count of uses
-// falls to zero is only a candidate: the host is asked before it is deleted.
-type collector struct {
-	Config
-	// deleted is told of each image that is gone.
-	deleted func(name string)
-	turn    chan struct{} // held during DeleteUnused
-
-	mu sync.Mutex
-	// uses counts, by volume name, the drives and the requests that hold an image.
-	uses map[string]int
-	// unused has the candidates for deletion.
-	unused map[string]bool
-	// idle has the other servers' images that have no use.
-	idle map[string]sighting
-	// restUntil keeps a large host from being read all the time.
-	restUntil time.Time
-}
-
 // sighting tells since when a volume has had its size. The zero value is long ago.
 type sighting struct {
 	since time.Time
 	bytes int64
 }
 
-func newCollector(config Config, deleted func(string)) *collector {
-	return &collector{
-		Config: config, deleted: deleted, turn: make(chan struct{}, 1),
-		uses: map[string]int{}, unused: map[string]bool{}, idle: map[string]sighting{},
-	}
-}
-
-// hold changes the number of uses of images.
-func (c *collector) hold(n int, names ...string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+// hold changes the number of uses of images. One whose uses fall to zero is only
+// a candidate for deletion: the host is asked first what still needs it.
+func (s *Store) hold(n int, names ...string) {
+	s.usesMu.Lock()
+	defer s.usesMu.Unlock()
 	for _, name := range names {
-		if c.uses[name] += n; c.uses[name] > 0 {
-			delete(c.unused, name)
-			delete(c.idle, name)
+		if s.uses[name] += n; s.uses[name] > 0 {
+			delete(s.unused, name)
+			delete(s.idle, name)
 		} else {
-			delete(c.uses, name)
-			c.unused[name] = true
+			delete(s.uses, name)
+			s.unused[name] = true
 		}
 	}
 }
 
 // holdIfUsed adds a use, unless the image has none and so may be on its way out.
-func (c *collector) holdIfUsed(name string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.uses[name] == 0 {
+func (s *Store) holdIfUsed(name string) bool {
+	s.usesMu.Lock()
+	defer s.usesMu.Unlock()
+	if s.uses[name] == 0 {
 		return false
 	}
-	c.uses[name]++
+	s.uses[name]++
 	return true
 }
 
-func (c *collector) inUse(name string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.uses[name] > 0
+func (s *Store) inUse(name string) bool {
+	s.usesMu.Lock()
+	defer s.usesMu.Unlock()
+	return s.uses[name] > 0
 }
 
 // Ejected lets an image that another server made be deleted without the wait of
 // abandonedAfter: it was in a drive, so its download is over.
-func (c *collector) Ejected(name string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.Maker.foreign(name) {
-		c.idle[name] = sighting{}
+func (s *Store) Ejected(name string) {
+	s.usesMu.Lock()
+	defer s.usesMu.Unlock()
+	if s.Maker.foreign(name) {
+		s.idle[name] = sighting{}
 	}
 }
 
 // Due tells that there are unused images, and that restUntil has passed.
-func (c *collector) Due() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return len(c.unused) > 0 && !time.Now().Before(c.restUntil)
+func (s *Store) Due() bool {
+	s.usesMu.Lock()
+	defer s.usesMu.Unlock()
+	return len(s.unused) > 0 && !time.Now().Before(s.restUntil)
 }
 
 // List returns the images in the pools. A missing or stopped pool has none.
-func (c *collector) List(ctx context.Context) (images []string) {
-	for _, pool := range c.Pools {
-		names, _ := c.Host.ListVolumes(ctx, pool)
+func (s *Store) List(ctx context.Context) (images []string) {
+	for _, pool := range s.Pools {
+		names, _ := s.Host.ListVolumes(ctx, pool)
 		images = append(images, slices.DeleteFunc(names, func(name string) bool { return !IsStored(name) })...)
 	}
 	return images
@@ -114,72 +88,72 @@ func (c *collector) List(ctx context.Context) (images []string) {
 
 // DeleteUnused looks at each unused image once. One that has to stay is not
 // looked at again until hold names it.
-func (c *collector) DeleteUnused(ctx context.Context) {
+func (s *Store) DeleteUnused(ctx context.Context) {
 	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
+	case s.deleting <- struct{}{}:
+		defer func() { <-s.deleting }()
 	case <-ctx.Done():
 		return
 	}
-	c.mu.Lock()
-	names := slices.Sorted(maps.Keys(c.unused))
-	clear(c.unused)
-	c.mu.Unlock()
+	s.usesMu.Lock()
+	names := slices.Sorted(maps.Keys(s.unused))
+	clear(s.unused)
+	s.usesMu.Unlock()
 
 	began := time.Now()
-	err := c.delete(ctx, names)
+	err := s.delete(ctx, names)
 	if errors.Is(err, refusal.ErrUnavailable) || ctx.Err() != nil {
-		c.hold(0, names...)
+		s.hold(0, names...)
 	} else if err != nil {
-		c.Log.Warn("cannot remove unused images yet", "error", err)
+		s.Log.Warn("cannot remove unused images yet", "error", err)
 	}
 	if took := time.Since(began); took > slowDeletion {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.restUntil = time.Now().Add(min(10*took, maxRest))
+		s.usesMu.Lock()
+		defer s.usesMu.Unlock()
+		s.restUntil = time.Now().Add(min(10*took, maxRest))
 	}
 }
 
-func (c *collector) delete(ctx context.Context, names []string) (failures error) {
+func (s *Store) delete(ctx context.Context, names []string) (failures error) {
 	var volumes []storage.Volume
 	for _, name := range names {
-		switch volume, err := c.find(ctx, name); {
+		switch volume, err := s.find(ctx, name); {
 		case errors.Is(err, refusal.ErrUnavailable):
 			return err
 		case errors.Is(err, refusal.ErrNotFound):
-			c.noteDeleted(name)
+			s.forget(name)
 		case err != nil:
 			failures = errors.Join(failures, err)
-		case c.Abandoned(volume):
+		case s.Abandoned(volume):
 			volumes = append(volumes, volume)
 		}
 	}
 	if len(volumes) == 0 {
 		return failures
 	}
-	needed, err := c.NeededFiles(ctx)
+	needed, err := s.NeededFiles(ctx)
 	if err != nil {
 		return err
 	}
 	for _, volume := range volumes {
-		if needed(volume.Path) || c.inUse(volume.Name) {
+		if needed(volume.Path) || s.inUse(volume.Name) {
 			continue
 		}
-		if err := c.Host.DeleteVolume(ctx, volume.Pool, volume.Name); errors.Is(err, refusal.ErrUnavailable) {
+		if err := s.Host.DeleteVolume(ctx, volume.Pool, volume.Name); errors.Is(err, refusal.ErrUnavailable) {
 			return err
 		} else if err != nil && !errors.Is(err, refusal.ErrNotFound) {
 			failures = errors.Join(failures, err)
 		} else {
-			c.noteDeleted(volume.Name)
+			s.forget(volume.Name)
 		}
 	}
 	return failures
 }
 
-func (c *collector) find(ctx context.Context, name string) (storage.Volume, error) {
+func (s *Store) find(ctx context.Context, name string) (storage.Volume, error) {
 	failure := refusal.ErrNotFound
-	for _, pool := range c.Pools {
-		volume, err := c.Host.LookupVolume(ctx, pool, name)
+	for _, pool := range s.Pools {
+		volume, err := s.Host.LookupVolume(ctx, pool, name)
 		if err == nil || errors.Is(err, refusal.ErrUnavailable) {
 			return volume, err
 		} else if !errors.Is(err, refusal.ErrNotFound) {
@@ -190,33 +164,19 @@ func (c *collector) find(ctx context.Context, name string) (storage.Volume, erro
 }
 
 // Abandoned tells that no server can be about to attach an unused volume.
-func (c *collector) Abandoned(volume storage.Volume) bool {
-	if !c.Maker.foreign(volume.Name) {
+func (s *Store) Abandoned(volume storage.Volume) bool {
+	if !s.Maker.foreign(volume.Name) {
 		return true
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	seen, ok := c.idle[volume.Name]
+	s.usesMu.Lock()
+	defer s.usesMu.Unlock()
+	seen, ok := s.idle[volume.Name]
 	if !ok || !seen.since.IsZero() && seen.bytes != volume.FileBytes {
 		seen = sighting{time.Now(), volume.FileBytes}
-		c.idle[volume.Name] = seen
+		s.idle[volume.Name] = seen
 	}
 	if volume.Block { // Its size tells nothing of a download.
 		return time.Since(seen.since) > downloadTime+abandonedAfter
 	}
 	return time.Since(seen.since) > abandonedAfter
-}
-
-func (c *collector) noteDeleted(name string) {
-	c.mu.Lock()
-	delete(c.idle, name)
-	c.mu.Unlock()
-	c.deleted(name)
-}
-
-// idleNames returns the other servers' unused images, which those may have deleted since.
-func (c *collector) idleNames() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Collect(maps.Keys(c.idle))
 }

@@ -23,10 +23,10 @@ type Maker struct {
 	lock *flock.Flock // nil if the ID is this process's alone
 }
 
-// NewMaker takes over the ID of an ended process that used dir, so that a
+// newMaker takes over the ID of an ended process that used dir, so that a
 // restarted server knows its leftovers. Without a dir that it can write, it
 // has a new ID, and those are removed later, as anyone else's are.
-func NewMaker(dir string) Maker {
+func newMaker(dir string) Maker {
 	if dir != "" && statefile.MakeFolder(dir) == nil {
 		for n := 0; ; n++ {
 			lock := flock.New(filepath.Join(dir, fmt.Sprint("maker-", n)))

@@ -19,6 +19,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/download"
@@ -60,16 +61,19 @@ type Config struct {
 	MaxBytes    int64
 	// StateDir, if set, keeps the URLs that may hold a secret.
 	StateDir string
-	Maker    Maker
+	// MakerDir, if set, keeps the ID of the [Maker].
+	MakerDir string
 	Log      *slog.Logger
 }
 
 // Store keeps images for as long as they are used. Machines that only read an
 // image share one copy.
 type Store struct {
-	*collector
-	urlDir string
-	slots  chan struct{}
+	Config
+	Maker    Maker
+	urlDir   string
+	slots    chan struct{}
+	deleting chan struct{} // held during DeleteUnused
 
 	mu   sync.Mutex
 	urls map[string]string
@@ -79,6 +83,17 @@ type Store struct {
 	// written counts the bytes of all downloads so far, and promised those that
 	// the running ones have still to write.
 	written, promised int64
+
+	// usesMu guards the rest. It may be taken while mu is held.
+	usesMu sync.Mutex
+	// uses counts, by volume name, the drives and the requests that hold an image.
+	uses map[string]int
+	// unused has the candidates for deletion.
+	unused map[string]bool
+	// idle has the other servers' images that have no use.
+	idle map[string]sighting
+	// restUntil keeps a large host from being read all the time.
+	restUntil time.Time
 }
 
 // sourceKey covers the credentials too, so that no client gets an image that
@@ -111,24 +126,28 @@ type fetch struct {
 // Open returns a store that knows the URLs which earlier processes have kept.
 func Open(config Config) (*Store, error) {
 	s := &Store{
+		Config:   config,
+		deleting: make(chan struct{}, 1),
 		slots:    make(chan struct{}, maxDownloads),
 		urls:     map[string]string{},
 		latest:   map[sourceKey]*Image{},
 		fetching: map[sourceKey]*fetch{},
+		uses:     map[string]int{},
+		unused:   map[string]bool{},
+		idle:     map[string]sighting{},
 	}
-	s.collector = newCollector(config, s.forget)
-	if config.StateDir == "" {
-		return s, nil
-	}
-	s.urlDir = filepath.Join(config.StateDir, "media")
-	files, _ := filepath.Glob(filepath.Join(s.urlDir, prefix+"*"))
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil && !errors.Is(err, os.ErrNotExist) {
-			return nil, err
+	if config.StateDir != "" {
+		s.urlDir = filepath.Join(config.StateDir, "media")
+		files, _ := filepath.Glob(filepath.Join(s.urlDir, prefix+"*"))
+		for _, file := range files {
+			text, err := os.ReadFile(file)
+			if err != nil && !errors.Is(err, os.ErrNotExist) {
+				return nil, err
+			}
+			s.urls[filepath.Base(file)] = string(text)
 		}
-		s.urls[filepath.Base(file)] = string(text)
 	}
+	s.Maker = newMaker(config.MakerDir)
 	return s, nil
 }
 
@@ -211,20 +230,26 @@ func (s *Store) Release(image *Image) { s.hold(-1, image.Volume.Name) }
 
 // SwapUses records that a domain now names other images.
 func (s *Store) SwapUses(before, after []string) {
-	s.hold(1, slices.DeleteFunc(slices.Clone(after), func(name string) bool { return slices.Contains(before, name) })...)
-	s.hold(-1, slices.DeleteFunc(slices.Clone(before), func(name string) bool { return slices.Contains(after, name) })...)
+	s.hold(1, after...)
+	s.hold(-1, before...)
 }
 
-// Review has the collector look again at every image that has no use.
+// Review makes every known image that has no use a candidate for deletion.
 func (s *Store) Review(ctx context.Context) {
-	names := append(s.List(ctx), s.idleNames()...)
+	names := s.List(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.usesMu.Lock()
+	names = slices.AppendSeq(names, maps.Keys(s.idle)) // Their servers may have deleted them since.
+	s.usesMu.Unlock()
 	s.hold(0, slices.AppendSeq(names, maps.Keys(s.urls))...)
 }
 
 // forget drops all that is known of an image that is gone.
 func (s *Store) forget(name string) {
+	s.usesMu.Lock()
+	delete(s.idle, name)
+	s.usesMu.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.latest, func(_ sourceKey, image *Image) bool { return image.Volume.Name == name })
