@@ -42,7 +42,12 @@ func (p *Plan) refuse(m *machine, err error) {
 
 // matchMachines finds each machine's domain. It leaves out those that it refuses.
 func (p *Plan) matchMachines() (machines []*machine) {
-	renamed := p.renamedMachines()
+	renamed := map[string]*domain{} // by the name that the machine had
+	for _, d := range p.host.domains {
+		if mark := d.oldMark; mark != nil && mark.Lab == p.lab && mark.UUID == d.UUID { // A clone has another UUID.
+			renamed[mark.Name] = d
+		}
+	}
 	for _, spec := range p.spec.Machines {
 		m := &machine{Machine: spec, status: &v1.MachineStatus{Name: spec.Name, Message: "not provisioned yet"}}
 		p.machines = append(p.machines, m.status)

@@ -98,24 +98,21 @@ func readMark[T any](root *etree.Element) (*T, error) {
 	return mark, nil
 }
 
-// labOf reads the one field that a machine's mark of any version must keep.
-func labOf(root *etree.Element) string {
-	var mark struct{ Lab string }
-	_ = json.Unmarshal([]byte(xmldoc.Metadata(root, domxml.MarkNamespace).Text()), &mark) // A damaged mark names no lab.
-	return mark.Lab
+// markIdentity has the fields that a machine's mark of any version must keep.
+type markIdentity struct{ Lab, UUID string }
+
+// identityOf returns the zero value if the mark is missing or damaged.
+func identityOf(def *domxml.Domain) (mark markIdentity) {
+	_ = json.Unmarshal([]byte(xmldoc.Text(xmldoc.Metadata(def.Root, domxml.MarkNamespace))), &mark)
+	return mark
 }
 
 // Owns returns the [vm.Options.Owns] that accepts the machines that a Vino has
 // made or adopted. A clone has the mark too, but another UUID.
 func Owns(vino v1.NamespacedName) func(uuid, xml string) bool {
 	return func(uuid, xml string) bool {
-		root, err := xmldoc.Parse(xml, "domain")
-		if err != nil {
-			return false
-		}
-		var mark struct{ Lab, UUID string }
-		e := xmldoc.Metadata(root, domxml.MarkNamespace)
-		return e != nil && json.Unmarshal([]byte(e.Text()), &mark) == nil && mark.Lab == vino.String() && mark.UUID == uuid
+		def, err := domxml.Parse(xml)
+		return err == nil && identityOf(def) == markIdentity{vino.String(), uuid}
 	}
 }
 

@@ -42,6 +42,8 @@ type domain struct {
 	// nobody's to adopt either.
 	mark    *machineMark
 	markErr error
+	// oldMark is the mark of a domain that was copied or renamed.
+	oldMark *machineMark
 	// laterLab is the lab that a mark of a later version names.
 	laterLab string
 	macs     []string
@@ -109,9 +111,9 @@ func (h *Host) index(d *domain) error {
 		return err
 	}
 	if d.mark, d.markErr = readMark[machineMark](def.Root); d.markErr != nil {
-		d.laterLab = labOf(def.Root)
+		d.laterLab = identityOf(def).Lab
 	} else if d.mark != nil && (d.mark.UUID != d.UUID || d.mark.Name != d.Name) {
-		d.mark, d.markErr = nil, fmt.Errorf("is a copy of %s, or was renamed from it", d.mark.Name)
+		d.oldMark, d.mark, d.markErr = d.mark, nil, fmt.Errorf("is a copy of %s, or was renamed from it", d.mark.Name)
 	}
 	d.plugs, d.pins, d.targets = plugsOf(def), pinsOf(def), map[string]string{}
 	for _, disk := range def.FixedDisks() {
