@@ -77,7 +77,7 @@ func (f *Fleet) withImage(ctx context.Context, id string, slot Slot, image Image
 	return f.detach(ctx, func(ctx context.Context) error {
 		defer f.collect(ctx)
 		source := download.Request{URL: image.URL, Username: image.Username, Password: image.Password, VerifyTLS: image.VerifyTLS, CAs: image.CAs}
-		stored, err := f.images.Acquire(ctx, images.Request{Request: source, Writable: image.Writable}, m.UUID+string(slot))
+		stored, err := f.images.Acquire(ctx, images.Request{Request: source, Writable: image.Writable}, driveKey(m.UUID, slot))
 		if err != nil {
 			return err
 		}

@@ -82,6 +82,13 @@ var errorTexts = []struct {
 	{"keepalive timeout", errPeerLost},
 }
 
+// missingDevices rewords what libvirt says of a domain that lacks a device.
+var missingDevices = map[string]string{
+	"cannot find character device": "the machine has no serial port",
+	"is not using a PTY":           "the machine's first serial port is not of type pty",
+	"no screens to take":           "the machine has no video device",
+}
+
 // qemuKilled matches what a call reports when someone destroys the guest under
 // it. A QEMU that fails by itself gives a reason, which then ends the message.
 var qemuKilled = regexp.MustCompile(`terminating on signal|Unable to (read from|write to) monitor|` +
@@ -106,6 +113,11 @@ func translate(err error) error {
 	reply, ok := errors.AsType[golibvirt.Error](err)
 	if !ok {
 		return err
+	}
+	for text, plain := range missingDevices {
+		if strings.Contains(reply.Message, text) {
+			return &daemonError{vm.ErrUnsupported, plain}
+		}
 	}
 	kind := errorKinds[golibvirt.ErrorNumber(reply.Code)]
 	for _, known := range errorTexts {

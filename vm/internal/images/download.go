@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync/atomic"
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/internal/download"
@@ -26,7 +25,7 @@ func reserve(pool storage.Pool) int64 { return min(max(pool.TotalBytes/20, minRe
 
 // download streams an image into a new volume, and holds one use of it. If the
 // server proves that known is current, it returns that instead.
-func (s *Store) download(ctx context.Context, image Request, known *Image, answered *atomic.Bool) (*Image, error) {
+func (s *Store) download(ctx context.Context, image Request, known *Image, job *fetch) (*Image, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, downloadTime, fmt.Errorf("it took more than %v", downloadTime))
 	defer cancel()
 	select {
@@ -49,22 +48,23 @@ func (s *Store) download(ctx context.Context, image Request, known *Image, answe
 		return nil, imageError(image, err)
 	}
 	defer body.Close()
-	answered.Store(true)
+	job.answered.Store(true)
+	job.progress.total.Store(max(body.Length, 0))
 
 	name := s.Maker.Name(prefix, RandomID())
 	stored := &Image{Volume: storage.Volume{Name: name}, URL: withoutPassword(image.URL), Writable: image.Writable, version: body.Version}
 	// The hold comes first, or a sweep would take the volume for an orphan.
 	s.hold(1, name)
-	if err := s.store(ctx, stored, body); err != nil {
+	if err := s.store(ctx, stored, body, job.progress); err != nil {
 		s.Release(stored)
 		return nil, imageError(image, err)
 	}
 	return stored, nil
 }
 
-func (s *Store) store(ctx context.Context, image *Image, body *download.Body) error {
+func (s *Store) store(ctx context.Context, image *Image, body *download.Body, counter io.Writer) error {
 	hv, name := s.Host, image.Volume.Name
-	content := &contentCheck{body: body, statedType: body.ContentType}
+	content := &contentCheck{body: io.TeeReader(body, counter), statedType: body.ContentType}
 	guard, err := s.guard(ctx, content, body.Length)
 	if err != nil {
 		return err

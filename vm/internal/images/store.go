@@ -118,6 +118,7 @@ type fetch struct {
 	// drives lists the drives that asked before the server began to answer.
 	drives   []string
 	answered atomic.Bool
+	progress *progress
 	done     chan struct{}
 	image    *Image
 	err      error
@@ -187,6 +188,7 @@ func (s *Store) share(ctx context.Context, key sourceKey, image Request, drive s
 	job, joined := s.fetching[key]
 	if joined {
 		job.waiters++
+		job.progress.drives[drive] = true
 		late, retry := job.answered.Load(), slices.Contains(job.drives, drive)
 		if !late {
 			job.drives = append(job.drives, drive)
@@ -199,7 +201,7 @@ func (s *Store) share(ctx context.Context, key sourceKey, image Request, drive s
 		quickCheck := !image.Writable && job.image.version != (download.Version{})
 		return job.image, late && (quickCheck || !retry), nil
 	}
-	job = &fetch{drives: []string{drive}, done: make(chan struct{})}
+	job = &fetch{drives: []string{drive}, progress: newProgress(image.URL, drive), done: make(chan struct{})}
 	s.fetching[key] = job
 	known := s.latest[key]
 	if known != nil && !s.holdIfUsed(known.Volume.Name) {
@@ -207,7 +209,7 @@ func (s *Store) share(ctx context.Context, key sourceKey, image Request, drive s
 	}
 	s.mu.Unlock()
 
-	job.image, job.err = s.download(ctx, image, known, &job.answered)
+	job.image, job.err = s.download(ctx, image, known, job)
 
 	s.mu.Lock()
 	delete(s.fetching, key)
