@@ -208,9 +208,9 @@ func deleteAccount(r *Request, a *auth.Account) (any, error) {
 func accountProblem(r *Request, name string, err error) error {
 	switch {
 	case errors.Is(err, auth.ErrName):
-		return r.BadFormat("UserName", name).Because(err.Error())
+		return r.BadFormat("UserName", name).Saying(err.Error())
 	case errors.Is(err, auth.ErrPassword):
-		return r.BadFormat("Password", "").Because(err.Error())
+		return r.BadFormat("Password", "").Saying(err.Error())
 	case errors.Is(err, auth.ErrExists):
 		return odata.ResourceAlreadyExists.With("ManagerAccount", "UserName", name).At("UserName")
 	case errors.Is(err, auth.ErrLimit):

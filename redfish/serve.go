@@ -24,8 +24,6 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 	if err != nil {
 		refusal = refuse(r, err)
 		status = refusal.Status
-	}
-	if status == http.StatusUnauthorized || status == http.StatusForbidden {
 		r.noteMachine()
 	}
 	if r.opts.Observe != nil {

@@ -105,7 +105,7 @@ func TestUpdateFindsItsComponent(t *testing.T) {
 func TestFailedDownloadFailsTheTask(t *testing.T) {
 	g, images := startGuarded(t, redfish.Options{}), serveFirmware(t, nil)
 	manager := "/redfish/v1/Managers/sim-0"
-	for file, cause := range map[string]string{"/private": "401", "/cut": "unexpected EOF", "/huge": "larger than"} {
+	for file, cause := range map[string]string{"/private": "401", "/cut": "stopped before the end", "/huge": "larger than"} {
 		resp := g.finished(g.updateFirmware(images+file+"?token=s3cret", manager)).Has("TaskState", "Exception", "TaskStatus", "Critical")
 		if !strings.Contains(resp.Text("Messages/1/Message"), cause) || strings.Contains(string(resp.Body), "s3cret") {
 			t.Errorf("%s: want %q and no secret in %s", file, cause, resp.Body)

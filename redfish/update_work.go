@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/internal/download"
+	"github.com/vino-bmc/vino-bmc/internal/eventlog"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -47,6 +48,9 @@ func (u *firmwareUpdate) watchBoots() (stop func()) {
 func (u *firmwareUpdate) run(ctx context.Context) (messages []odata.Message, ok bool) {
 	fail := func(id, what string, err error) []odata.Message {
 		text := fmt.Sprintf("%s %s: %v.", u.imageName, what, err)
+		for _, f := range u.targets {
+			u.logFailure(ctx, f, text)
+		}
 		return []odata.Message{odata.NewMessage(updatePrefix+id, odata.SeverityCritical, text, u.imageName, u.service.uriOf(SystemPath, u.targets[0].machine.UUID))}
 	}
 	start, err := u.download(ctx)
@@ -68,6 +72,7 @@ func (u *firmwareUpdate) run(ctx context.Context) (messages []odata.Message, ok 
 		case err != nil:
 			ok = false
 			text := fmt.Sprintf("%s could not be updated: %v.", subject, err)
+			u.logFailure(ctx, f, text)
 			messages = append(messages, odata.NewMessage(updatePrefix+"ApplyFailed", odata.SeverityCritical, text, u.imageName, uri))
 		case staged:
 			text := subject + " changes to version " + version + " at the next boot."
@@ -78,6 +83,14 @@ func (u *firmwareUpdate) run(ctx context.Context) (messages []odata.Message, ok 
 		}
 	}
 	return messages, ok
+}
+
+// logFailure tells those who watch the machine, and not the task. A cancelled update has not failed.
+func (u *firmwareUpdate) logFailure(ctx context.Context, f firmware, reason string) {
+	if ctx.Err() == nil {
+		text := f.machine.Name + ": a firmware update failed. " + reason
+		u.service.opts.EventLog.Add(eventlog.Entry{UUID: f.machine.UUID, Kind: eventlog.Failed, Text: text})
+	}
 }
 
 var errChangedMeanwhile = errors.New("the machine changed meanwhile")

@@ -11,15 +11,17 @@ import (
 )
 
 const (
-	// Reads are kept apart, so that polling never pushes out a write.
-	maxWrites = 50
-	maxReads  = 16
+	// Each kind is kept apart, so that neither polling nor a client without
+	// access pushes out a write.
+	maxWrites   = 50
+	maxReads    = 16
+	maxRefusals = 20
 	// maxText bounds each string that a client chose.
 	maxText = 300
 )
 
-// Entry is a line of a timeline. Reads that repeat share one, which has the
-// time of the last.
+// Entry is a line of a timeline. Reads and refusals that repeat share one,
+// which has the time of the last.
 type Entry struct {
 	Request
 	Time   time.Time `json:"time"`
@@ -27,7 +29,7 @@ type Entry struct {
 	Count  int       `json:"count"`
 }
 
-// Request is the part of a [Record] that is equal when a read repeats.
+// Request is the part of a [Record] that is equal when a request repeats.
 type Request struct {
 	Verb    string  `json:"method"`
 	Target  string  `json:"path"`
@@ -48,12 +50,11 @@ type Timelines struct {
 	byUUID map[string]timeline
 }
 
-type timeline struct{ writes, reads []Entry }
+type timeline struct{ writes, reads, refusals []Entry }
 
 // Add puts a request on the timeline of the machine that it addressed.
 func (all *Timelines) Add(r Record) {
-	// A client without access must not be able to push out the history.
-	if r.UUID == "" || r.Refresh || r.Outcome == Denied && r.Fault == "" {
+	if r.UUID == "" || r.Refresh {
 		return
 	}
 	host, _, _ := net.SplitHostPort(r.Remote)
@@ -66,14 +67,13 @@ func (all *Timelines) Add(r Record) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	t := all.byUUID[r.UUID]
-	if r.Reads {
-		if i := slices.IndexFunc(t.reads, func(old Entry) bool { return old.Request == request }); i >= 0 {
-			entry.Count += t.reads[i].Count
-			t.reads = slices.Delete(t.reads, i, i+1)
-		}
-		t.reads = keepLatest(t.reads, entry, maxReads)
-	} else {
-		t.writes = keepLatest(t.writes, entry, maxWrites)
+	switch {
+	case (r.Outcome == Denied || r.Outcome == Refused) && r.Fault == "":
+		t.refusals = keepVaried(merge(t.refusals, entry), maxRefusals)
+	case r.Reads:
+		t.reads = keepLatest(merge(t.reads, entry), maxReads)
+	default:
+		t.writes = keepLatest(append(t.writes, entry), maxWrites)
 	}
 	if all.byUUID == nil {
 		all.byUUID = map[string]timeline{}
@@ -89,11 +89,41 @@ func clip(text string) string {
 	return strings.ToValidUTF8(text[:maxText], "") + "…"
 }
 
-func keepLatest(list []Entry, e Entry, limit int) []Entry {
-	if len(list) == limit {
-		list = slices.Delete(list, 0, 1)
+// merge appends an entry, in place of an earlier one for the same request.
+func merge(list []Entry, e Entry) []Entry {
+	if i := slices.IndexFunc(list, func(old Entry) bool { return old.Request == e.Request }); i >= 0 {
+		e.Count += list[i].Count
+		list = slices.Delete(list, i, i+1)
 	}
 	return append(list, e)
+}
+
+func keepLatest(list []Entry, limit int) []Entry {
+	return slices.Delete(list, 0, max(0, len(list)-limit))
+}
+
+// keepVaried drops the oldest entry of the commonest sort, so that a flood
+// pushes out only its own. Entries of one user and status are a sort, and within
+// that, those of one host.
+func keepVaried(list []Entry, limit int) []Entry {
+	if len(list) <= limit {
+		return list
+	}
+	var drop, mostAlike, mostOfHost int
+	for i, e := range list {
+		var alike, ofHost int
+		for _, other := range list {
+			if other.User == e.User && other.Status == e.Status {
+				if alike++; other.Host == e.Host {
+					ofHost++
+				}
+			}
+		}
+		if alike > mostAlike || alike == mostAlike && ofHost > mostOfHost {
+			drop, mostAlike, mostOfHost = i, alike, ofHost
+		}
+	}
+	return slices.Delete(list, drop, drop+1)
 }
 
 // Of returns a copy of a machine's timeline, oldest first.
@@ -101,7 +131,7 @@ func (all *Timelines) Of(uuid string) []Entry {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	t := all.byUUID[uuid]
-	list := append(append([]Entry{}, t.writes...), t.reads...)
+	list := append([]Entry{}, slices.Concat(t.writes, t.reads, t.refusals)...)
 	slices.SortStableFunc(list, func(a, b Entry) int { return a.Time.Compare(b.Time) })
 	return list
 }

@@ -56,12 +56,7 @@ func describeChanges(before, after *vm.Machine) []string {
 		}
 	}
 	note(before.Name != after.Name, "renamed from %s", before.Name)
-	if after.Boot.Override == vm.OverrideDisabled && before.Boot.Override != vm.OverrideDisabled {
-		note(true, "boot override is off")
-	} else {
-		note(before.Boot.Target != after.Boot.Target || before.Boot.Override != after.Boot.Override,
-			"boot override is %s (%s)", after.Boot.Target, after.Boot.Override)
-	}
+	note(describeBoot(before.Boot) != describeBoot(after.Boot), "%s", describeBoot(after.Boot))
 	note(before.Firmware.Mode != after.Firmware.Mode, "boot mode is %s", after.Firmware.Mode)
 	note(!before.Firmware.SecureBoot && after.Firmware.SecureBoot, "secure boot is on")
 	note(before.Firmware.SecureBoot && !after.Firmware.SecureBoot, "secure boot is off")
@@ -78,6 +73,22 @@ func describeChanges(before, after *vm.Machine) []string {
 	}
 	note(len(before.Disks) != len(after.Disks), "the number of disks is %d", len(after.Disks))
 	return changes
+}
+
+var bootSources = map[vm.BootTarget]string{
+	vm.TargetPXE: "the network", vm.TargetDisk: "the disk", vm.TargetCD: "the CD",
+	vm.TargetFloppy: "the floppy", vm.TargetUSB: "the USB stick", vm.TargetUEFIHTTP: "its HTTP boot image",
+}
+
+func describeBoot(b vm.Boot) string {
+	source := cmp.Or(bootSources[b.Target], string(b.Target))
+	switch {
+	case b.Override == vm.OverrideDisabled, b.Target == vm.TargetNone:
+		return "the next boot follows the boot order"
+	case b.Override == vm.OverrideOnce:
+		return "the next boot is from " + source
+	}
+	return "every boot is from " + source
 }
 
 func shortURL(url string) string {

@@ -59,6 +59,13 @@ func (p *Problem) Because(detail string) *Problem {
 	return p
 }
 
+// Saying is [Problem.Because] for a sentence that is clear without the standard one.
+func (p *Problem) Saying(text string) *Problem {
+	p.Messages[0].Message = ""
+	p.Messages[0].Message = strings.TrimSpace(p.Because(text).Messages[0].Message)
+	return p
+}
+
 // At names the property at fault, such as "Boot/HttpBootUri".
 func (p *Problem) At(property string) *Problem {
 	p.Messages[0].RelatedProperties = []string{"#/" + property}

@@ -50,13 +50,16 @@ func (r *Request) OneOf(name string, value *string, choices ...string) *Problem 
 
 // BadValue chooses between the two kinds of message, and hides secrets.
 func (r *Request) BadValue(property, parameter *MessageKind, name, value string) *Problem {
+	const hidden = "(hidden)"
 	if lower := strings.ToLower(name); strings.Contains(lower, "password") || strings.Contains(lower, "httpheaders") || lower == "certificatestring" {
-		value = "(hidden)"
+		value = hidden
 	}
+	p := property.With(Shorten(value), name)
 	if a := r.action(); a != "" {
-		return parameter.With(Shorten(value), name, a).At(name)
+		p = parameter.With(Shorten(value), name, a)
 	}
-	return property.With(Shorten(value), name).At(name)
+	p.Messages[0].Message = strings.Replace(p.Messages[0].Message, "'"+hidden+"'", "The value", 1)
+	return p.At(name)
 }
 
 // Between returns nil if the value is absent or within the bounds.
