@@ -57,7 +57,7 @@ func resolveTargets(targets []firmware, header imageHeader, imageURI string) ([]
 	for _, f := range targets {
 		f.firmwareComponent = cmp.Or(f.firmwareComponent, header.component, componentOfName(imageURI))
 		if header != (imageHeader{}) && header.component != f.firmwareComponent {
-			return nil, fmt.Errorf("it is %s firmware, and the target is the %s of %s", header.component.id, f.id, f.machine.Name)
+			return nil, fmt.Errorf("it is %s firmware, and the target is the %s", header.component.id, f.id)
 		}
 		if !slices.ContainsFunc(resolved, func(other firmware) bool { return other.key() == f.key() }) {
 			resolved = append(resolved, f)

@@ -38,11 +38,12 @@ func startBMC(t *testing.T, args ...string) bmc {
 	return bmc{server, redfishtest.Client{T: t, URL: server.URL, User: "admin", Password: password}}
 }
 
-// addAccount takes any further properties as JSON members.
-func (s bmc) addAccount(name, role string, more ...string) {
+// addAccount takes any further properties as JSON members, and returns the account's URI.
+func (s bmc) addAccount(name, role string, more ...string) string {
 	s.admin.T.Helper()
 	members := append([]string{fmt.Sprintf(`"UserName":%q,"Password":%q,"RoleId":%q`, name, password, role)}, more...)
-	s.admin.Do(http.MethodPost, "/redfish/v1/AccountService/Accounts", "{"+strings.Join(members, ",")+"}").Want(http.StatusCreated)
+	created := s.admin.Do(http.MethodPost, "/redfish/v1/AccountService/Accounts", "{"+strings.Join(members, ",")+"}")
+	return created.Want(http.StatusCreated).Header.Get("Location")
 }
 
 func (s bmc) powerOn(name string) {

@@ -4,9 +4,11 @@ package dashboard_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -39,7 +41,13 @@ func newTab(t *testing.T) tab {
 		chromedp.Flag("host-resolver-rules", "MAP *.test 127.0.0.1"), chromedp.Flag("no-proxy-server", true),
 		chromedp.WindowSize(1280, 1400))
 	t.Cleanup(stop)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	return tab{t, ctx}.newWindow()
+}
+
+// newWindow opens another page of the same browser.
+func (b tab) newWindow() tab {
+	t := b.t
+	ctx, closeTab := chromedp.NewContext(b.ctx)
 	messages, read := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(read)
@@ -49,7 +57,6 @@ func newTab(t *testing.T) tab {
 			}
 		}
 	}()
-	b := tab{t, ctx}
 	t.Cleanup(func() {
 		if t.Failed() {
 			text, _ := chromedp.Run(ctx, chromedp.Evaluate[string]("document.body.innerText"))
@@ -59,7 +66,7 @@ func newTab(t *testing.T) tab {
 		closeTab()
 		<-read
 	})
-	return b
+	return tab{t, ctx}
 }
 
 func run[T any](b tab, what string, action chromedp.Action[T]) T {
@@ -82,6 +89,33 @@ func eval[T any](b tab, script string) T {
 func (b tab) open(url string) {
 	b.t.Helper()
 	run(b, "opening "+url, chromedp.Navigate(url))
+}
+
+// goTo opens a machine's page without loading the dashboard anew.
+func (b tab) goTo(name string) {
+	b.t.Helper()
+	eval[string](b, fmt.Sprintf("location.hash = %q", "#/machines/"+name))
+	b.see("h1", name)
+}
+
+// look saves a picture of the page, for people to judge, if the test runs with -artifacts.
+func (b tab) look(name string) {
+	b.t.Helper()
+	if flag.Lookup("test.artifacts").Value.String() != "true" {
+		return
+	}
+	save := func(suffix string) {
+		picture := run(b, "taking a picture", chromedp.CaptureScreenshot())
+		if err := os.WriteFile(filepath.Join(b.t.ArtifactDir(), name+suffix), picture, 0o600); err != nil {
+			b.t.Fatal(err)
+		}
+	}
+	size := eval[[2]int64](b, "[innerWidth, innerHeight]")
+	b.resize(1280, 900)
+	save("-desktop.png")
+	b.resize(390, 1200)
+	save("-phone.png")
+	b.resize(size[0], size[1])
 }
 
 func (b tab) await(condition string) {

@@ -32,8 +32,8 @@ func TestTenThousandMachines(t *testing.T) {
 	b.see(".row:has(:focus) .power", "On")
 	b.press(kb.Enter)
 	b.see("h1", "sim-9998")
-	b.click("Machines")
-	b.see("#fleet", "sim-9998")
+	eval[bool](b, "history.back(), true")
+	b.see(".rows a:focus", "sim-9998")
 
 	for i := range 300 {
 		s.powerOn(fmt.Sprint("sim-", i))

@@ -4,6 +4,9 @@
 package dashboard_test
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
@@ -31,7 +34,7 @@ func TestARealGuest(t *testing.T) {
 	b.see("#media", "live.iso")
 	b.typeInto("[name=target]", "CD")
 	b.click("Apply")
-	b.see("#timeline", "boot override is Cd (Once)")
+	b.see("#timeline", "the next boot is from the CD")
 	b.click("Power on")
 
 	guest.AwaitBoots(t, marker)
@@ -39,6 +42,7 @@ func TestARealGuest(t *testing.T) {
 	b.await(`document.querySelector("#screen img:not([hidden])")?.naturalWidth >= 640`)
 	b.see("#timeline", "Power: On")
 	b.see("#timeline", "node is on")
+	b.see("#timeline", "the next boot follows the boot order")
 
 	// The command line shares the console with the page.
 	harness.Run(t, harness.Binary(t), "console", "node", "--url", s.URL, "-u", "admin:"+password, "--until", marker, "--timeout", "1m")
@@ -59,4 +63,29 @@ func TestARealGuest(t *testing.T) {
 	b.click("Console output")
 	b.press("vr" + kb.ArrowLeft + "e" + kb.Enter)
 	b.await(`/Shell> ver\s[^]*UEFI v2/.test(document.querySelector(".terminal").innerText)`)
+}
+
+func TestMissingDevicesInPlainWords(t *testing.T) {
+	libvirtd := harness.StartLibvirtd(t)
+	for name, devices := range map[string]string{"bare": "", "mute": `<serial type="null"/>`} {
+		file := filepath.Join(t.TempDir(), "domain.xml")
+		definition := fmt.Appendf(nil, `<domain type="qemu"><name>%s</name><memory unit="MiB">64</memory>
+			<os><type arch="x86_64">hvm</type></os><devices>%s</devices></domain>`, name, devices)
+		if err := os.WriteFile(file, definition, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		libvirtd.Virsh(t, "define", file)
+		libvirtd.Virsh(t, "start", "--paused", name)
+	}
+	b := startBMC(t, libvirtd.Flags()...).visit(t, "admin", "#/machines/bare")
+	b.see("#console", "The machine has no serial port.")
+	b.see("#screen", "The machine has no video device.")
+	b.goTo("mute")
+	b.see("#console", "The machine's first serial port is not of type pty.")
+
+	b.click("Machines")
+	b.see("#fleet", "bare")
+	libvirtd.Virsh(t, "destroy", "bare")
+	libvirtd.Virsh(t, "undefine", "bare")
+	b.await(`!document.querySelector("#fleet").innerText.includes("bare")`)
 }

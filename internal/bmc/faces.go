@@ -29,9 +29,9 @@ func (b *BMC) openFaces() (http.Handler, error) {
 	}
 	consoles := console.NewHub(b.Machines)
 	dashboard := web.New(b.Machines, web.Options{
-		Auth: b.Accounts, Timelines: &b.timelines, Consoles: consoles, NoConsoles: b.NoConsoles, Logger: slog.Default(),
+		Redfish: api, Auth: b.Accounts, Timelines: &b.timelines, Consoles: consoles, NoConsoles: b.NoConsoles, Logger: slog.Default(),
 	})
-	b.onClose(func() { consoles.Close(); dashboard.Wait() })
+	b.onClose(func() { consoles.Close(); dashboard.Close() })
 
 	mux := http.NewServeMux()
 	mux.Handle("/", api) // It asks for credentials before it says 404.

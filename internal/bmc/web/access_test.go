@@ -11,7 +11,7 @@ import (
 
 var (
 	machinePaths = []string{machines + "/sim-0/requests", machines + "/sim-0/screen", machines + "/sim-0/console"}
-	apiPaths     = append([]string{"/ui/api/user", machines}, machinePaths...)
+	apiPaths     = append([]string{"/ui/api/user", "/ui/api/answers/a", machines}, machinePaths...)
 )
 
 func TestOnlyThePageIsPublic(t *testing.T) {
@@ -39,10 +39,10 @@ func TestALimitedAccountLearnsNothingOfOtherMachines(t *testing.T) {
 	b := startBMC(t, options{})
 	b.reset("On")
 	tenant := b.as("tenant")
-	for _, query := range []string{"", "?only=" + b.uuid("sim-0") + "," + b.uuid("sim-1")} {
-		if list := decode[[]summary](tenant.Get(machines + query)); len(list) != 1 || list[0].Name != "sim-1" {
-			t.Errorf("%q lists %+v", query, list)
-		}
+	first := b.update("tenant", "")
+	b.reset("ForceOff")
+	if next := b.update("tenant", first.Cursor); first.names() != "sim-1" || next.names() != "" || next.Count != 1 {
+		t.Errorf("it got %+v, and then %+v", first, next)
 	}
 	for _, path := range machinePaths {
 		hidden := tenant.Do(http.MethodGet, path, "").Want(http.StatusNotFound)
@@ -66,7 +66,9 @@ func TestAPageOfAnotherOriginGetsNothing(t *testing.T) {
 			for _, path := range apiPaths {
 				b.admin().Do(http.MethodGet, path, "", header...).Want(http.StatusForbidden)
 			}
-			b.admin().Do(http.MethodPost, reset0, `{"ResetType":"On"}`, header...).Want(http.StatusForbidden)
+			for _, path := range []string{reset0, relay + reset0} {
+				b.admin().Do(http.MethodPost, path, `{"ResetType":"On"}`, header...).Want(http.StatusForbidden)
+			}
 			if _, status := b.dial("Administrator", http.Header{header[0]: {header[1]}}); status != http.StatusForbidden {
 				t.Errorf("a console with %v got %d", header, status)
 			}

@@ -46,7 +46,7 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case errors.Is(err, vm.ErrConflict), errors.Is(err, vm.ErrUnsupported), errors.Is(err, vm.ErrInvalid):
 		return http.StatusConflict
-	case errors.Is(err, vm.ErrUnavailable), errors.Is(err, console.ErrBusy):
+	case errors.Is(err, vm.ErrUnavailable), errors.Is(err, console.ErrBusy), errors.Is(err, errTooManyWrites):
 		return http.StatusServiceUnavailable
 	default:
 		return http.StatusInternalServerError
@@ -57,6 +57,9 @@ func statusOf(err error) int {
 // looks like one that does not exist.
 func (d *Dashboard) machine(c caller.Caller, id string) (*vm.Machine, error) {
 	m, err := d.fleet.Machine(id)
+	if stale, ok := errors.AsType[*vm.StaleError](err); ok {
+		m, err = stale.Last, nil
+	}
 	if errors.Is(err, vm.ErrNotFound) || err == nil && !c.Sees(m.UUID) {
 		return nil, fmt.Errorf("machine %.100q: %w", id, vm.ErrNotFound)
 	}
@@ -86,6 +89,10 @@ type user struct {
 }
 
 func (d *Dashboard) getUser(w http.ResponseWriter, _ *http.Request, c caller.Caller) error {
+	return writeJSON(w, d.userOf(c))
+}
+
+func (d *Dashboard) userOf(c caller.Caller) user {
 	u := user{
 		Name:        c.Name,
 		Role:        c.Role,
@@ -96,5 +103,5 @@ func (d *Dashboard) getUser(w http.ResponseWriter, _ *http.Request, c caller.Cal
 	if d.opts.NoConsoles {
 		u.NoConsoles = errNoConsoles.Error()
 	}
-	return writeJSON(w, u)
+	return u
 }

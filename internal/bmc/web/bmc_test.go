@@ -30,6 +30,7 @@ const (
 	patience = time.Minute
 
 	machines = "/ui/api/machines"
+	relay    = "/ui/api/relay"
 	system0  = "/redfish/v1/Systems/sim-0"
 	reset0   = system0 + "/Actions/ComputerSystem.Reset"
 )
@@ -61,15 +62,17 @@ func startBMC(t *testing.T, opts options) *bmc {
 	must(b.accounts.Create(auth.Account{Name: "tenant", Role: auth.Administrator, Systems: []string{b.uuid("sim-1")}}, password))
 
 	timelines, consoles := new(activity.Timelines), console.NewHub(b.fleet)
-	dashboard := web.New(b.fleet, web.Options{Auth: b.accounts, Timelines: timelines, Consoles: consoles, Logger: slog.New(slog.DiscardHandler)})
 	service := must(redfish.New(b.fleet, redfish.Options{Auth: b.accounts, Observe: timelines.Add}))
+	dashboard := web.New(b.fleet, web.Options{
+		Redfish: service, Auth: b.accounts, Timelines: timelines, Consoles: consoles, Logger: slog.New(slog.DiscardHandler),
+	})
 	mux := http.NewServeMux()
 	mux.Handle("/", service)
 	mux.Handle(web.Path, dashboard)
 	server := httptest.NewServer(mux)
 	t.Cleanup(func() {
 		consoles.Close()
-		dashboard.Wait()
+		dashboard.Close()
 		service.Close()
 		server.Close()
 	})

@@ -1,10 +1,10 @@
 package web
 
 import (
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/activity"
@@ -46,24 +46,58 @@ func summarize(m *vm.Machine, c caller.Caller) summary {
 	return s
 }
 
-// listMachines lists all that the caller sees or, with ?only=UUID,UUID, those of them
-// that still exist.
+// fleetUpdate brings a page's copy of the fleet up to date. Each one is also the
+// page's proof that what it shows is current.
+type fleetUpdate struct {
+	// Cursor is the next request's ?since.
+	Cursor string `json:"cursor"`
+	User   user   `json:"user"`
+	// Machines has all that the caller sees if Whole is true, and otherwise those that have changed.
+	Whole    bool      `json:"whole"`
+	Machines []summary `json:"machines"`
+	// Count is the size of the whole list. A copy that has more must be read anew.
+	Count int `json:"count"`
+	// Unreadable says, by UUID, why a machine's summary may be out of date.
+	Unreadable map[string]string `json:"unreadable"`
+	Downloads  []download        `json:"downloads"`
+}
+
+type download struct {
+	UUID  string  `json:"id"`
+	Slot  vm.Slot `json:"slot"`
+	URL   string  `json:"url"`
+	Bytes int64   `json:"bytes"`
+	Total int64   `json:"total"`
+}
+
 func (d *Dashboard) listMachines(w http.ResponseWriter, r *http.Request, c caller.Caller) error {
+	// This comes first, so that a change which falls between is sent again, not lost.
+	changed, whole, cursor := d.changes.since(r.URL.Query().Get("since"), c.Account)
 	machines, err := d.fleet.Machines()
 	if err != nil {
 		return err
 	}
-	query, named := r.URL.Query(), map[string]bool{}
-	for id := range strings.SplitSeq(query.Get("only"), ",") {
-		named[id] = true
+	update := fleetUpdate{
+		Cursor: cursor, User: d.userOf(c), Whole: whole,
+		Machines: []summary{}, Unreadable: map[string]string{}, Downloads: []download{},
 	}
-	list := []summary{}
 	for _, m := range machines {
-		if (named[m.UUID] || !query.Has("only")) && c.Sees(m.UUID) {
-			list = append(list, summarize(m, c))
+		if !c.Sees(m.UUID) {
+			continue
+		}
+		if update.Count++; whole || changed[m.UUID] {
+			update.Machines = append(update.Machines, summarize(m, c))
+		}
+		if _, err := d.fleet.Machine(m.UUID); errors.Is(err, vm.ErrUnavailable) {
+			update.Unreadable[m.UUID] = err.Error()
 		}
 	}
-	return writeJSON(w, list)
+	for _, running := range d.fleet.Downloads() {
+		if c.Sees(running.UUID) {
+			update.Downloads = append(update.Downloads, download(running))
+		}
+	}
+	return writeJSON(w, update)
 }
 
 // listRequests returns a machine's timeline.
@@ -74,11 +108,15 @@ func (d *Dashboard) listRequests(w http.ResponseWriter, r *http.Request, c calle
 	}
 	list := d.opts.Timelines.Of(m.UUID)
 	for i, entry := range list {
-		// A refusal may quote the body, and with it a secret that was sent by mistake.
-		quotes := entry.Outcome != activity.Failed && entry.Fault == ""
-		if quotes && entry.User != c.Name && !c.Can(auth.ConfigureManager) {
+		if mayQuoteBody(entry) && entry.User != c.Name && !c.Can(auth.ConfigureManager) {
 			list[i].Message = ""
 		}
 	}
 	return writeJSON(w, list)
+}
+
+// mayQuoteBody tells that a message may hold a secret that was sent by mistake.
+// Credentials, privileges and the method are judged before the body is read.
+func mayQuoteBody(e activity.Entry) bool {
+	return e.Outcome != activity.Failed && e.Outcome != activity.Denied && e.Status != http.StatusMethodNotAllowed && e.Fault == ""
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/vino-bmc/vino-bmc/auth"
 )
 
 type summary struct {
@@ -19,6 +21,65 @@ type summary struct {
 
 	Media []string
 	NICs  []struct{ MAC string }
+}
+
+type update struct {
+	Cursor    string
+	User      struct{ Role string }
+	Whole     bool
+	Machines  []summary
+	Count     int
+	Downloads []download
+}
+
+type download struct {
+	ID, Slot, URL string
+	Bytes, Total  int
+}
+
+func (b *bmc) update(user, cursor string) update {
+	b.t.Helper()
+	return decode[update](b.as(user).Get(machines + "?since=" + cursor))
+}
+
+func (u update) names() string {
+	var names []string
+	for _, m := range u.Machines {
+		names = append(names, m.Name)
+	}
+	return strings.Join(names, " ")
+}
+
+func TestAnUpdateHasWhatChangedSinceItsCursor(t *testing.T) {
+	b := startBMC(t, options{})
+	first := b.update("Operator", "")
+	if quiet := b.update("Operator", first.Cursor); quiet.Whole || quiet.names() != "" || quiet.Count != 2 {
+		t.Errorf("nothing changed, and it got %+v", quiet)
+	}
+	b.reset("On")
+	if next := b.update("Operator", first.Cursor); next.Whole || next.names() != "sim-0" || next.Machines[0].Power != "On" {
+		t.Errorf("sim-0 was powered on, and it got %+v", next)
+	}
+	for _, cursor := range []string{"", "1", first.Cursor + "x", startBMC(t, options{}).update("Operator", "").Cursor} {
+		if got := b.update("Operator", cursor); !got.Whole || got.names() != "sim-0 sim-1" {
+			t.Errorf("the cursor %q got %+v", cursor, got)
+		}
+	}
+}
+
+func TestAnUpdateFollowsTheAccount(t *testing.T) {
+	b := startBMC(t, options{})
+	account := must(b.accounts.Create(auth.Account{Name: "ann", Role: auth.Operator, Systems: []string{b.uuid("sim-0")}}, password))
+	last := b.update("ann", "")
+	for _, step := range []struct{ patch, role string }{
+		{`{"Oem":{"VinoBMC":{"Systems":["sim-1"]}}}`, "Operator"},
+		{`{"RoleId":"ReadOnly"}`, "ReadOnly"},
+	} {
+		b.admin().Patch("/redfish/v1/AccountService/Accounts/"+account.ID, step.patch)
+		if last = b.update("ann", last.Cursor); !last.Whole || last.names() != "sim-1" || last.User.Role != step.role {
+			t.Errorf("after %s it got %+v", step.patch, last)
+		}
+	}
 }
 
 func TestTheListHasPowerBootMediaAndAddresses(t *testing.T) {
@@ -36,11 +97,8 @@ func TestTheListHasPowerBootMediaAndAddresses(t *testing.T) {
 		Media: []string{viewer.Get(system0 + "/VirtualMedia/Cd").Text("Image")},
 		NICs:  []struct{ MAC string }{{"52:54:00:00:00:00"}},
 	}}
-	if diff := cmp.Diff(want, decode[[]summary](viewer.Get(machines+"?only=gone,"+b.uuid("sim-0")))); diff != "" {
+	if diff := cmp.Diff(want, b.update("ReadOnly", "").Machines[:1]); diff != "" {
 		t.Error(diff)
-	}
-	if all, none := decode[[]summary](viewer.Get(machines)), decode[[]summary](viewer.Get(machines+"?only=")); len(all) != 2 || len(none) != 0 {
-		t.Errorf("all is %v, and none %v", all, none)
 	}
 	for _, path := range []string{machines, machines + "/sim-0/requests"} {
 		if body := viewer.Get(path).Body; bytes.Contains(body, []byte("hunter2")) {
@@ -53,7 +111,7 @@ func TestAnOutageIsNotAnEmptyList(t *testing.T) {
 	b := startBMC(t, options{})
 	b.host.SetReachable(false)
 	b.eventually("a 503", func() bool {
-		return b.admin().Do(http.MethodGet, machines+"?only=", "").Status == http.StatusServiceUnavailable
+		return b.admin().Do(http.MethodGet, machines, "").Status == http.StatusServiceUnavailable
 	})
 }
 

@@ -47,8 +47,8 @@ func (d *Dashboard) openConsole(w http.ResponseWriter, r *http.Request, c caller
 	if err != nil {
 		return err
 	}
-	d.sockets.Add(1)
-	defer d.sockets.Done()
+	d.detached.Add(1)
+	defer d.detached.Done()
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{
 		Subprotocols:       []string{console.ScreenProtocol, console.RawProtocol},
 		InsecureSkipVerify: true, // The origin was checked with the credentials.

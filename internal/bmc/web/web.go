@@ -32,6 +32,8 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 // Options configure a [Dashboard]. All are required.
 type Options struct {
+	// Redfish serves the page's writes.
+	Redfish http.Handler
 	// Auth is the store that Redfish uses.
 	Auth      *auth.Store
 	Timelines *activity.Timelines
@@ -44,22 +46,33 @@ type Options struct {
 
 // Dashboard is the handler for [Path] and all below it.
 type Dashboard struct {
-	opts    Options
-	fleet   *vm.Fleet
-	mux     *http.ServeMux
-	screens *screens
-	sockets sync.WaitGroup
+	opts        Options
+	fleet       *vm.Fleet
+	mux         *http.ServeMux
+	screens     *screens
+	changes     *changeLog
+	unsubscribe func()
+	// detached counts the consoles and writes that an HTTP server's shutdown does not wait for.
+	detached sync.WaitGroup
 }
 
-// New returns a dashboard.
+// New returns a dashboard, which must be closed.
 func New(fleet *vm.Fleet, opts Options) *Dashboard {
-	d := &Dashboard{opts: opts, fleet: fleet, mux: http.NewServeMux(), screens: newScreens(fleet)}
+	d := &Dashboard{opts: opts, fleet: fleet, mux: http.NewServeMux(), screens: newScreens(fleet), changes: newChangeLog()}
+	d.unsubscribe = fleet.Subscribe(d.changes.note)
+	writes := &relay{
+		redfish: opts.Redfish, logger: opts.Logger, running: &d.detached,
+		answers: map[answerKey]*answer{}, pending: map[string]int{},
+	}
 	d.mux.Handle("GET /ui/", http.FileServerFS(page))
 	d.mux.Handle("GET /ui/api/user", d.api(d.getUser))
 	d.mux.Handle("GET /ui/api/machines", d.api(d.listMachines))
 	d.mux.Handle("GET /ui/api/machines/{id}/requests", d.api(d.listRequests))
 	d.mux.Handle("GET /ui/api/machines/{id}/screen", d.api(d.ifConsoles(d.getScreen)))
 	d.mux.Handle("GET /ui/api/machines/{id}/console", tokenFromProtocols(d.api(d.ifConsoles(d.openConsole))))
+	d.mux.Handle("POST "+relayPath+"/redfish/", d.api(writes.send))
+	d.mux.Handle("PATCH "+relayPath+"/redfish/", d.api(writes.send))
+	d.mux.Handle("GET "+answersPath+"{id}", d.api(writes.collect))
 	return d
 }
 
@@ -79,12 +92,13 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.mux.ServeHTTP(w, r)
 }
 
-// Wait gives the clients of consoles a moment to learn that the hub has closed,
-// since an HTTP server's shutdown does not wait for WebSockets.
-func (d *Dashboard) Wait() {
+// Close gives writes a moment to finish, and the clients of consoles to learn
+// that the hub has closed.
+func (d *Dashboard) Close() {
+	d.unsubscribe()
 	told, cancel := context.WithTimeout(context.Background(), time.Second)
 	go func() {
-		d.sockets.Wait()
+		d.detached.Wait()
 		cancel()
 	}()
 	<-told.Done()

@@ -1,9 +1,15 @@
 // Requests to the service, under a Redfish session that all tabs share.
 
+import { sleep } from "./async.js";
 import { sentence } from "./words.js";
 
 const sessionKey = "vino-bmc.session";
 const sessions = "/redfish/v1/SessionService/Sessions";
+
+// A read that is not answered is given up, to free its connection. Its body may take longer.
+const readPatience = 5000;
+const bodyPatience = 30000;
+const answerGap = 500;
 
 const session = () => JSON.parse(localStorage.getItem(sessionKey));
 
@@ -13,11 +19,11 @@ export const forgetSession = () => localStorage.removeItem(sessionKey);
 
 let sessionChanged = () => {};
 
-// onSessionChange calls back when the service refuses the session, with true,
+// onSessionChange calls back when the service refuses the session, with why,
 // or when another tab signs in or out.
 export function onSessionChange(callback) {
   sessionChanged = callback;
-  addEventListener("storage", (event) => event.key === sessionKey && callback(false));
+  addEventListener("storage", (event) => event.key === sessionKey && callback());
 }
 
 class Refusal extends Error {
@@ -26,6 +32,8 @@ class Refusal extends Error {
     this.status = status;
   }
 }
+
+const silence = (cause) => new Error("The service does not answer.", { cause });
 
 async function refusal(response) {
   let text = (await response.text()).trim();
@@ -38,17 +46,22 @@ async function refusal(response) {
   return new Refusal(response.status, sentence(text || `the service answered ${response.status}`));
 }
 
-async function send(path, { method, body, headers, signal }) {
+async function send(path, { method, body, headers, signal, patience = readPatience }) {
+  const unanswered = new AbortController();
+  const timer = setTimeout(() => unanswered.abort(), patience);
+  const limits = method ? [] : [unanswered.signal, AbortSignal.timeout(bodyPatience)];
   let response;
   try {
     response = await fetch(path, {
       method,
-      signal,
+      signal: AbortSignal.any(signal ? [signal, ...limits] : limits),
       body: JSON.stringify(body),
       headers: { "X-Requested-With": "dashboard", ...(body && { "Content-Type": "application/json" }), ...headers },
     });
   } catch (cause) {
-    throw new Error("The service does not answer.", { cause });
+    throw silence(cause);
+  } finally {
+    clearTimeout(timer);
   }
   if (response.status >= 400) throw await refusal(response);
   return response;
@@ -59,17 +72,43 @@ export async function request(path, options = {}) {
   try {
     return await send(path, { ...options, headers: { ...options.headers, ...(used && { "X-Auth-Token": used }) } });
   } catch (error) {
-    if (error.status === 401 && used === token()) {
-      forgetSession();
-      sessionChanged(true);
+    const ending = await sessionEnding(error, used);
+    if (ending && used === token()) {
+      signOut();
+      sessionChanged(ending);
     }
     throw error;
   }
 }
 
-export const get = async (path, signal) => (await request(path, { signal })).json();
-export const post = (path, body) => request(path, { method: "POST", body });
-export const patch = (path, body) => request(path, { method: "PATCH", body });
+// sessionEnding says why a refusal means that the session is of no more use, if it does.
+async function sessionEnding({ status }, used) {
+  if (status === 401) return "Your session has ended. Sign in again.";
+  if (status !== 403 || !used) return;
+  // Every role may ask who it is, unless it must change its password.
+  const answer = await send("api/user", { headers: { "X-Auth-Token": used } }).catch((error) => error);
+  if (answer.status === 403) return "Your account needs a new password. Sign in to choose one.";
+}
+
+export async function get(path, signal) {
+  const response = await request(path, { signal });
+  return response.json().catch((cause) => Promise.reject(silence(cause)));
+}
+
+// write goes through the service's relay, so that a slow one holds no connection.
+async function write(method, path, body) {
+  let response = await request(`api/relay${path}`, { method, body });
+  const answer = response.headers.get("Location");
+  while (response.status === 202 && response.headers.get("Location")?.startsWith("/ui/")) {
+    await sleep(answerGap);
+    // The write goes on while the service cannot be reached.
+    response = await request(answer).catch((error) => (error.status ? Promise.reject(error) : response));
+  }
+  return response;
+}
+
+export const post = (path, body) => write("POST", path, body);
+export const patch = (path, body) => write("PATCH", path, body);
 
 // whoAmI returns null unless there is a usable session, or none is needed.
 export async function whoAmI() {

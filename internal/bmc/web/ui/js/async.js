@@ -1,20 +1,19 @@
-// sleep ends early when its signal does.
+// sleep ends early when its signal, if any, does.
 export function sleep(millis, signal) {
   return new Promise((resolve) => {
     const wake = () => {
       clearTimeout(timer);
-      signal.removeEventListener("abort", wake);
+      signal?.removeEventListener("abort", wake);
       resolve();
     };
-    const timer = setTimeout(wake, signal.aborted ? 0 : millis);
-    signal.addEventListener("abort", wake);
+    const timer = setTimeout(wake, signal?.aborted ? 0 : millis);
+    signal?.addEventListener("abort", wake);
   });
 }
 
 // whileVisible starts a task whenever the tab comes into view, and aborts it
-// when the tab is hidden. A browser has six connections for a server, so six
-// hidden tabs that each held a stream would starve the one in front.
-export function whileVisible(signal, task) {
+// when the tab is hidden.
+function whileVisible(signal, task) {
   let run;
   const follow = () => {
     run?.abort();
@@ -37,20 +36,14 @@ export function poll(millis, signal, task) {
 }
 
 // serially returns a function that starts a task, or has it run once more if it
-// is running. Answers then never overtake each other.
+// is running. Answers then never overtake each other. The function resolves
+// after a run that began after the call.
 export function serially(task) {
-  let running, again;
-  return async () => {
-    again = true;
-    if (running) return;
-    running = true;
-    try {
-      while (again) {
-        again = false;
-        await task();
-      }
-    } finally {
-      running = false;
-    }
-  };
+  let last = Promise.resolve();
+  let next;
+  function run() {
+    next = null;
+    return task();
+  }
+  return () => (next ??= last = last.then(run, run));
 }

@@ -29,6 +29,29 @@ export function redraw(element, data, children) {
 
 const drawn = new WeakMap();
 
+// redrawList makes a list's children those of the items, and leaves alone each
+// one that it has already. One that has selected text stays for now, too.
+export function redrawList(list, items, child) {
+  const keys = items.map((item) => JSON.stringify(item));
+  const wanted = new Set(keys);
+  const selection = getSelection();
+  const kept = new Map();
+  for (const element of [...list.children]) {
+    if (wanted.has(drawn.get(element))) kept.set(drawn.get(element), element);
+    else if (selection.isCollapsed || !selection.containsNode(element, true)) element.remove();
+  }
+  let previous;
+  keys.forEach((key, i) => {
+    if (!kept.has(key)) {
+      const element = child(items[i]);
+      drawn.set(element, key);
+      kept.set(key, element);
+      list.insertBefore(element, previous ? previous.nextSibling : list.firstChild);
+    }
+    previous = kept.get(key);
+  });
+}
+
 // form makes a form whose submission stays in the page.
 export function form(attributes, submit, ...children) {
   const onsubmit = (event) => {
@@ -37,5 +60,8 @@ export function form(attributes, submit, ...children) {
   };
   return h("form", { ...attributes, onsubmit }, ...children);
 }
+
+// singly ignores the second click of a double click or tap, which was not aimed at what it hits.
+export const singly = (onclick) => (event) => event.detail < 2 && onclick();
 
 export const selecting = () => !getSelection().isCollapsed;

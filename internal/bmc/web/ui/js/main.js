@@ -15,7 +15,7 @@ const app = document.getElementById("app");
 // visit ends all that belongs to one login.
 let visit;
 
-async function start(expired = false) {
+async function start(note = "Sign in with a Redfish account.") {
   visit?.abort();
   const { signal } = (visit = new AbortController());
   const user = await whoAmI().catch((error) => error);
@@ -24,25 +24,28 @@ async function start(expired = false) {
   if (user instanceof Error) {
     fill(app, h("main", { class: "gate" }, empty(user.message, button("Try again", () => start()))));
   } else if (user) {
-    showDashboard({ user, fleet: new Fleet(signal), signal });
+    // Another role has other controls, so the page is made anew.
+    const fleet = new Fleet(signal, (now) => JSON.stringify(now) !== JSON.stringify(user) && start());
+    showDashboard({ user, fleet, signal });
   } else {
-    showLogin(app, expired ? "Your session has ended. Sign in again." : "Sign in with a Redfish account.", start);
+    showLogin(app, note, start);
   }
 }
 
 function showDashboard(context) {
   const main = h("main", { class: "page", tabindex: -1 });
-  fill(app, topBar(context, () => signOut().then(() => start())), main);
+  const { elements, doubt } = topBar(context, main, () => signOut().then(() => start()));
+  fill(app, elements, main);
 
   let page;
   function route() {
     page?.abort();
     page = new AbortController();
     const [, machine, query] = location.hash.match(/^(?:#\/machines\/([^?]+))?[^?]*(.*)/);
-    const pageContext = { ...context, signal: page.signal };
+    const pageContext = { ...context, doubt, signal: page.signal };
+    main.focus({ preventScroll: true });
     if (machine) showMachine(main, pageContext, unescaped(machine));
     else showFleet(main, pageContext, new URLSearchParams(query));
-    main.focus({ preventScroll: true });
   }
   context.signal.addEventListener("abort", () => page.abort());
   addEventListener("hashchange", route, { signal: context.signal });

@@ -1,20 +1,34 @@
-import { h } from "./dom.js";
+import { h, singly } from "./dom.js";
 import { button, iconButton } from "./widgets.js";
 
-const maxNotices = 3;
 const noticeLife = 4000;
+
+// tally heads the failures, since there may be more than fit.
+const tally = h("div", { class: "notice tally" }, h("p"), button("Dismiss all", clearNotices, "plain"));
 
 function show(attributes, ...text) {
   const notices = document.getElementById("notices");
-  const notice = h("div", attributes, h("p", {}, text), iconButton("close", "Dismiss", () => notice.remove()));
-  notices.append(notice);
-  if (notices.children.length > maxNotices) notices.firstChild.remove();
+  const notice = h("div", attributes, h("p", {}, text), iconButton("close", "Dismiss", () => dismiss(notice)));
+  notices.prepend(tally, notice);
+  notices.scrollTop = 0;
+  recount();
   return notice;
+}
+
+function dismiss(notice) {
+  notice?.remove();
+  recount();
+}
+
+function recount() {
+  const failed = document.querySelectorAll(".notice.bad").length;
+  if (failed < 2) tally.remove();
+  tally.firstChild.textContent = `${failed} changes failed`;
 }
 
 export function tell(text) {
   const notice = show({ class: "notice" }, text);
-  setTimeout(() => notice.remove(), noticeLife);
+  setTimeout(() => dismiss(notice), noticeLife);
 }
 
 const failures = new WeakMap();
@@ -24,7 +38,7 @@ const failures = new WeakMap();
 export async function attempt(machine, what, control, change) {
   if (control.ariaBusy) return false;
   control.ariaBusy = "true";
-  failures.get(control)?.remove();
+  dismiss(failures.get(control));
   try {
     await change();
     return true;
@@ -45,7 +59,7 @@ export function confirm(question, consequence, label, signal) {
   const dialog = h("dialog", { "aria-label": question },
     h("h2", {}, question),
     h("p", {}, consequence),
-    h("footer", {}, button("Cancel", () => dialog.close()), button(label, () => dialog.close("yes"), "danger")));
+    h("footer", {}, button("Cancel", singly(() => dialog.close())), button(label, singly(() => dialog.close("yes")), "danger")));
   document.body.append(dialog);
   dialog.showModal();
   signal.addEventListener("abort", () => dialog.close());

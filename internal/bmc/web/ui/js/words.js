@@ -10,10 +10,13 @@ export const targets = {
   UefiHttp: "HTTP",
 };
 
+// Other clients can choose targets that the page does not offer.
+export const targetName = (target) => targets[target] ?? { BiosSetup: "Firmware setup", UefiBootNext: "UEFI boot option" }[target] ?? target;
+
 export const modes = { UEFI: "UEFI", Legacy: "BIOS" };
 
 // bootTarget is what a machine of the fleet's list will try first.
-export const bootTarget = (machine) => (machine.override === "Disabled" ? "None" : machine.target);
+export const bootTarget = (machine) => (machine.override !== "Disabled" && machine.target) || "None";
 
 export function unescaped(text) {
   try {
@@ -33,8 +36,13 @@ export const sentence = (text) =>
 export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 
 export function bytes(n) {
-  const power = Math.min(Math.floor(Math.log2(n) / 10), 4);
+  const power = Math.min(Math.floor(Math.log2(n || 1) / 10), 4);
   return `${Number((n / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
+
+export const progress = (download) =>
+  download.total ? `${Math.floor((100 * download.bytes) / download.total)}%` : bytes(download.bytes);
+
+export const clock = (time) => time.toLocaleTimeString(undefined, { hourCycle: "h23" });
 
 export const duration = (millis) => (millis < 1000 ? `${millis || "<1"} ms` : `${(millis / 1000).toFixed(1)} s`);

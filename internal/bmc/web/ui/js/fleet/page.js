@@ -3,9 +3,11 @@ import { button, empty, icon } from "../widgets.js";
 import { search } from "./search.js";
 import { machineTable } from "./table.js";
 
-// listAddress is the list as the user last had it, and listScroll how far down.
+// listAddress is the list as the user last had it, listScroll how far down, and
+// listFocus the machine that was opened from it.
 export let listAddress = "#/";
 let listScroll = 0;
+let listFocus;
 
 const powers = ["All", "On", "Off", "Paused"];
 
@@ -21,7 +23,7 @@ export function showFleet(main, { fleet, signal }, parameters) {
     const total = h("span", { class: "faint" });
     return { name, total, element: button([name, total], () => choose(name)) };
   });
-  const table = machineTable(signal, () => query.focus());
+  const table = machineTable(fleet, signal, () => query.focus());
   const instead = h("div", { role: "status" });
 
   function choose(name) {
@@ -80,8 +82,13 @@ export function showFleet(main, { fleet, signal }, parameters) {
 
   const address = location.hash || "#/";
   scrollTo(0, address === listAddress ? listScroll : 0);
+  const opened = address === listAddress ? shown.findIndex(({ id }) => id === listFocus) : -1;
+  if (opened >= 0) table.focus(opened);
   listAddress = address;
-  signal.addEventListener("abort", () => (listScroll = scrollY));
+  signal.addEventListener("abort", () => {
+    listScroll = scrollY;
+    listFocus = location.hash.split("/").at(-1);
+  });
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === query || event.ctrlKey || event.metaKey) return;
     event.preventDefault();

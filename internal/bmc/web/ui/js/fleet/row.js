@@ -1,6 +1,6 @@
 import { h, redraw, selecting } from "../dom.js";
-import { powerState } from "../widgets.js";
-import { bootTarget, fileName, modes, targets } from "../words.js";
+import { powerState, state } from "../widgets.js";
+import { bootTarget, fileName, modes, progress, targetName } from "../words.js";
 
 const faint = (text) => h("span", { class: "faint" }, text);
 
@@ -14,14 +14,21 @@ function several(values, shorten = String) {
 
 function boot(machine) {
   const target = bootTarget(machine);
-  if (target === "None") return faint(`${targets.None} · ${modes[machine.mode]}`);
-  return [`${targets[target]}, ${machine.override === "Once" ? "once" : "always"}`, faint(` · ${modes[machine.mode]}`)];
+  if (target === "None") return faint(`${targetName(target)} · ${modes[machine.mode] ?? "?"}`);
+  return [`${targetName(target)}, ${machine.override === "Once" ? "once" : "always"}`, faint(` · ${modes[machine.mode]}`)];
+}
+
+const power = (machine) => (machine.unreadable ? state("warn", "Unknown") : powerState(machine.power));
+
+function media({ media, download }) {
+  if (!download) return several(media, fileName);
+  return h("span", { class: "several", title: `Downloading ${download.url}` }, h("span", {}, fileName(download.url)), faint(progress(download)));
 }
 
 const details = [
-  { key: "power", title: "Power", draw: (machine) => powerState(machine.power) },
+  { key: "power", title: "Power", draw: power },
   { key: "boot", title: "Boots from", draw: boot },
-  { key: "media", title: "Media", draw: (machine) => several(machine.media, fileName) },
+  { key: "media", title: "Media", draw: media },
   { key: "ip", title: "IP address", draw: (machine) => several(machine.nics.map((nic) => nic.address).filter(Boolean)) },
   { key: "mac", title: "MAC address", draw: (machine) => several(machine.nics.map((nic) => nic.mac)) },
 ];
@@ -36,11 +43,12 @@ export function machineRow(id) {
   const cells = details.map(({ key }) => h("div", { role: "cell", class: key }));
   const onclick = (event) => event.target !== link && !selecting() && link.click();
   const element = h("div", { role: "row", class: "row", onclick }, h("div", { role: "cell", class: "name" }, link), cells);
-  let shown;
-  function show(machine) {
-    if (machine === shown) return;
-    shown = machine;
-    link.textContent = link.title = machine.name;
+  function show(summary, { downloads, unreadable }) {
+    const machine = { ...summary, download: downloads.findLast((download) => download.id === id), unreadable: unreadable[id] };
+    element.classList.toggle("stale", Boolean(machine.unreadable));
+    element.title = machine.unreadable ?? "";
+    link.title = machine.name;
+    redraw(link, machine.name, String);
     details.forEach(({ draw }, i) => redraw(cells[i], machine, draw));
   }
   return { element, link, show };

@@ -1,35 +1,40 @@
 import { get } from "../api.js";
-import { poll, serially, sleep, whileVisible } from "../async.js";
-import { openEvents } from "../events.js";
+import { poll, serially } from "../async.js";
 
-const retryGap = 2000;
-// An outage of libvirt raises no event. Asking also keeps the session alive.
-const probeGap = 5000;
-// More changed machines than this are read as one whole list.
-const maxNamed = 100;
+const refreshGap = 500;
+// A copy is no longer called live once an update is this late.
+const patience = 3000;
 
 const names = new Intl.Collator(undefined, { numeric: true });
 
-// Fleet is a live copy of the list of machines. An event only says which of
-// them to read again.
+// Fleet is a copy of the list of machines, which asks again and again what has
+// changed. Unlike a stream, that cannot fall silent unnoticed, and holds none
+// of the six connections that a browser has for all its windows.
 export class Fleet {
   // machines is sorted by name, and null until it has been read.
   machines = null;
-  // problem says why the copy may be out of date.
+  downloads = [];
+  // unreadable says, by id, why a machine may be out of date though the rest is not.
+  unreadable = {};
+  // live tells that the copy is current. Otherwise it is from readAt, and
+  // problem says why, unless the tab was only hidden.
+  live = false;
+  readAt = null;
   problem = "";
-  streaming = false;
 
   #byID = new Map();
   #order = [];
-  #stale = new Set();
-  #allStale = false;
+  #cursor = "";
   #changes = new EventTarget();
   #signal;
+  #onUser;
 
-  constructor(signal) {
+  // onUser gets the account, as it is now, with each update.
+  constructor(signal, onUser) {
     this.#signal = signal;
-    whileVisible(signal, (visible) => this.#listen(visible));
-    poll(probeGap, signal, this.#refresh);
+    this.#onUser = onUser;
+    poll(refreshGap, signal, this.refresh);
+    document.addEventListener("visibilitychange", () => document.hidden && this.#doubt(this.problem), { signal });
   }
 
   // find takes a UUID or a name.
@@ -44,64 +49,47 @@ export class Fleet {
     callback(() => true);
   }
 
-  #announce(touched = () => false) {
-    this.#changes.dispatchEvent(new CustomEvent("change", { detail: touched }));
-  }
-
-  async #listen(signal) {
-    while (!signal.aborted) {
-      // The list is read after subscribing, so that no change falls between.
-      const events = await openEvents(signal).catch(() => null);
-      this.streaming = events !== null;
-      this.#allStale = true;
-      this.#refresh();
-      try {
-        for await (const event of events ?? []) this.#note(event);
-      } catch {
-        // A stream that breaks is reopened like one that ends.
-      }
-      if (signal.aborted) return;
-      this.streaming = false;
-      this.#announce();
-      await sleep(retryGap, signal);
-    }
-  }
-
-  #note(event) {
-    const id = event.OriginOfCondition?.["@odata.id"].match(/\/Systems\/([0-9a-f-]+)$/)?.[1];
-    if (id) this.#stale.add(id);
-    else if (event.MessageId.endsWith(".EventBufferExceeded")) this.#allStale = true;
-    else return;
-    this.#refresh();
-  }
-
-  #refresh = serially(async () => {
-    const ids = this.#stale;
-    const all = this.#allStale || ids.size > maxNamed;
-    this.#stale = new Set();
-    this.#allStale = false;
-    try {
-      const list = await get(all ? "api/machines" : `api/machines?only=${[...ids]}`, this.#signal);
-      if (all || this.machines) this.#merge(list, all ? [...this.#byID.keys()] : ids);
-      this.problem = "";
-      this.#announce((id) => all || ids.has(id));
-    } catch (error) {
-      this.#allStale = true;
-      this.problem = error.message;
-      this.#announce();
-    }
-    // Events gather meanwhile, for longer in a large fleet.
-    await sleep(all ? 50 + this.#byID.size / 10 : 50, this.#signal);
+  refresh = serially(async () => {
+    const late = setTimeout(() => this.#doubt("The service does not answer."), patience);
+    const update = await this.#read().catch((error) => this.#doubt(error.message));
+    clearTimeout(late);
+    if (update) this.#onUser(update.user);
+    if (update && !this.#signal.aborted) this.#apply(update);
   });
 
-  // merge replaces the machines that were asked for with those that were found.
-  #merge(found, asked) {
-    const renamed = found.some((machine) => this.#byID.get(machine.id)?.name !== machine.name);
-    for (const id of asked) this.#byID.delete(id);
-    for (const machine of found) this.#byID.set(machine.id, machine);
-    if (renamed || this.#byID.size !== this.#order.length) {
-      this.#order = [...this.#byID.values()].sort((a, b) => names.compare(a.name, b.name)).map(({ id }) => id);
-    }
+  async #read() {
+    const since = (cursor) => get(`api/machines?since=${cursor}`, this.#signal);
+    const update = await since(this.#cursor);
+    const added = update.machines.filter(({ id }) => !this.#byID.has(id));
+    // An update does not name the machines that are gone.
+    return update.whole || this.#byID.size + added.length === update.count ? update : since("");
+  }
+
+  #apply({ cursor, whole, machines, downloads, unreadable }) {
+    const state = () => JSON.stringify([this.live, this.problem, this.downloads, this.unreadable]);
+    const before = state();
+    Object.assign(this, { live: !document.hidden, readAt: new Date(), problem: "", downloads, unreadable });
+    this.#cursor = cursor;
+    const changed = new Set(machines.map(({ id }) => id));
+    if (whole || changed.size > 0) this.#merge(machines, whole);
+    else if (state() === before) return;
+    this.#announce((id) => changed.has(id));
+  }
+
+  #merge(machines, whole) {
+    const reordered = whole || machines.some((machine) => this.#byID.get(machine.id)?.name !== machine.name);
+    if (whole) this.#byID.clear();
+    for (const machine of machines) this.#byID.set(machine.id, machine);
+    if (reordered) this.#order = [...this.#byID.values()].sort((a, b) => names.compare(a.name, b.name)).map(({ id }) => id);
     this.machines = this.#order.map((id) => this.#byID.get(id));
+  }
+
+  #doubt(problem) {
+    Object.assign(this, { live: false, problem });
+    this.#announce(() => false);
+  }
+
+  #announce(touched) {
+    this.#changes.dispatchEvent(new CustomEvent("change", { detail: touched }));
   }
 }

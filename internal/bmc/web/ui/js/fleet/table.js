@@ -5,7 +5,7 @@ import { headerRow, machineRow } from "./row.js";
 const margin = 10;
 
 // machineTable scrolls with the page, and has elements only for the rows in view.
-export function machineTable(signal, leaveAtTop) {
+export function machineTable(fleet, signal, leaveAtTop) {
   const body = h("div", { role: "rowgroup", class: "rows", onkeydown });
   const element = h("div", { role: "table", class: "table", "aria-label": "Machines" }, headerRow(), body);
   let machines = [];
@@ -28,15 +28,18 @@ export function machineTable(signal, leaveAtTop) {
     const before = rows;
     rows = new Map(indexes.map((i) => [machines[i].id, before.get(machines[i].id) ?? machineRow(machines[i].id)]));
     for (const [id, row] of before) if (!rows.has(id)) row.element.remove();
+    const focused = document.activeElement;
     let next = body.firstChild;
     for (const i of indexes) {
       const row = rows.get(machines[i].id);
-      row.show(machines[i]);
+      row.show(machines[i], fleet);
       row.element.ariaRowIndex = i + 2;
       row.element.style.setProperty("--index", i);
       if (row.element === next) next = next.nextSibling;
       else body.insertBefore(row.element, next);
     }
+    // A row that is moved loses the focus.
+    if (body.contains(focused)) focused.focus({ preventScroll: true });
   }
 
   function focus(index) {

@@ -1,8 +1,8 @@
 import { patch } from "../api.js";
 import { form, h } from "../dom.js";
 import { attempt, tell } from "../notice.js";
-import { card, field, options } from "../widgets.js";
-import { bootTarget, modes, targets } from "../words.js";
+import { button, card, field, options } from "../widgets.js";
+import { bootTarget, modes, targetName, targets } from "../words.js";
 import { systemURI } from "./system.js";
 
 export function bootCard({ fleet, user, id }) {
@@ -14,21 +14,31 @@ export function bootCard({ fleet, user, id }) {
   const uriField = field("Image to boot", uri);
   const apply = h("button", { class: "primary" }, "Apply");
 
-  // current has each control's value as the machine has it. A control that the
-  // user has changed does not follow the machine.
+  const discard = button("Discard", () => revert(controls), "small plain");
+  const unapplied = h("span", { class: "unapplied warn", role: "status" }, "Not applied yet", discard);
+  const controls = [target, override, mode, uri];
+
+  // current has each control's value as the machine has it. An edit lasts only
+  // while it is in view and the machine keeps that value, and is marked as one.
   const current = new Map();
   const edited = (control) => current.has(control) && control.value !== current.get(control);
 
   function follow(control, value) {
-    if (!edited(control)) control.value = value;
+    if (value === current.get(control)) return;
     current.set(control, value);
+    revert([control]);
+  }
+
+  function revert(some) {
+    for (const control of some) control.value = current.get(control) ?? "";
     arrange();
   }
 
   function arrange() {
     overrideField.hidden = override.disabled = target.value === "None";
     uriField.hidden = uri.disabled = target.value !== "UefiHttp";
-    apply.disabled = ![target, override, mode, uri].some((control) => !control.disabled && edited(control));
+    for (const control of controls) if (control.disabled && edited(control)) control.value = current.get(control);
+    unapplied.hidden = apply.disabled = !controls.some(edited);
   }
 
   async function submit() {
@@ -38,18 +48,23 @@ export function bootCard({ fleet, user, id }) {
       BootSourceOverrideMode: edited(mode) ? mode.value : undefined,
       HttpBootUri: !uri.disabled && edited(uri) ? uri.value : undefined,
     };
-    if (await attempt(fleet.find(id).name, "change the boot settings", apply, () => patch(systemURI(id), { Boot }))) {
+    const sent = new Map(controls.map((control) => [control, control.value]));
+    if (await attempt(fleet.find(id).name, "change the boot settings", apply, () => patch(systemURI(id), { Boot }).then(fleet.refresh))) {
+      // The machine need not have kept what was sent, as when it has booted since.
+      revert(controls.filter((control) => control.value === sent.get(control)));
       tell("The settings apply from the next boot.");
     }
   }
 
   function show(machine) {
-    follow(target, bootTarget(machine));
+    const first = bootTarget(machine);
+    if (![...target.options].some(({ value }) => value === first)) target.append(...options({ [first]: targetName(first) }));
+    follow(target, first);
     follow(override, machine.override === "Continuous" ? "Continuous" : "Once");
     follow(mode, machine.mode);
   }
 
-  const element = card("boot", "Boot", null,
+  const element = card("boot", "Boot", unapplied,
     form({ oninput: arrange }, submit,
       h("fieldset", { class: "fields", disabled: !user.operates },
         field("From", target), overrideField, field("Firmware", mode), uriField, user.operates && apply)));

@@ -36,7 +36,9 @@ export function inventoryCard({ fleet, id }) {
   const list = h("dl");
   function showSystem({ root, nics, storage, secureBoot }) {
     const addresses = Object.fromEntries(fleet.find(id).nics.map((nic) => [nic.mac, nic.address]));
-    if (root) redraw(list, { root, nics, storage, secureBoot, addresses }, entries);
+    const now = root && entries({ root, nics, storage, secureBoot, addresses });
+    // Most changes of a system leave this text, and so a selection in it, as it is.
+    if (now) redraw(list, now.flat().map((element) => element.textContent), () => now);
   }
   return { element: card("inventory", "Inventory", null, list), showSystem };
 }

@@ -36,11 +36,17 @@ export function showMachine(main, context, wanted) {
 }
 
 function machineView(context) {
-  const { fleet, user, id, signal } = context;
+  const { fleet, user, id, signal, doubt } = context;
   const title = h("div", { class: "title" });
-  const problem = h("div", { role: "alert" });
+  // problems has why each reader of the page cannot keep its part current.
+  const problems = new Map();
+  const report = (reader, problem) => {
+    problems.set(reader, problem);
+    if (!signal.aborted) doubt([...problems.values()].find(Boolean) ?? "");
+  };
+  signal.addEventListener("abort", () => doubt(""));
   const [power, timeline, boot, media, inventory] =
-    [powerControls, timelineCard, bootCard, mediaCard, inventoryCard].map((part) => part(context));
+    [powerControls, timelineCard, bootCard, mediaCard, inventoryCard].map((part) => part({ ...context, report }));
   const [serial, screen] = user.noConsoles
     ? [{ element: card("console-off", "Console", null, empty("Not available", sentence(user.noConsoles))) }]
     : [consoleCard(context), screenCard(context)];
@@ -49,19 +55,17 @@ function machineView(context) {
     const machine = fleet.find(id);
     document.title = `${machine.name} · vino-bmc`;
     redraw(title, [machine.name, machine.power], ([name, now]) => [h("h1", {}, name), powerState(now)]);
-    power.show(machine);
-    screen?.show(machine);
-    boot.show(machine);
+    report("fleet", fleet.unreadable[id] && sentence(fleet.unreadable[id]));
+    for (const part of [power, screen, boot, media]) part?.show(machine);
   });
   watchSystem(context, (system, error) => {
-    redraw(problem, fleet.problem ? "" : error?.message ?? "", (text) => text && h("p", { class: "banner" }, text, " Trying again…"));
-    for (const part of [timeline, boot, media, inventory]) part.showSystem(system);
+    report("system", error?.message);
+    for (const part of [boot, media, inventory]) part.showSystem(system);
   });
 
   return [
     h("div", { class: "heading" }, title,
       user.operates ? power.element : h("span", { class: "faint" }, "Your role can watch, but change nothing.")),
-    problem,
     h("div", { class: "columns" },
       h("div", {}, serial.element, timeline.element),
       h("div", {}, screen?.element, media.element, boot.element, inventory.element)),

@@ -1,5 +1,5 @@
 import { post } from "../api.js";
-import { h } from "../dom.js";
+import { h, singly } from "../dom.js";
 import { attempt, confirm, tell } from "../notice.js";
 import { button, icon } from "../widgets.js";
 import { systemURI } from "./system.js";
@@ -21,18 +21,19 @@ const moreActions = [
   { type: "Nmi", label: "Send an NMI", when: ["On"], warning: "Many guests panic at this interrupt.", asks: "The interrupt was sent." },
 ];
 
-export function powerControls({ id, signal }) {
+export function powerControls({ fleet, id, signal }) {
   const buttons = new Map();
   let name;
 
   function actionButton(action) {
-    const control = button([action.icon && icon(action.icon), action.label], async () => {
+    const control = button([action.icon && icon(action.icon), action.label], singly(async () => {
       menu.open = false;
       if (action.warning && !(await confirm(`${action.label}: ${name}`, action.warning, action.label, signal))) return;
-      const reset = () => post(`${systemURI(id)}/Actions/ComputerSystem.Reset`, { ResetType: action.type });
+      // The button stays busy until the page shows what came of it.
+      const reset = () => post(`${systemURI(id)}/Actions/ComputerSystem.Reset`, { ResetType: action.type }).then(fleet.refresh);
       const what = action.label[0].toLowerCase() + action.label.slice(1);
       if ((await attempt(name, what, control, reset)) && action.asks) tell(action.asks);
-    }, action.style);
+    }), action.style);
     buttons.set(action, control);
     return control;
   }
@@ -50,8 +51,11 @@ export function powerControls({ id, signal }) {
 
   function show(machine) {
     name = machine.name;
-    for (const [action, control] of buttons) control.hidden = !action.when.includes(machine.power);
-    menu.hidden = !running.includes(machine.power);
+    // Buttons keep their places, so that none moves under a finger. Resume stands in for Power on.
+    for (const [{ type, when }, control] of buttons) {
+      control.disabled = !when.includes(machine.power);
+      control.hidden = type === (machine.power === "Paused" ? "On" : "Resume");
+    }
   }
 
   const element = h("div", { id: "power", class: "actions", role: "group", "aria-label": "Power" }, mainActions.map(actionButton), menu);

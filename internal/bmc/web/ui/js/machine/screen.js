@@ -6,6 +6,8 @@ import { card, empty, iconButton } from "../widgets.js";
 const refreshGap = 1000;
 // libvirt logs each failure, and a machine without a display always fails.
 const failureGap = 5000;
+// A slow picture must hold no connection. The service goes on taking it.
+const patience = 2000;
 
 export function screenCard({ id, signal }) {
   const picture = h("img", { alt: "The machine's screen", hidden: true });
@@ -30,7 +32,7 @@ export function screenCard({ id, signal }) {
   const refresh = serially(async () => {
     if (off !== false) return;
     try {
-      const response = await request(`api/machines/${id}/screen`, { signal, headers: etag && { "If-None-Match": etag } });
+      const response = await request(`api/machines/${id}/screen`, { signal, patience, headers: etag && { "If-None-Match": etag } });
       if (response.ok) {
         const file = await response.blob();
         release();
@@ -41,8 +43,8 @@ export function screenCard({ id, signal }) {
       if (!off) explain();
     } catch (error) {
       if (off) return;
-      explain("No picture", error.message);
-      if (++failures > 2) await sleep(failureGap, signal);
+      explain("No picture", error.status ? error.message : "It is slow to arrive.");
+      if (error.status && ++failures > 2) await sleep(failureGap, signal);
     }
   });
 

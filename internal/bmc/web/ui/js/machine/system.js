@@ -1,9 +1,13 @@
 import { get } from "../api.js";
 import { serially, sleep } from "../async.js";
 
-const retryGap = 3000;
+const retryGap = 1000;
 
 export const systemURI = (id) => `/redfish/v1/Systems/${id}`;
+
+// partOf reads what is below a system, or returns undefined if this BMC has no such thing.
+export const partOf = (id, path, signal) =>
+  get(systemURI(id) + path, signal).catch((error) => (error.status === 404 ? undefined : Promise.reject(error)));
 
 const parts = {
   root: "",
@@ -11,7 +15,6 @@ const parts = {
   nics: "/EthernetInterfaces?$expand=.",
   storage: "/SimpleStorage?$expand=.",
   secureBoot: "/SecureBoot",
-  log: "/LogServices/EventLog/Entries",
 };
 
 // watchSystem reads a machine's Redfish resources whenever it changes. The
@@ -20,7 +23,7 @@ export function watchSystem({ fleet, id, signal }, callback) {
   const system = {};
   const read = serially(async () => {
     const results = await Promise.allSettled(Object.entries(parts).map(async ([name, path]) => {
-      system[name] = await get(systemURI(id) + path, signal);
+      system[name] = await partOf(id, path, signal);
     }));
     if (signal.aborted) return;
     const error = results.find((result) => result.reason)?.reason;

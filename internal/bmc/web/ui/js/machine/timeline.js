@@ -1,13 +1,19 @@
 import { get } from "../api.js";
 import { poll, serially } from "../async.js";
-import { h, redraw } from "../dom.js";
+import { h, redrawList } from "../dom.js";
 import { card, empty } from "../widgets.js";
-import { duration } from "../words.js";
+import { clock, duration } from "../words.js";
+import { partOf } from "./system.js";
 
-// A request that changes nothing raises no event.
+// Requests and tasks need not change the machine.
 const refreshGap = 2000;
+const logPath = "/LogServices/EventLog/Entries";
+
+// The service withholds a reason that may quote somebody else's request.
+const plainReasons = { 400: "The request was not valid.", 404: "There is nothing at that path.", 409: "The machine's state did not allow it." };
 
 const isRead = ({ reads }) => reads;
+const hasFailed = ({ outcome }) => outcome !== "ok";
 
 function result({ method, status, outcome }) {
   if (outcome === "unanswered") return "No answer";
@@ -19,7 +25,7 @@ function entry(kind, at, ...lines) {
   const today = time.toDateString() === new Date().toDateString();
   return h("li", { class: kind },
     h("time", { datetime: time.toISOString(), title: time.toString() },
-      time.toLocaleTimeString(undefined, { hourCycle: "h23" }),
+      clock(time),
       !today && h("small", {}, time.toLocaleDateString(undefined, { month: "short", day: "numeric" }))),
     h("div", {}, lines));
 }
@@ -36,8 +42,8 @@ function headline({ path, summary }) {
 }
 
 function requestEntry(request) {
-  const { at, method, path, summary, outcome, count, user, client, host, millis, message, fault } = request;
-  const failed = outcome !== "ok";
+  const { at, method, path, summary, status, count, user, client, host, millis, message = plainReasons[status], fault } = request;
+  const failed = hasFailed(request);
   const line = h("code", { title: path }, method, " ", shortPath(path));
   const sender = [user, client, host].filter(Boolean).join(" · ");
   return entry(failed ? "failed" : isRead(request) ? "read" : "write", at,
@@ -50,38 +56,42 @@ function requestEntry(request) {
     fault && h("small", { class: "warn" }, `Injected by ${fault}`));
 }
 
-const eventEntry = ({ at, text }) => entry("event", at, h("p", { title: text }, shortURLs(text)));
+const eventEntry = ({ at, text, bad }) => entry(bad ? "failed" : "event", at, h("p", { class: bad && "bad", title: text }, shortURLs(text)));
 
-function list(items) {
-  if (items.length === 0) return empty("Nothing has happened yet", "Requests to this machine appear here, with what followed.");
-  return h("ol", {}, items.map((item) => (item.method ? requestEntry : eventEntry)(item)));
-}
-
-export function timelineCard({ id, signal }) {
-  const body = h("div", { class: "entries", tabindex: 0, role: "group", "aria-label": "Requests and events, newest first" });
+export function timelineCard({ fleet, id, signal, report }) {
+  const list = h("ol");
+  const nothing = empty("Nothing has happened yet", "Requests to this machine appear here, with what followed.");
+  const body = h("div", { class: "entries", tabindex: 0, role: "group", "aria-label": "Requests and events, newest first" }, list, nothing);
   const reads = h("input", { type: "checkbox", checked: true, onchange: draw });
   let requests = [];
   let events = [];
 
   function draw() {
     // A request comes before the events of its own millisecond.
-    const items = [...requests.filter((request) => reads.checked || !isRead(request)), ...events];
-    redraw(body, items.sort((a, b) => a.at - b.at).reverse(), list);
+    const items = [...requests.filter((request) => reads.checked || !isRead(request) || hasFailed(request)), ...events];
+    redrawList(list, items.sort((a, b) => a.at - b.at).reverse(), (item) => (item.method ? requestEntry : eventEntry)(item));
+    nothing.hidden = list.childElementCount > 0;
   }
 
   const refresh = serially(async () => {
-    // The page's banner already tells of a service that does not answer.
-    const latest = await get(`api/machines/${id}/requests`, signal).catch(() => requests);
-    requests = latest.map((request) => ({ ...request, at: Date.parse(request.time) }));
+    try {
+      const [latest, log] = await Promise.all([get(`api/machines/${id}/requests`, signal), partOf(id, logPath, signal).catch(keepLog)]);
+      // A fault that belongs to no request is shown like an event.
+      requests = latest.map((request) => ({ ...request, at: Date.parse(request.time), text: `${request.summary}: injected by ${request.fault}` }));
+      // An entry's id is its time in microseconds, where Created has only seconds.
+      events = log?.Members.map(({ Id, Message, Severity }) => ({ at: Id / 1000, text: Message, bad: Severity !== "OK" })) ?? events;
+      report("timeline", "");
+    } catch (error) {
+      return report("timeline", error.message);
+    }
     draw();
   });
 
-  function showSystem({ log }) {
-    // An entry's id is its time in microseconds, where Created has only seconds.
-    events = log?.Members.map(({ Id, Message }) => ({ at: Id / 1000, text: Message })) ?? [];
-    refresh();
-  }
+  // The log of a machine that cannot be read is refused, but its requests are known.
+  const keepLog = (error) => (fleet.unreadable[id] ? undefined : Promise.reject(error));
 
+  nothing.hidden = true;
   poll(refreshGap, signal, refresh);
-  return { element: card("timeline", "Timeline", h("label", { class: "check" }, reads, "Show reads"), body), showSystem };
+  fleet.watch(signal, (touched) => touched(id) && refresh());
+  return { element: card("timeline", "Timeline", h("label", { class: "check" }, reads, "Show reads"), body) };
 }
