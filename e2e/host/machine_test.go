@@ -32,7 +32,8 @@ func (m machine) url() string { return "http://127.0.0.1:8000/redfish/v1/Systems
 
 func (m machine) send(method, path, body string) {
 	m.Helper()
-	m.feed(curl+"-d @- -X "+method+" "+m.url()+path, []byte(body))
+	// A start can take this guest longer than the service waits, which is a 503.
+	m.feed(curl+"--retry 20 -d @- -X "+method+" "+m.url()+path, []byte(body))
 }
 
 func (m machine) reset(how string) {

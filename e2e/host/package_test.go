@@ -26,6 +26,7 @@ func TestThePackage(t *testing.T) {
 		g.step(firmware.machine+"-network", func(g guest) { bootsFromBeyondTheHost(g.machine(firmware.machine), firmware.platform) })
 		g.step(firmware.machine+"-cd", func(g guest) { bootsACDOnce(g.machine(firmware.machine)) })
 	}
+	g.step("secure-boot", keepsVariablesAcrossSecureBoot)
 	g.step("libvirtd", outlastsLibvirtd)
 	g.step("reboot", outlastsAReboot)
 	g.step("accounts", addAccount)
@@ -143,6 +144,28 @@ func bootsACDOnce(m machine) {
 	m.run("systemctl start vino-bmc")
 	m.wantPower("On")
 	m.want(m.listBoots(), "BOOT-CD\nBOOT-DISK")
+}
+
+func keepsVariablesAcrossSecureBoot(g guest) {
+	m := g.machine("uefi-0")
+	// store is the running machine's file of variables, and when that was made.
+	const store = `stat -c '%n %W' $(virsh dumpxml uefi-0 --xpath '//nvram/text()')`
+	first := g.run(store)
+
+	m.send("PATCH", "/SecureBoot", `{"SecureBootEnable": true}`)
+	m.powerOn()
+	g.contains(g.run("virsh dumpxml uefi-0"), "<feature enabled='yes' name='enrolled-keys'/>")
+	if g.run(store) == first {
+		g.Errorf("secure boot uses the variables %s", first)
+	}
+	// The firmware refuses the disk, which is not signed.
+	g.await("grep -a 'Access Denied' " + m.serialLog())
+	g.want(m.listBoots()+" || true", "")
+
+	m.send("PATCH", "/SecureBoot", `{"SecureBootEnable": false}`)
+	m.powerOn()
+	g.want(store, first)
+	m.awaitBoots("BOOT-DISK")
 }
 
 func outlastsLibvirtd(g guest) {
