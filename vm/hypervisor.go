@@ -69,6 +69,9 @@ type Domain struct {
 	Run int
 	// Transient domains have no saved definition, and vanish when they stop.
 	Transient bool
+	// Launching tells that the hypervisor is still starting the guest, which
+	// reads as on. Only LookupDomain sets it.
+	Launching bool
 }
 
 // XMLFlags select a domain's definition. With none, a running guest gives its live one.

@@ -106,23 +106,27 @@ type guestState uint
 
 const (
 	// A guest is in one of these.
-	off      guestState = 1 << iota
-	outdated            // It was started before a change that needs a new process.
-	held                // It was started paused for a one-time boot, and has not run yet.
-	oneTime             // It runs from a one-time definition.
-	current             // It runs as the saved definition says.
+	off       guestState = 1 << iota
+	launching            // The hypervisor is still starting it, and sends an event when it is done.
+	outdated             // It was started before a change that needs a new process.
+	held                 // It was started paused for a one-time boot, and has not run yet.
+	oneTime              // It runs from a one-time definition.
+	current              // It runs as the saved definition says.
 
 	// It may also be in these.
 	stopsOnReboot // libvirt stops it instead of resetting it.
 	marked        // Its live definition has marks of work that is over.
 
-	running  = outdated | held | oneTime | current
+	running  = launching | outdated | held | oneTime | current
 	anyGuest = off | running
 )
 
 func (v *view) guestState() guestState {
 	if v.live == nil {
 		return off
+	}
+	if v.domain.Launching {
+		return launching
 	}
 	var also guestState
 	if v.live.StopsOnReboot() {

@@ -94,6 +94,7 @@ func lookup(l *golibvirt.Libvirt, ref golibvirt.Domain) (vm.Domain, error) {
 	if state == int32(golibvirt.DomainPaused) && !passing {
 		domain.Power = vm.PowerPaused
 	}
+	domain.Launching = state == int32(golibvirt.DomainPaused) && reason == int32(golibvirt.DomainPausedStartingUp)
 	persistent, err := l.DomainIsPersistent(d)
 	domain.Transient = persistent == 0
 	return domain, err
