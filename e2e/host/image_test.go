@@ -13,10 +13,18 @@ import (
 // TestTheImage builds the Dockerfile, and runs it beside the system libvirtd.
 // The guest's docker command is podman's.
 func TestTheImage(t *testing.T) {
-	g, archive := guest{t}, filepath.Join(t.TempDir(), "image.tar")
-	harness.Run(t, "env", "VERSION=v1.2.3", harness.Rig("make-image"), archive)
-	g.put(archive, "image.tar")
-	g.run("docker load -i image.tar; rm image.tar")
+	g := guest{t}
+	g.step("build", buildImage)
+	g.step("run", runImage)
+}
+
+func buildImage(g guest) {
+	archive := filepath.Join(g.TempDir(), "image.tar")
+	harness.Run(g, "env", "VERSION=v1.2.3", harness.Rig("make-image"), archive)
+	g.feed("docker load", g.local(archive))
+}
+
+func runImage(g guest) {
 	g.contains(g.run("docker run --rm --network none vino-bmc sh -c 'vino-bmc version; ssh -V 2>&1'"), "vino-bmc v1.2.3 (", "OpenSSH")
 
 	g.feed("virsh define /dev/stdin", []byte(`<domain type="qemu"><name>bystander</name><memory unit="MiB">64</memory>
@@ -35,7 +43,7 @@ func TestTheImage(t *testing.T) {
 	log := serve(g.manual("docker run"))
 	password := regexp.MustCompile(`Password: (\w+)`).FindStringSubmatch(log)
 	if password == nil {
-		t.Fatalf("the container shows no password:\n%s", log)
+		g.Fatalf("the container shows no password:\n%s", log)
 	}
 	login := "curl -sS --fail-with-body -H Content-Type:application/json -u admin:" + password[1]
 	g.run(login + ` -d '{"ResetType": "On"}'` + system + "/Actions/ComputerSystem.Reset")
