@@ -1,8 +1,8 @@
 package auth
 
 import (
+	"cmp"
 	"errors"
-	"slices"
 )
 
 // SetCredentials replaces [Options.Credentials]. Sessions end if their password is gone.
@@ -20,18 +20,21 @@ func (s *Store) SetCredentials(credentials []Credential) error {
 
 // fixedLogins keeps the secret of a credential that stays, and so its sessions.
 func (s *Store) fixedLogins(credentials []Credential) ([]login, error) {
+	type key struct {
+		name     string
+		password digest
+	}
+	known := map[key]*secret{}
+	for _, l := range s.fixed {
+		known[key{l.name, *l.secret.right.Load()}] = l.secret
+	}
 	var logins []login
 	for _, c := range credentials {
 		if c.Name == "" || c.Password == "" {
 			return nil, errors.New("credentials need both a user name and a password")
 		}
-		next := login{c.Name, s.checker.plainSecret(c.Password)}
-		if i := slices.IndexFunc(s.fixed, func(l login) bool {
-			return l.name == next.name && *l.secret.right.Load() == *next.secret.right.Load()
-		}); i >= 0 {
-			next = s.fixed[i]
-		}
-		logins = append(logins, next)
+		secret := cmp.Or(known[key{c.Name, s.checker.digest(c.Password)}], s.checker.plainSecret(c.Password))
+		logins = append(logins, login{c.Name, secret, c.System})
 	}
 	return logins, nil
 }

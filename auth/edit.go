@@ -124,7 +124,7 @@ func (s *Store) edit(keepSession string, change func(*state) error) error {
 
 // administered reports whether someone could manage the accounts in st.
 func (s *Store) administered(st state) bool {
-	return s.open || len(s.fixed) > 0 || s.file != nil ||
+	return s.open || s.file != nil || slices.ContainsFunc(s.fixed, func(l login) bool { return l.system == "" }) ||
 		slices.ContainsFunc(st.Accounts, func(a storedAccount) bool {
 			return a.Role == Administrator && !a.Disabled && len(a.Systems) == 0
 		})

@@ -40,7 +40,7 @@ func (f *passwordFile) logins() []login {
 	}
 	var logins []login
 	for name, s := range f.secrets {
-		logins = append(logins, login{name, s})
+		logins = append(logins, login{name: name, secret: s})
 	}
 	return logins
 }

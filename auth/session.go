@@ -55,7 +55,7 @@ func (s *Store) Login(ctx context.Context, name, password string, from Client) (
 	if err != nil {
 		return Session{}, "", err
 	}
-	e := &session{Session: Session{
+	e := &session{system: s.system, Session: Session{
 		ID: strings.ToLower(rand.Text()[:16]), AccountID: account.ID, UserName: account.Name,
 		Created: time.Now(), Client: from,
 	}}
@@ -76,7 +76,7 @@ func (s *Store) Login(ctx context.Context, name, password string, from Client) (
 func (s *Store) Resume(token string) (_ *Account, sessionID string, _ error) {
 	now := time.Now()
 	s.refresh(now)
-	e := s.sessions.use(token, now)
+	e := s.sessions.use(token, s.system, now)
 	if e == nil {
 		return nil, "", ErrDenied
 	}
@@ -84,7 +84,7 @@ func (s *Store) Resume(token string) (_ *Account, sessionID string, _ error) {
 		return guest(e.UserName), e.ID, nil
 	}
 	u := s.users.Load().byID[e.AccountID]
-	if u == nil || u.account.Disabled {
+	if !s.admits(u) {
 		return nil, "", ErrDenied
 	}
 	return u.account, e.ID, nil
@@ -95,7 +95,7 @@ func (s *Store) Session(id string) (Session, error) {
 	t := s.sessions
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	if e := t.byID[id]; e != nil && !t.expired(e, time.Now()) {
+	if e := t.byID[id]; e != nil && e.system == s.system && !t.expired(e, time.Now()) {
 		return e.Session, nil
 	}
 	return Session{}, ErrNotFound
@@ -107,7 +107,7 @@ func (s *Store) Sessions() []Session {
 	var live []Session
 	t.mu.RLock()
 	for _, e := range t.byID {
-		if !t.expired(e, now) {
+		if e.system == s.system && !t.expired(e, now) {
 			live = append(live, e.Session)
 		}
 	}
@@ -119,11 +119,15 @@ func (s *Store) Sessions() []Session {
 }
 
 // Logout ends the session with this ID, if there is one.
-func (s *Store) Logout(id string) { s.sessions.remove(id) }
+func (s *Store) Logout(id string) {
+	if _, err := s.Session(id); err == nil {
+		s.sessions.remove(id)
+	}
+}
 
 // ExpireSessions ends every session, as the restart of a BMC does.
 func (s *Store) ExpireSessions() {
-	s.sessions.removeIf(func(*session) bool { return true })
+	s.sessions.removeIf(func(e *session) bool { return e.system == s.system })
 }
 
 // SessionTimeout returns how long a session may be idle: 30 minutes by default.
@@ -147,8 +151,9 @@ func (s *Store) SetSessionTimeout(d time.Duration) error {
 
 type session struct {
 	Session
-	token digest
-	used  atomic.Int64 // the time of the last request, counted from Created
+	system string // that of the store which opened it
+	token  digest
+	used   atomic.Int64 // the time of the last request, counted from Created
 }
 
 // A sessionTable indexes sessions. Expired ones are invisible at once, and are
@@ -193,12 +198,12 @@ func (t *sessionTable) add(e *session, token string) error {
 	return nil
 }
 
-func (t *sessionTable) use(token string, now time.Time) *session {
+func (t *sessionTable) use(token, system string, now time.Time) *session {
 	key := sha256.Sum256([]byte(token))
 	t.mu.RLock()
 	e := t.byToken[key]
 	t.mu.RUnlock()
-	if e == nil || t.expired(e, now) {
+	if e == nil || e.system != system || t.expired(e, now) {
 		return nil
 	}
 	e.used.Store(int64(now.Sub(e.Created)))

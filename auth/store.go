@@ -38,6 +38,8 @@ var (
 // A Credential is a user name with its password in the clear.
 type Credential struct {
 	Name, Password string
+	// System, if set, is the UUID of the only system that it reaches.
+	System string
 }
 
 // Options configure a [Store]. With the zero value nobody can log in.
@@ -70,6 +72,20 @@ type Options struct {
 // A Store holds accounts and sessions. It is safe for concurrent use, and runs
 // no goroutine, so it needs no closing.
 type Store struct {
+	*shared
+	// system is set in a store that [Store.ForSystem] returned.
+	system string
+}
+
+// ForSystem returns the store as the BMC of one system has it: the accounts are
+// the same, but only those that see the system get in, and the sessions are its own.
+func (s *Store) ForSystem(uuid string) *Store { return &Store{s.shared, uuid} }
+
+func (s *Store) admits(u *user) bool {
+	return u != nil && !u.account.Disabled && (s.system == "" || u.account.Sees(s.system))
+}
+
+type shared struct {
 	open      bool
 	hosts     []string
 	cost      int
@@ -101,19 +117,28 @@ func (u *user) samePasswords(other *user) bool {
 type login struct {
 	name   string
 	secret *secret
+	system string // see [Credential.System]
+}
+
+func (l login) account() *Account {
+	a := &Account{ID: configuredID(l.name), Name: l.name, Role: Administrator, Configured: true}
+	if l.system != "" {
+		a.Systems = []string{l.system}
+	}
+	return a
 }
 
 // New returns a store. It fails if a file cannot be read, the state is damaged,
 // or the htpasswd file has no valid line.
 func New(o Options) (*Store, error) {
-	s := &Store{
+	s := &Store{shared: &shared{
 		open:     o.Open,
 		hosts:    o.Hosts,
 		cost:     cmp.Or(o.Cost, bcrypt.DefaultCost),
 		log:      cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		checker:  newChecker(),
 		sessions: newSessionTable(cmp.Or(o.MaxSessions, defaultMaxSessions)),
-	}
+	}}
 	var err error
 	if s.fixed, err = s.fixedLogins(o.Credentials); err != nil {
 		return nil, err
@@ -164,7 +189,7 @@ func (s *Store) Authenticate(ctx context.Context, name, password string) (*Accou
 	}
 	start := time.Now()
 	s.refresh(start)
-	if u := s.users.Load().byName[name]; u != nil && !u.account.Disabled {
+	if u := s.users.Load().byName[name]; s.admits(u) {
 		switch ok, err := s.checker.check(ctx, u.secrets, password); {
 		case err != nil:
 			return nil, err
@@ -211,12 +236,18 @@ func (s *Store) Account(id string) (*Account, error) {
 // longer works. The caller holds mu.
 func (s *Store) publish(keep string) {
 	next := &directory{byName: map[string]*user{}, byID: map[string]*user{}}
-	for _, l := range slices.Concat(s.fixed, s.file.logins()) {
+	// Those without a limit come first, and so win a name.
+	logins := slices.Concat(s.fixed, s.file.logins())
+	slices.SortStableFunc(logins, func(a, b login) int { return strings.Compare(a.system, b.system) })
+	for _, l := range logins {
+		account := l.account()
 		if next.byName[l.name] == nil {
-			next.add(&user{account: &Account{ID: configuredID(l.name), Name: l.name, Role: Administrator, Configured: true}})
+			next.add(&user{account: account})
 		}
-		u := next.byName[l.name]
-		u.secrets = append(u.secrets, l.secret)
+		// A password must never open more than it was given for.
+		if u := next.byName[l.name]; slices.Equal(u.account.Systems, account.Systems) {
+			u.secrets = append(u.secrets, l.secret)
+		}
 	}
 	for _, a := range s.state.Accounts {
 		// The configuration wins a name.

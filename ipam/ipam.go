@@ -1,4 +1,4 @@
-// Package ipam leases addresses, MACs and DHCP blocks to named owners.
+// Package ipam leases addresses, MACs, DHCP blocks and BMC endpoints to named owners.
 //
 // It does no I/O: the caller restores what it has stored, asks for what it
 // needs, and stores the result. Asking twice gives the same answer. No address

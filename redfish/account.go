@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/vino-bmc/vino-bmc/auth"
-	"github.com/vino-bmc/vino-bmc/redfish/internal/events"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
@@ -202,7 +201,7 @@ func deleteAccount(r *Request, a *auth.Account) (any, error) {
 	if err := r.opts.Auth.Delete(a.ID); err != nil {
 		return nil, accountProblem(r, a.Name, err)
 	}
-	return nil, r.events.Remove(func(sub *events.Subscription) bool { return sub.Owner == a.ID })
+	return nil, r.unsubscribe(a.ID)
 }
 
 func accountProblem(r *Request, name string, err error) error {

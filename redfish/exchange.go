@@ -71,8 +71,12 @@ func (r *Request) exchange(start time.Time, refusal *odata.Problem) Exchange {
 	if r.caller.Account != nil {
 		e.User = r.caller.Name
 	}
-	if r.Machine != nil {
-		e.UUID, e.Machine = r.Machine.UUID, r.Machine.Name
+	m := r.Machine
+	if m == nil && r.only != "" { // All that a machine's own BMC is asked concerns it.
+		m, _ = r.machines.Machine(r.only)
+	}
+	if m != nil {
+		e.UUID, e.Machine = m.UUID, m.Name
 	}
 	if refusal != nil {
 		e.MessageID, e.Message = refusal.Messages[0].ID, r.reason(refusal)

@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -35,6 +36,13 @@ type route struct {
 }
 
 func newLayout(p Profile, hasTLS bool) (*layout, error) {
+	if p.Media == nil {
+		p.Media = defaultMedia
+	}
+	p.DefaultIndicator = cmp.Or(p.DefaultIndicator, "Off")
+	if err := p.check(); err != nil {
+		return nil, err
+	}
 	l := &layout{profile: p, byPath: map[Path]*route{}, byPattern: map[string]*route{}}
 	offered := slices.DeleteFunc(slices.Clone(standard), func(r Resource) bool { return r.features < p.Features || r.needsTLS && !hasTLS })
 	offered = append(offered, p.Resources...)

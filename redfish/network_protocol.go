@@ -30,6 +30,7 @@ func init() {
 type networkProtocol struct {
 	Common
 	Status                  status
+	HostName, Description   string `json:",omitempty"`
 	HTTP, HTTPS, IPMI, SSDP protocol
 	NTP                     struct {
 		ProtocolEnabled bool
@@ -43,6 +44,9 @@ type protocol struct {
 	Certificates    link `json:",omitzero"`
 }
 
+func protocolAt(port int) protocol { return protocol{ProtocolEnabled: port != 0, Port: port} }
+
+// getNetworkProtocol shows the machine's own endpoint if it has one, and otherwise the one that was asked.
 func getNetworkProtocol(r *Request) (any, error) {
 	p := networkProtocol{Common: r.Common("Network protocols"), Status: statusOK}
 	inUse := &p.HTTP
@@ -52,6 +56,15 @@ func getNetworkProtocol(r *Request) (any, error) {
 	inUse.ProtocolEnabled = true
 	if addr, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
 		inUse.Port = addr.Port
+	}
+	if r.opts.EndpointOf != nil {
+		if own := r.opts.EndpointOf(r.Machine.UUID); own != (Endpoint{}) {
+			p.HostName, p.Description = own.Host, own.Problem
+			*inUse, p.IPMI = protocolAt(own.Port), protocolAt(own.IPMIPort)
+		}
+	}
+	if p.Description != "" {
+		p.Status.Health = "Critical"
 	}
 	p.HTTPS.Certificates = r.linkTo(httpsCertificatesPath, r.Machine.UUID)
 	p.NTP.ProtocolEnabled = r.Machine.Settings[settingNTPEnabled] == "true"

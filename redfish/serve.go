@@ -2,6 +2,7 @@ package redfish
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -104,7 +105,8 @@ func modify(r *Request, op Operation) (any, error) {
 	if _, err := r.ReadBody(); err != nil {
 		return nil, err
 	}
-	unlock, err := r.writers.Lock(r.Context(), strings.ToLower(r.URI()))
+	// The URI would not do as a key, since it differs between a machine's endpoints.
+	unlock, err := r.writers.Lock(r.Context(), strings.ToLower(fmt.Sprint(r.route.Path, r.ids())))
 	if err != nil {
 		return nil, err
 	}

@@ -20,11 +20,13 @@ import (
 	"github.com/vino-bmc/vino-bmc/internal/egress"
 	"github.com/vino-bmc/vino-bmc/internal/eventlog"
 	"github.com/vino-bmc/vino-bmc/internal/hardware"
-	"github.com/vino-bmc/vino-bmc/internal/keylock"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/events"
 )
 
 const product = hardware.Maker
+
+// eventBacklog is how many events a service keeps for a stream that resumes.
+const eventBacklog = 1024
 
 // Options configure a [Service]. The zero value works.
 type Options struct {
@@ -46,6 +48,9 @@ type Options struct {
 	// EventLog is for a log that other protocols share, and that already follows
 	// the machines. By default the service keeps its own.
 	EventLog *eventlog.Log
+	// EndpointOf, if set, tells where a machine has a BMC of its own, which its
+	// manager then shows. It returns the zero value for one that has none.
+	EndpointOf func(uuid string) Endpoint
 	// Observe, if set, is called after each request, on that request's goroutine.
 	Observe func(Exchange)
 	// Logger receives failures that are not the client's. The default discards them.
@@ -60,10 +65,6 @@ func (o Options) withDefaults() Options {
 	if o.Auth == nil {
 		o.Auth, _ = auth.New(auth.Options{Open: true}) // reads no file, so cannot fail
 	}
-	if o.Profile.Media == nil {
-		o.Profile.Media = defaultMedia
-	}
-	o.Profile.DefaultIndicator = cmp.Or(o.Profile.DefaultIndicator, "Off")
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	return o
 }
@@ -77,10 +78,12 @@ type Service struct {
 // service is the state that the requests of one [Service] share.
 type service struct {
 	*layout
+	*family
 	opts     Options
 	machines Machines
 	egress   egress.Policy
-	writers  keylock.Table
+	// only is the UUID of the machine, in a service from [Service.ForMachine].
+	only string
 
 	events        *events.Hub
 	tasks         *taskTable
@@ -93,31 +96,46 @@ type service struct {
 func New(machines Machines, opts Options) (*Service, error) {
 	opts = opts.withDefaults()
 	layout, err := newLayout(opts.Profile, opts.Certificate != nil)
-	if err := cmp.Or(opts.Profile.check(), err); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	if opts.Profile.Machines != nil {
+	if opts.Profile = layout.profile; opts.Profile.Machines != nil {
 		machines = opts.Profile.Machines(machines)
 	}
-	s := &service{layout: layout, opts: opts, machines: machines, egress: egress.Policy{AllowLinkLocal: opts.AllowLinkLocal}}
-	hasEvents := opts.Profile.Features == FeaturesFull
 	var statePath string
-	// What a stranger subscribed to must not outlast the open server.
-	if hasEvents && opts.StateDir != "" && opts.Auth.Anonymous() == nil {
+	if opts.StateDir != "" {
 		statePath = filepath.Join(opts.StateDir, "subscriptions.json")
 	}
-	if s.events, err = events.NewHub(opts.Auth, s.egress, statePath, opts.Logger); err != nil {
+	s := &service{layout: layout, family: &family{}, opts: opts, machines: machines}
+	return s.start(statePath, eventBacklog)
+}
+
+// start begins the background work. The subscriptions are kept at statePath, if that is set.
+func (s *service) start(statePath string, backlog int) (_ *Service, err error) {
+	opts, layout, machines := s.opts, s.layout, s.machines
+	s.egress = egress.Policy{AllowLinkLocal: opts.AllowLinkLocal}
+	hasEvents := opts.Profile.Features == FeaturesFull
+	// What a stranger subscribed to must not outlast the open server.
+	if !hasEvents || opts.Auth.Anonymous() != nil {
+		statePath = ""
+	}
+	if s.events, err = events.NewHub(opts.Auth, s.egress, statePath, backlog, opts.Logger); err != nil {
 		return nil, err
 	}
+	s.hubs.Store(s.events, nil)
 	ctx, cancelTasks := context.WithCancel(context.Background())
 	s.tasks = &taskTable{ctx: ctx, events: s.events, layout: layout}
-	closers := []func(){machines.Subscribe(s.systems.forget)}
+	closers := []func(){machines.Subscribe(s.systems.forget), func() { s.hubs.Delete(s.events) }}
 	if opts.EventLog == nil {
 		s.opts.EventLog = &eventlog.Log{}
 		closers = append(closers, s.opts.EventLog.Follow(machines))
 	}
 	if hasEvents {
-		closers = append(closers, s.opts.EventLog.Subscribe(func(e eventlog.Entry) { s.events.Publish(eventOf(layout, e)) }))
+		closers = append(closers, s.opts.EventLog.Subscribe(func(e eventlog.Entry) {
+			if s.only == "" || e.UUID == s.only {
+				s.events.Publish(eventOf(layout, e))
+			}
+		}))
 	}
 	return &Service{s, append(closers, s.events.Close, cancelTasks, s.tasks.wait)}, nil
 }

@@ -4,11 +4,17 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"net"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/vino-bmc/vino-bmc/internal/bmc"
+	"github.com/vino-bmc/vino-bmc/internal/client"
+	"github.com/vino-bmc/vino-bmc/redfish"
+	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 const maxGreetingRows = 50
@@ -20,6 +26,9 @@ type machineRow struct {
 
 // greet prints the machines, and a request to try. rows has those of a Vino, by name.
 func greet(out io.Writer, b *bmc.BMC, rows map[string]machineRow) error {
+	if err := b.OpenFaces(); err != nil {
+		return err
+	}
 	machines, err := b.Machines.Machines()
 	if err != nil {
 		return err
@@ -27,7 +36,14 @@ func greet(out io.Writer, b *bmc.BMC, rows map[string]machineRow) error {
 	const systems = "/redfish/v1/Systems"
 	local, example := b.Endpoint.LocalURL(), systems
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tPOWER\tADDRESS\tMAC\tBMC URL")
+	hasOwn := slices.ContainsFunc(machines, func(m *vm.Machine) bool { return b.EndpointOf(m.UUID) != redfish.Endpoint{} })
+	line := func(cells ...string) {
+		if !hasOwn {
+			cells = cells[:len(cells)-1]
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	line("NAME", "POWER", "ADDRESS", "MAC", "BMC URL", "OWN ENDPOINT")
 	shown := 0
 	for _, m := range machines {
 		row, inLab := rows[m.Name]
@@ -43,8 +59,8 @@ func greet(out io.Writer, b *bmc.BMC, rows map[string]machineRow) error {
 				example = systems + "/" + m.Name
 			}
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", m.Name, m.Power,
-			cmp.Or(row.address, "-"), cmp.Or(row.mac, "-"), cmp.Or(row.bmcURL, local+systems+"/"+m.UUID))
+		line(m.Name, string(m.Power), cmp.Or(row.address, "-"), cmp.Or(row.mac, "-"), cmp.Or(row.bmcURL, local+systems+"/"+m.UUID),
+			cmp.Or(endpointCell(ownEndpoint(b, m.UUID)), "-"))
 	}
 	table.Flush()
 	if more := len(machines) - shown; more > 0 {
@@ -61,6 +77,18 @@ func greet(out io.Writer, b *bmc.BMC, rows map[string]machineRow) error {
 	}
 	fmt.Fprintf(out, "\nTry:\n  %s\n\nDashboard: %s/ui/\n\n", shellLine(append(curl, local+example)), local)
 	return nil
+}
+
+func ownEndpoint(b *bmc.BMC, uuid string) client.OwnEndpoint {
+	e := b.EndpointOf(uuid)
+	own := client.OwnEndpoint{Problem: e.Problem}
+	if e.Port != 0 {
+		own.URL = b.Endpoint.URL(net.JoinHostPort(e.Host, strconv.Itoa(e.Port)))
+	}
+	if e.IPMIPort != 0 {
+		own.IPMI = net.JoinHostPort(e.Host, strconv.Itoa(e.IPMIPort))
+	}
+	return own
 }
 
 var plainWord = regexp.MustCompile(`^[\w:/.@=-]+$`)

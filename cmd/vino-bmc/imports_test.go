@@ -33,7 +33,7 @@ func TestLayers(t *testing.T) {
 		"ipam":    {"vm", "redfish", "k8s.io/client-go"},
 
 		// The two jobs know nothing of each other.
-		"internal/bmc":  append([]string{"internal/vino", "ipam"}, kubernetes...),
+		"internal/bmc":  append([]string{"internal/vino"}, kubernetes...),
 		"internal/vino": {"internal/bmc", "redfish"},
 
 		// What the faces share knows no protocol, and a face knows no other.

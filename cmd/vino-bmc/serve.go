@@ -22,6 +22,7 @@ const defaultSimulated = 3
 type serveFlags struct {
 	host     hostFlags
 	endpoint endpointFlags
+	machines machineEndpointFlags
 	faults   faultsFlag
 
 	authFile       string
@@ -35,6 +36,7 @@ type serveFlags struct {
 func (s *serveFlags) register(flags *pflag.FlagSet) {
 	s.host.register(flags)
 	s.endpoint.register(flags)
+	s.machines.register(flags)
 	s.faults.register(flags)
 	flags.StringVar(&s.authFile, "auth-file", "", "htpasswd `file` with bcrypt hashes, read again when it changes")
 	flags.BoolVar(&s.noAuth, "no-auth", false, "let anyone in")
@@ -59,6 +61,10 @@ func (s *serveFlags) config(port int) (bmc.Config, error) {
 	if err := s.endpoint.complete(port); err != nil {
 		return bmc.Config{}, err
 	}
+	machines, err := s.machines.config()
+	if err != nil {
+		return bmc.Config{}, err
+	}
 	faults, err := s.faults.load()
 	if err != nil {
 		return bmc.Config{}, err
@@ -67,12 +73,13 @@ func (s *serveFlags) config(port int) (bmc.Config, error) {
 		slog.Warn("authentication is off: anyone who can reach this address controls the machines")
 	}
 	config := bmc.Config{
-		Endpoint: s.endpoint.Endpoint,
-		StateDir: s.host.stateDir,
-		Sharing:  serveSharing(&s.host),
-		Fleet:    s.host.fleetOptions(),
-		Auth:     auth.Options{File: s.authFile, Open: s.noAuth},
-		Faults:   faults,
+		Endpoint:         s.endpoint.Endpoint,
+		MachineEndpoints: machines,
+		StateDir:         s.host.stateDir,
+		Sharing:          serveSharing(&s.host),
+		Fleet:            s.host.fleetOptions(),
+		Auth:             auth.Options{File: s.authFile, Open: s.noAuth},
+		Faults:           faults,
 	}
 	config.Fleet.AllowLinkLocal, config.Fleet.MaxImageBytes = s.allowLinkLocal, s.maxImageSize.Value()
 	config.Redfish.VerifyImageTLS = s.verifyImageTLS

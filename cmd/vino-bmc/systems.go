@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,8 +21,15 @@ serial number or a path.`,
 		Example: `  vino-bmc systems
   vino-bmc systems --url bmc.example -u root -o json`,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			return r.read(cmd, names, func(_ *client.Client, systems []client.System) error {
-				return printRows(&r, cmd, "NAME\tPOWER\tBOOT\tMODE\tCPUS\tMEMORY\tID", newSystemRow, systems, nil)
+			return r.read(cmd, names, func(c *client.Client, systems []client.System) error {
+				const header = "NAME\tPOWER\tBOOT\tMODE\tCPUS\tMEMORY\tID"
+				own, err := c.OwnEndpoints(systems)
+				if len(own) == 0 {
+					return printRows(&r, cmd, header, newSystemRow, systems, err)
+				}
+				return printRows(&r, cmd, header+"\tOWN ENDPOINT", func(s client.System) endpointRow {
+					return endpointRow{newSystemRow(s), own[s.Path]}
+				}, systems, err)
 			})
 		},
 	}, time.Minute)
@@ -70,4 +78,23 @@ func (s systemRow) cells() []string {
 		memory = fmt.Sprintf("%.5g GiB", s.MemoryGiB)
 	}
 	return []string{s.Name, s.PowerState, boot, s.BootMode, cpus, memory, s.ID}
+}
+
+// endpointRow is a system of a service whose machines have BMCs of their own.
+type endpointRow struct {
+	systemRow
+	Endpoint client.OwnEndpoint `json:"endpoint,omitzero"`
+}
+
+func (e endpointRow) cells() []string { return append(e.systemRow.cells(), endpointCell(e.Endpoint)) }
+
+func endpointCell(e client.OwnEndpoint) string {
+	cell := e.URL
+	if e.IPMI != "" {
+		cell += " ipmi://" + e.IPMI
+	}
+	if e.Problem != "" {
+		cell += " (" + e.Problem + ")"
+	}
+	return strings.TrimSpace(cell)
 }

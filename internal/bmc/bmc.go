@@ -25,9 +25,10 @@ import (
 
 // Config is all that serve, agent and sushy-emulator differ in.
 type Config struct {
-	Endpoint Endpoint
-	StateDir string
-	Sharing  Sharing
+	Endpoint         Endpoint
+	MachineEndpoints MachineEndpoints
+	StateDir         string
+	Sharing          Sharing
 	// NeedsOwnDir asks for [BMC.OwnDir] even if the BMC itself has nothing to store.
 	NeedsOwnDir bool
 	// GeneratePassword makes an account if Auth has none. See [BMC.TakeLogin].
@@ -67,6 +68,8 @@ type BMC struct {
 	metrics     *telemetry.Metrics
 	timelines   activity.Timelines
 	eventLog    eventlog.Log
+	faces       faces
+	endpoints   endpointSet
 	closers     []func()
 }
 
@@ -75,6 +78,7 @@ type BMC struct {
 func Open(ctx context.Context, hypervisor vm.Hypervisor, config Config) (*BMC, error) {
 	metrics := telemetry.NewMetrics()
 	b := &BMC{Config: config, Hypervisor: metrics.Measure(hypervisor), metrics: metrics}
+	b.endpoints.bmc = b
 	b.onClose(func() { hypervisor.Close() })
 	if err := b.open(ctx); err != nil {
 		b.Close()
@@ -106,6 +110,9 @@ func (b *BMC) open(ctx context.Context) error {
 	if err := b.loadCertificate(); err != nil {
 		return err
 	}
+	if err := b.endpoints.load(); err != nil {
+		return err
+	}
 	if b.Machines, err = vm.Open(ctx, b.Hypervisor, b.Fleet); err != nil {
 		return err
 	}
@@ -121,7 +128,8 @@ func (b *BMC) open(ctx context.Context) error {
 // listen returns the bound address, or "" if the system chose its port.
 func (b *BMC) listen() (address string, err error) {
 	e := &b.Endpoint
-	if b.server, err = server.Listen(server.Options{Address: e.Listen, Ready: b.ready, Logger: slog.Default()}); err != nil {
+	b.server, err = server.Listen(server.Options{Address: e.Listen, Ready: b.ready, Withheld: b.endpoints.withholds, Logger: slog.Default()})
+	if err != nil {
 		return "", err
 	}
 	b.onClose(func() { b.server.Close() })
@@ -134,14 +142,24 @@ func (b *BMC) listen() (address string, err error) {
 	return bound.String(), nil
 }
 
+// maxCertifiedHosts keeps a self-signed certificate to a size that all clients take.
+const maxCertifiedHosts = 1024
+
 func (b *BMC) loadCertificate() (err error) {
 	e := &b.Endpoint
 	if !e.TLS {
 		return nil
 	}
+	hosts := []string{e.Listen, e.Advertised()}
+	for at := range b.MachineEndpoints.Range.All() {
+		if !at.Addr.IsValid() || len(hosts) == maxCertifiedHosts {
+			break
+		}
+		hosts = append(hosts, at.Addr.String())
+	}
 	b.certificate, err = server.LoadCertificate(server.CertificateOptions{
 		CertFile: e.CertFile, KeyFile: e.KeyFile, StateDir: b.OwnDir, ForgetReplacement: b.Auth.Open,
-		Hosts: []string{e.Listen, e.Advertised()}, Logger: slog.Default(),
+		Hosts: hosts, Logger: slog.Default(),
 	})
 	b.server.UseTLS(b.certificate)
 	return err
@@ -150,13 +168,12 @@ func (b *BMC) loadCertificate() (err error) {
 // Serve answers requests until ctx ends, and then drains them. The tasks run
 // beside it and end with it. If one fails, so does Serve.
 func (b *BMC) Serve(ctx context.Context, tasks ...func(context.Context) error) error {
-	handler, err := b.openFaces()
-	if err != nil {
+	if err := b.OpenFaces(); err != nil {
 		return err
 	}
 	slog.Info("serving Redfish", "url", b.Endpoint.LocalURL()+"/redfish/v1/", "listen", b.Endpoint.Listen)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return b.server.Serve(ctx, handler) })
+	group.Go(func() error { return b.server.Serve(ctx, b.faces.http) })
 	for _, task := range tasks {
 		group.Go(func() error { return task(ctx) })
 	}

@@ -2,9 +2,12 @@ package bmc
 
 import (
 	"net"
+	"net/netip"
 	"os"
+	"strconv"
 
 	"github.com/vino-bmc/vino-bmc/internal/server"
+	"github.com/vino-bmc/vino-bmc/ipam"
 )
 
 // DefaultHost is the address on which a BMC listens unless it is told another.
@@ -32,19 +35,49 @@ func (e *Endpoint) Advertised() string {
 	return net.JoinHostPort(host, port)
 }
 
+// of returns the endpoint of a machine, which differs from e in its address or its port.
+func (e *Endpoint) of(at ipam.Endpoint) *Endpoint {
+	own := *e
+	host, port, _ := net.SplitHostPort(e.Listen)
+	if at.Addr.IsValid() {
+		own.Listen, own.Address = net.JoinHostPort(at.Addr.String(), port), ""
+		return &own
+	}
+	advertised, _, _ := net.SplitHostPort(e.Advertised())
+	port = strconv.Itoa(at.Port)
+	own.Listen, own.Address = net.JoinHostPort(host, port), net.JoinHostPort(advertised, port)
+	return &own
+}
+
+// reserved returns the ports and addresses by which e is reached, and which no machine can have.
+func (e *Endpoint) reserved() []ipam.Endpoint {
+	reserved := []ipam.Endpoint{{Addr: netip.MustParseAddr(DefaultHost)}}
+	for _, address := range []string{e.Listen, e.Address} {
+		host, port, _ := net.SplitHostPort(address)
+		if addr, err := netip.ParseAddr(host); err == nil {
+			reserved = append(reserved, ipam.Endpoint{Addr: addr})
+		}
+		if number, err := strconv.Atoi(port); err == nil {
+			reserved = append(reserved, ipam.Endpoint{Port: number})
+		}
+	}
+	return reserved
+}
+
 // LocalURL is the BMC's root as seen from this host.
 func (e *Endpoint) LocalURL() string {
 	host, port, _ := net.SplitHostPort(e.Listen)
 	if server.IsWildcard(e.Listen) {
 		host = DefaultHost
 	}
-	return e.url(net.JoinHostPort(host, port))
+	return e.URL(net.JoinHostPort(host, port))
 }
 
 // AdvertisedURL is the BMC's root as clients are told it.
-func (e *Endpoint) AdvertisedURL() string { return e.url(e.Advertised()) }
+func (e *Endpoint) AdvertisedURL() string { return e.URL(e.Advertised()) }
 
-func (e *Endpoint) url(address string) string {
+// URL is the root of the BMC, or of a machine's own, at a host and port.
+func (e *Endpoint) URL(address string) string {
 	if e.TLS {
 		return "https://" + address
 	}

@@ -15,23 +15,44 @@ import (
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-// openFaces starts what the faces share, and returns the handler of those that speak HTTP.
-func (b *BMC) openFaces() (http.Handler, error) {
-	var machines vm.Machines = b.Machines
+// faces is what the protocols have in common, and those of the shared endpoint.
+type faces struct {
+	// machines has the profile and the faults in front of it.
+	machines vm.Machines
+	// injector is nil while faults are off, so that none of its code is in a request's way.
+	injector *fault.Injector
+	consoles *console.Hub
+	redfish  *redfish.Service
+	// http is the handler of the shared endpoint.
+	http http.Handler
+}
+
+// OpenFaces puts the protocols in front of the machines, and binds the machines'
+// own endpoints. [BMC.Serve] does so if it has not been done.
+func (b *BMC) OpenFaces() (err error) {
+	f := &b.faces
+	if f.http != nil {
+		return nil
+	}
+	f.machines = b.Machines
 	// The profile's behaviour goes below the faults and holds for every face, so Redfish must not add it again.
 	if profile := &b.Redfish.Profile; profile.Machines != nil {
-		machines, profile.Machines = profile.Machines(machines), nil
+		f.machines, profile.Machines = profile.Machines(f.machines), nil
 	}
-	b.onClose(b.eventLog.Follow(machines))
-	api, faults, err := b.openRedfish(machines)
+	b.onClose(b.eventLog.Follow(f.machines))
+	faults, err := b.openFaults()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	consoles := console.NewHub(b.Machines)
+	if f.redfish, err = b.newService(f.machines); err != nil {
+		return err
+	}
+	api := b.withFaults(f.redfish, b.Accounts)
+	f.consoles = console.NewHub(b.Machines)
 	dashboard := web.New(b.Machines, web.Options{
-		Redfish: api, Auth: b.Accounts, Timelines: &b.timelines, Consoles: consoles, NoConsoles: b.NoConsoles, Logger: slog.Default(),
+		Redfish: api, Auth: b.Accounts, Timelines: &b.timelines, Consoles: f.consoles, NoConsoles: b.NoConsoles, Logger: slog.Default(),
 	})
-	b.onClose(func() { consoles.Close(); dashboard.Close() })
+	b.onClose(func() { f.consoles.Close(); dashboard.Close() })
 
 	mux := http.NewServeMux()
 	mux.Handle("/", api) // It asks for credentials before it says 404.
@@ -42,32 +63,39 @@ func (b *BMC) openFaces() (http.Handler, error) {
 		mux.Handle("/{$}", http.RedirectHandler(web.Path, http.StatusFound))
 		mux.Handle(web.Path, dashboard)
 	}
-	return withoutEmptySegments(mux), nil
+	f.http = withoutEmptySegments(mux)
+	b.endpoints.start()
+	return nil
 }
 
-// openRedfish returns the Redfish service and the API of the fault rules. While
-// faults are off, no code of the injector is in a request's way.
-func (b *BMC) openRedfish(machines vm.Machines) (api, faults http.Handler, _ error) {
+// openFaults puts the injector in front of the machines if faults are on, and returns the API of its rules.
+func (b *BMC) openFaults() (http.Handler, error) {
 	if !b.Faults.On {
-		service, err := b.newService(machines)
-		return service, caller.Require(b.Accounts, auth.Login, http.HandlerFunc(faultsAreOff)), err
+		return caller.Require(b.Accounts, auth.Login, http.HandlerFunc(faultsAreOff)), nil
 	}
 	slog.Warn("fault injection is on", "rules", len(b.Faults.Rules))
 	injector, err := fault.New(fault.Options{
-		Rules: b.Faults.Rules, Machines: machines, Auth: b.Accounts,
+		Rules: b.Faults.Rules, Machines: b.faces.machines, Auth: b.Accounts,
 		Report: b.report, Injected: b.metrics.CountFault, Logger: slog.Default(),
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	service, err := b.newService(injector.Machines())
 	b.onClose(injector.Close)
-	return injector.Wrap(service), injector.API(), err
+	b.faces.injector, b.faces.machines = injector, injector.Machines()
+	return injector.API(), nil
+}
+
+func (b *BMC) withFaults(service *redfish.Service, accounts *auth.Store) http.Handler {
+	if b.faces.injector == nil {
+		return service
+	}
+	return b.faces.injector.Wrap(service, accounts)
 }
 
 func (b *BMC) newService(machines vm.Machines) (*redfish.Service, error) {
 	opts := b.Redfish
-	opts.Logger, opts.Observe, opts.EventLog = slog.Default(), b.report, &b.eventLog
+	opts.Logger, opts.Observe, opts.EventLog, opts.EndpointOf = slog.Default(), b.report, &b.eventLog, b.EndpointOf
 	opts.Auth, opts.StateDir, opts.AllowLinkLocal = b.Accounts, b.OwnDir, b.Fleet.AllowLinkLocal
 	if b.certificate != nil {
 		opts.Certificate = b.certificate

@@ -22,11 +22,10 @@ func defaultMaxConnections() int {
 	return int(min(limit.Cur/2, most))
 }
 
-// A listener bounds its connections. When it is full, a new connection takes
+// connections bounds those of all listeners. When it is full, a new connection takes
 // the place of the oldest one that has never authenticated. Merely refusing it
 // would let a flood of silent connections lock everybody out.
-type listener struct {
-	net.Listener
+type connections struct {
 	limit int
 	// writeTimeout is how long a client may leave one write of a response unread.
 	writeTimeout time.Duration
@@ -36,16 +35,27 @@ type listener struct {
 	untrusted list.List // of *conn, oldest first
 }
 
-func newListener(l net.Listener, limit int) *listener {
-	return &listener{Listener: l, limit: limit, writeTimeout: time.Minute}
+type listener struct {
+	net.Listener
+	*connections
+	// siteOf returns nil for a connection that is to be closed at once.
+	siteOf func(net.Conn) *site
 }
 
 func (l *listener) Accept() (net.Conn, error) {
-	raw, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
+	for {
+		raw, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		if site := l.siteOf(raw); site != nil {
+			return l.admit(&conn{TCPConn: raw.(*net.TCPConn), listener: l, site: site}), nil
+		}
+		raw.Close()
 	}
-	c := &conn{TCPConn: raw.(*net.TCPConn), listener: l}
+}
+
+func (l *connections) admit(c *conn) *conn {
 	var displaced *conn
 	l.mu.Lock()
 	c.place = l.untrusted.PushBack(c)
@@ -56,12 +66,13 @@ func (l *listener) Accept() (net.Conn, error) {
 	if displaced != nil {
 		displaced.Close()
 	}
-	return c, nil
+	return c
 }
 
 type conn struct {
 	*net.TCPConn
 	listener *listener
+	site     *site
 	place    *list.Element
 	trusted  atomic.Bool
 	closed   atomic.Bool

@@ -11,7 +11,9 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -35,14 +37,24 @@ type Options struct {
 	Drain time.Duration
 	// MaxConnections defaults to half of the limit on open files.
 	MaxConnections int
-	Logger         *slog.Logger
+	// Withheld, if set, tells the local addresses on which a listener on every
+	// address serves nothing but what [Server.Add] has put there.
+	Withheld func(netip.Addr) bool
+	Logger   *slog.Logger
 }
 
-// A Server is a bound listener.
+// A Server is a bound listener, and those that were added to it.
 type Server struct {
 	opts        Options
 	listener    *listener
+	connections *connections
 	certificate *Certificate
+	// first is the site of listener, except on the addresses in diverted.
+	first    site
+	diverted sync.Map // of *site, by netip.Addr
+	// serving is closed once http is set.
+	serving chan struct{}
+	http    *http.Server
 }
 
 // Listen binds the address. Clients queue until [Server.Serve] is called.
@@ -53,7 +65,12 @@ func Listen(o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{opts: o, listener: newListener(l, cmp.Or(o.MaxConnections, defaultMaxConnections()))}, nil
+	s := &Server{
+		opts: o, serving: make(chan struct{}),
+		connections: &connections{limit: cmp.Or(o.MaxConnections, defaultMaxConnections()), writeTimeout: time.Minute},
+	}
+	s.listener = &listener{Listener: l, connections: s.connections, siteOf: s.siteOf}
+	return s, nil
 }
 
 // network keeps "0.0.0.0" to IPv4, where Go would take both families.
@@ -79,7 +96,7 @@ func (s *Server) Serve(ctx context.Context, h http.Handler) error {
 	base, abort := context.WithCancel(context.WithValue(context.WithoutCancel(ctx), drainingKey{}, ctx.Done()))
 	defer abort()
 	srv := &http.Server{
-		Handler:           s.wrap(h),
+		Handler:           http.HandlerFunc(s.handle),
 		BaseContext:       func(net.Listener) context.Context { return base },
 		ConnContext:       withConn,
 		ReadHeaderTimeout: headerTimeout,
@@ -87,14 +104,10 @@ func (s *Server) Serve(ctx context.Context, h http.Handler) error {
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          slog.NewLogLogger(errorLog{s.opts.Logger.Handler()}, slog.LevelWarn),
 	}
-	var l net.Listener = s.listener
-	if c := s.certificate; c != nil {
-		// HTTP/1.1 only, like a BMC: the limits here count connections, and a
-		// dropped connection loses one request.
-		l = tls.NewListener(l, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: c.get, NextProtos: []string{"http/1.1"}})
-	}
+	s.first.handler, s.http = h, srv
+	close(s.serving)
 	failed := make(chan error, 1)
-	go func() { failed <- srv.Serve(l) }()
+	go func() { failed <- srv.Serve(s.secure(s.listener)) }()
 	select {
 	case err := <-failed:
 		return err
@@ -112,6 +125,16 @@ func (s *Server) Serve(ctx context.Context, h http.Handler) error {
 	return nil
 }
 
+// secure adds TLS to a listener, if the server has a certificate.
+func (s *Server) secure(l net.Listener) net.Listener {
+	if s.certificate == nil {
+		return l
+	}
+	// HTTP/1.1 only, like a BMC: the limits here count connections, and a
+	// dropped connection loses one request.
+	return tls.NewListener(l, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: s.certificate.get, NextProtos: []string{"http/1.1"}})
+}
+
 type drainingKey struct{}
 
 // Draining returns a channel that closes when the server of this request starts
@@ -122,21 +145,23 @@ func Draining(ctx context.Context) <-chan struct{} {
 	return done
 }
 
-func (s *Server) wrap(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Body != http.NoBody {
-			// net/http lifts the deadline once the body has been read.
-			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
-		}
-		switch r.URL.Path {
-		case "/healthz":
-			probe(w, r, nil)
-		case "/readyz":
-			probe(w, r, s.opts.Ready)
-		default:
-			next.ServeHTTP(w, r)
-		}
-	})
+func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
+	site := r.Context().Value(connKey{}).(*conn).site
+	if site.removed.Load() {
+		panic(http.ErrAbortHandler) // net/http closes the connection, and logs nothing.
+	}
+	if r.Body != http.NoBody {
+		// net/http lifts the deadline once the body has been read.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
+	}
+	switch r.URL.Path {
+	case "/healthz":
+		probe(w, r, nil)
+	case "/readyz":
+		probe(w, r, s.opts.Ready)
+	default:
+		site.handler.ServeHTTP(w, r)
+	}
 }
 
 func probe(w http.ResponseWriter, r *http.Request, check func() error) {

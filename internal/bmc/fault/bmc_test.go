@@ -59,7 +59,7 @@ func newBMC(t *testing.T, rules string) *bmc {
 	service := must(redfish.New(b.injector.Machines(), redfish.Options{Auth: store, Observe: b.observe}))
 	t.Cleanup(func() { service.Close() })
 	mux := http.NewServeMux()
-	mux.Handle("/redfish/", b.injector.Wrap(service))
+	mux.Handle("/redfish/", b.injector.Wrap(service, store))
 	mux.Handle("/", b.injector.API())
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/activity"
 	"github.com/vino-bmc/vino-bmc/internal/activity/httprecord"
 	"github.com/vino-bmc/vino-bmc/internal/caller"
@@ -16,12 +17,12 @@ import (
 	"github.com/vino-bmc/vino-bmc/redfish"
 )
 
-// Wrap returns the service with the rules for HTTP in front of it.
-func (in *Injector) Wrap(service *redfish.Service) http.Handler {
+// Wrap returns the service with the rules for HTTP in front of it. accounts has the service's sessions.
+func (in *Injector) Wrap(service *redfish.Service, accounts *auth.Store) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !in.table.idle() {
-			if record := service.Describe(r); in.identify(&record, r) {
-				in.serve(w, r.WithContext(activity.NewContext(r.Context(), &record)), &record, service)
+			if record := service.Describe(r); identify(accounts, &record, r) {
+				in.serve(w, r.WithContext(activity.NewContext(r.Context(), &record)), &record, service, accounts)
 				return
 			}
 		}
@@ -34,11 +35,11 @@ func (in *Injector) Wrap(service *redfish.Service) http.Handler {
 // neither use up a rule nor learn from one which machines exist. They do not
 // apply to the dashboard's reads either, which would use up what was meant for
 // the client under test.
-func (in *Injector) identify(record *activity.Record, r *http.Request) bool {
-	if record.Refresh || caller.CheckOrigin(in.opts.Auth, r) != nil {
+func identify(accounts *auth.Store, record *activity.Record, r *http.Request) bool {
+	if record.Refresh || caller.CheckOrigin(accounts, r) != nil {
 		return false
 	}
-	c, err := caller.Identify(in.opts.Auth, r)
+	c, err := caller.Identify(accounts, r)
 	if err != nil {
 		return precedesLogin(record)
 	}
@@ -82,7 +83,7 @@ func (r replay) Read(p []byte) (int, error) {
 	return r.ReadCloser.Read(p)
 }
 
-func (in *Injector) serve(w http.ResponseWriter, r *http.Request, record *activity.Record, service http.Handler) {
+func (in *Injector) serve(w http.ResponseWriter, r *http.Request, record *activity.Record, service http.Handler, accounts *auth.Store) {
 	var reset struct{ ResetType string }
 	if body := readAhead(r); strings.HasSuffix(record.Route, "/ComputerSystem.Reset") {
 		_ = json.Unmarshal(body, &reset) // The service refuses a bad body.
@@ -97,7 +98,7 @@ func (in *Injector) serve(w http.ResponseWriter, r *http.Request, record *activi
 			panic(http.ErrAbortHandler)
 		}
 		if last.ExpireSessions {
-			in.opts.Auth.ExpireSessions()
+			accounts.ExpireSessions()
 		}
 	}
 	switch {

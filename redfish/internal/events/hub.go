@@ -20,8 +20,7 @@ const (
 	// account that does not manage the service gets MaxOwnSubscriptions of each.
 	MaxSubscriptions    = 1024
 	MaxOwnSubscriptions = 64
-	// eventQueueLength is how far a subscriber may lag, and how many events are
-	// kept for a stream that resumes.
+	// eventQueueLength is how far a subscriber may lag.
 	eventQueueLength = 1024
 )
 
@@ -49,6 +48,7 @@ type Hub struct {
 	policy    egress.Policy
 	log       *slog.Logger
 	statePath string
+	backlog   int
 	ctx       context.Context
 	cancel    context.CancelFunc
 	senders   sync.WaitGroup
@@ -66,9 +66,9 @@ type Hub struct {
 }
 
 // NewHub returns a hub with the subscriptions that are stored at statePath.
-// Without a path, it stores none.
-func NewHub(accounts *auth.Store, policy egress.Policy, statePath string, log *slog.Logger) (*Hub, error) {
-	h := &Hub{accounts: accounts, policy: policy, statePath: statePath, log: log}
+// Without a path, it stores none. It keeps backlog events for a stream that resumes.
+func NewHub(accounts *auth.Store, policy egress.Policy, statePath string, backlog int, log *slog.Logger) (*Hub, error) {
+	h := &Hub{accounts: accounts, policy: policy, statePath: statePath, backlog: backlog, log: log}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	return h, h.restore()
 }
@@ -87,7 +87,7 @@ func (h *Hub) Publish(e *Event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	e.id = h.nextID()
-	h.recent = append(h.recent[max(0, len(h.recent)+1-eventQueueLength):], e)
+	h.recent = append(h.recent[max(0, len(h.recent)+1-h.backlog):], e)
 	for _, sub := range h.subs {
 		h.offer(sub, e)
 	}
