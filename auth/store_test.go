@@ -52,7 +52,7 @@ func wantAuth(t testing.TB, s *auth.Store, name, password string, want error) {
 
 func TestCredentials(t *testing.T) {
 	long := strings.Repeat("x", 100)
-	s := newStore(t, auth.Options{Credentials: []auth.Credential{{"admin", "one"}, {"admin", "two"}, {"ops/é", long}}})
+	s := newStore(t, auth.Options{Credentials: []auth.Credential{{Name: "admin", Password: "one"}, {Name: "admin", Password: "two"}, {Name: "ops/é", Password: long}}})
 	wantAuth(t, s, "admin", "one", nil)
 	wantAuth(t, s, "admin", "two", nil)
 	wantAuth(t, s, "admin", "", auth.ErrDenied)
