@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -56,7 +57,7 @@ func (c *clientFlags) endpoint(cmd *cobra.Command) (client.Endpoint, error) {
 	if e.TLS, err = c.trust(); err != nil {
 		return e, usageError("--ca-cert: %w", err)
 	}
-	fromFile, err := c.readPassword(cmd)
+	fromFile, err := readPassword(c.passwordFile, cmd.InOrStdin())
 	if err != nil {
 		return e, usageError("--password-file: %w", err)
 	}
@@ -87,17 +88,17 @@ func (c *clientFlags) trust() (*tls.Config, error) {
 	return config, nil
 }
 
-func (c *clientFlags) readPassword(cmd *cobra.Command) (text string, err error) {
-	switch c.passwordFile {
+func readPassword(file string, stdin io.Reader) (text string, err error) {
+	switch file {
 	case "":
 		return "", nil
 	case "-":
-		text, err = textfile.Read(cmd.InOrStdin(), maxPasswordFile)
+		text, err = textfile.Read(stdin, maxPasswordFile)
 	default:
-		text, err = textfile.ReadFile(c.passwordFile, maxPasswordFile)
+		text, err = textfile.ReadFile(file, maxPasswordFile)
 	}
 	if text = strings.Trim(text, "\n"); err == nil && (text == "" || strings.Contains(text, "\n")) {
-		return "", fmt.Errorf("%s must hold one line, the password", c.passwordFile)
+		return "", fmt.Errorf("%s must hold one line, the password", file)
 	}
 	return text, err
 }

@@ -1,20 +1,28 @@
 package main
 
 import (
+	"os"
+
 	"github.com/spf13/pflag"
 
 	"github.com/vino-bmc/vino-bmc/internal/bmc"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/ipmi"
 	"github.com/vino-bmc/vino-bmc/ipam"
 )
 
 // machineEndpointFlags give each machine a BMC of its own.
 type machineEndpointFlags struct {
-	ports, addresses string
+	ports, addresses           string
+	ipmi                       bool
+	ipmiUser, ipmiPasswordFile string
 }
 
 func (m *machineEndpointFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&m.ports, "machine-ports", "", "give each machine a BMC of its own on a port of `FIRST-LAST`")
 	flags.StringVar(&m.addresses, "machine-addresses", "", "give each machine a BMC of its own on an address of this `CIDR`")
+	flags.BoolVar(&m.ipmi, "ipmi", false, "also serve IPMI on each machine's own port or address")
+	flags.StringVar(&m.ipmiUser, "ipmi-user", "admin", "`name` of the IPMI account")
+	flags.StringVar(&m.ipmiPasswordFile, "ipmi-password-file", "", "`file` with the IPMI account's password; use it for nothing else")
 }
 
 func (m *machineEndpointFlags) config() (config bmc.MachineEndpoints, err error) {
@@ -30,5 +38,27 @@ func (m *machineEndpointFlags) config() (config bmc.MachineEndpoints, err error)
 			return config, usageError("--machine-addresses %q %w", m.addresses, err)
 		}
 	}
-	return config, nil
+	if m.ipmi && config.Range.IsZero() {
+		return config, usageError("--ipmi needs --machine-ports or --machine-addresses, since IPMI cannot name a machine")
+	}
+	config.IPMI, err = m.ipmiAccount()
+	return config, err
+}
+
+func (m *machineEndpointFlags) ipmiAccount() (ipmi.Account, error) {
+	switch {
+	case m.ipmi != (m.ipmiPasswordFile != ""):
+		return ipmi.Account{}, usageError("--ipmi and --ipmi-password-file go together")
+	case !m.ipmi:
+		return ipmi.Account{}, nil
+	}
+	password, err := readPassword(m.ipmiPasswordFile, os.Stdin)
+	if err != nil {
+		return ipmi.Account{}, usageError("--ipmi-password-file: %w", err)
+	}
+	account := ipmi.Account{User: m.ipmiUser, Password: password}
+	if err := account.Check(); err != nil {
+		return ipmi.Account{}, usageError("--ipmi-user and --ipmi-password-file: %w", err)
+	}
+	return account, nil
 }

@@ -22,6 +22,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/pflag"
 	"golang.org/x/crypto/bcrypt"
+
+	"github.com/vino-bmc/vino-bmc/internal/porttest"
 )
 
 func TestMain(m *testing.M) {
@@ -50,6 +52,7 @@ func TestScripts(t *testing.T) {
 			"capture":     positive(3, scriptCapture),
 			"exits":       positive(2, scriptExits),
 			"freeports":   positive(1, scriptFreePorts),
+			"freerange":   positive(1, scriptFreeRange),
 			"htpasswd":    positive(3, scriptHtpasswd),
 			"request":     positive(3, scriptRequest),
 			"serve-files": positive(1, scriptServeFiles),
@@ -164,6 +167,15 @@ func scriptFreePorts(ts *testscript.TestScript, args []string) {
 		ts.Check(err)
 		defer l.Close()
 		ts.Setenv(name, strconv.Itoa(l.Addr().(*net.TCPAddr).Port))
+	}
+}
+
+// freerange NAME... sets the variables to consecutive ports that are free for TCP and UDP.
+func scriptFreeRange(ts *testscript.TestScript, args []string) {
+	first, err := porttest.Run(ts.Defer)
+	ts.Check(err)
+	for i, name := range args {
+		ts.Setenv(name, strconv.Itoa(first+i))
 	}
 }
 

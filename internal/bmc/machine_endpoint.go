@@ -2,11 +2,14 @@ package bmc
 
 import (
 	"errors"
-	"fmt"
+	"log/slog"
 	"net"
+	"net/netip"
 	"path/filepath"
 	"strconv"
+	"strings"
 
+	"github.com/vino-bmc/vino-bmc/internal/bmc/ipmi"
 	"github.com/vino-bmc/vino-bmc/internal/statefile"
 	"github.com/vino-bmc/vino-bmc/ipam"
 	"github.com/vino-bmc/vino-bmc/redfish"
@@ -20,6 +23,8 @@ const subscriptionsFolder = "subscriptions"
 type endpointSpec struct {
 	at      ipam.Endpoint
 	profile string
+	// ipmi is zero if that is not served.
+	ipmi ipmi.Account
 }
 
 // machineEndpoint is one machine's own BMC. Its faces open one by one, so that
@@ -28,8 +33,9 @@ type machineEndpoint struct {
 	bmc *BMC
 	endpointSpec
 	uuid string
-	// closeRedfish is nil until that face is open.
+	// These are nil until their face is open.
 	closeRedfish func()
+	ipmiFace     *ipmi.Endpoint
 }
 
 // open opens the faces that are not open yet.
@@ -38,12 +44,34 @@ func (e *machineEndpoint) open() error {
 	if err != nil {
 		return err
 	}
+	var problems []string
 	if e.closeRedfish == nil {
 		if e.closeRedfish, err = e.openRedfish(p); err != nil {
-			return fmt.Errorf("cannot serve Redfish: %w", err)
+			problems = append(problems, "cannot serve Redfish: "+err.Error())
 		}
 	}
+	if e.ipmiFace == nil && e.ipmi != (ipmi.Account{}) {
+		if e.ipmiFace, err = e.openIPMI(p); err != nil {
+			problems = append(problems, "cannot serve IPMI: "+err.Error())
+		}
+	}
+	if problems != nil {
+		return errors.New(strings.Join(problems, "; "))
+	}
 	return nil
+}
+
+func (e *machineEndpoint) openIPMI(p profile) (*ipmi.Endpoint, error) {
+	b := e.bmc
+	address := b.Endpoint.of(e.at).Listen
+	if e.at.Addr.IsValid() {
+		address = netip.AddrPortFrom(e.at.Addr, ipmi.Port).String()
+	}
+	opts := ipmi.Options{Machines: b.faces.machines, EventLog: &b.eventLog, Report: b.report, Vendor: p.ipmi, Logger: slog.Default()}
+	if !b.NoConsoles {
+		opts.Consoles = b.faces.consoles
+	}
+	return ipmi.Listen(address, e.uuid, e.ipmi, opts)
 }
 
 func (e *machineEndpoint) openRedfish(p profile) (closeFace func(), err error) {
@@ -81,11 +109,17 @@ func (e *machineEndpoint) location() redfish.Endpoint {
 	if e.closeRedfish != nil {
 		location.Port, _ = strconv.Atoi(port)
 	}
+	if e.ipmiFace != nil {
+		location.IPMIPort = e.ipmiFace.Addr().Port
+	}
 	return location
 }
 
 func (e *machineEndpoint) close() {
 	if e.closeRedfish != nil {
 		e.closeRedfish()
+	}
+	if e.ipmiFace != nil {
+		e.ipmiFace.Close()
 	}
 }

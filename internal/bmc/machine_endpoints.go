@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/vino-bmc/vino-bmc/internal/bmc/ipmi"
 	"github.com/vino-bmc/vino-bmc/internal/statefile"
 	"github.com/vino-bmc/vino-bmc/ipam"
 	"github.com/vino-bmc/vino-bmc/redfish"
@@ -30,6 +31,8 @@ type MachineEndpoints struct {
 	Range ipam.EndpointRange
 	// Profile names the BMC that they imitate, and is empty for the standard one.
 	Profile string
+	// IPMI, unless it is zero, is the account with which they also serve that.
+	IPMI ipmi.Account
 }
 
 // An Assignment is an endpoint that was leased elsewhere, as a Vino's are.
@@ -40,6 +43,8 @@ type Assignment struct {
 	Subnet netip.Prefix
 	// Profile, if set, takes the place of [MachineEndpoints.Profile].
 	Profile string
+	// IPMI is zero for an endpoint that does not serve it.
+	IPMI ipmi.Account
 }
 
 // endpointSet keeps an endpoint open for each machine that should have one.
@@ -220,7 +225,7 @@ func (s *endpointSet) demands() (demands []demand) {
 	subnets := []netip.Prefix{config.Range.Subnet}
 	assigned := map[string]bool{}
 	for _, a := range s.assigned {
-		d := demand{uuid: a.UUID, name: a.Name, endpointSpec: endpointSpec{at: a.At, profile: cmp.Or(a.Profile, config.Profile)}}
+		d := demand{uuid: a.UUID, name: a.Name, endpointSpec: endpointSpec{a.At, cmp.Or(a.Profile, config.Profile), a.IPMI}}
 		if slices.Contains(reserved, a.At) {
 			d.err = errors.New("its address or port is that of the shared endpoint")
 		}
@@ -247,7 +252,7 @@ func (s *endpointSet) demands() (demands []demand) {
 	}
 	shortage := cmp.Or(s.lease(others, reserved), fmt.Errorf("%w in %s", ipam.ErrFull, config.Range))
 	for _, m := range others {
-		d := demand{uuid: m.UUID, name: m.Name, endpointSpec: endpointSpec{at: s.leases.Held[m.UUID], profile: config.Profile}}
+		d := demand{uuid: m.UUID, name: m.Name, endpointSpec: endpointSpec{s.leases.Held[m.UUID], config.Profile, config.IPMI}}
 		if !config.Range.Contains(d.at) || slices.Contains(reserved, d.at) {
 			d.err = shortage
 		}

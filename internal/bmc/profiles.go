@@ -3,12 +3,14 @@ package bmc
 import (
 	"fmt"
 
+	"github.com/vino-bmc/vino-bmc/internal/bmc/ipmi"
 	"github.com/vino-bmc/vino-bmc/redfish"
 )
 
 // A profile is how a machine's own endpoint differs from the standard BMC.
 type profile struct {
 	redfish *redfish.Profile
+	ipmi    ipmi.Vendor
 }
 
 // profiles has each profile by the name that users give. The standard one has none.
