@@ -51,8 +51,7 @@ func (e *Endpoint) receiveSerial(s *session, payload []byte, from route) {
 	if link == nil || packet.Unpack(payload) != nil {
 		return
 	}
-	// A packet without a number is an acknowledgement, and needs none.
-	if reply := link.ProcessPacket(context.Background(), &packet); reply != nil && packet.SequenceNumber+reply.SequenceNumber != 0 {
+	if reply := link.ProcessPacket(context.Background(), &packet); reply != nil {
 		e.send20(s.keys, types.PayloadTypeSOL, link.OutboundEncrypted(), reply.Pack(), from)
 	}
 }
