@@ -1,4 +1,4 @@
-# One image for the controller, the agent, `serve` and the sushy-tools drop-in:
+# One image for the controller, the agent, `serve` and the drop-ins:
 #   docker buildx build --platform linux/amd64,linux/arm64 -t vino-bmc .
 ARG BUILD_IMAGE=docker.io/library/golang:1.26
 # Any image with apt. The binary is static, but qemu+ssh runs the system's ssh.
@@ -13,7 +13,7 @@ ARG TARGETARCH
 ARG VERSION
 RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH \
     go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/vino-bmc ./cmd/vino-bmc \
- && ln -s vino-bmc /out/sushy-emulator \
+ && for name in sushy-emulator vbmc vbmcd; do ln -s vino-bmc /out/$name; done \
  && install packaging/image/redfish-emulator.sh /out/
 
 FROM $BASE_IMAGE

@@ -65,6 +65,7 @@ func TestLayers(t *testing.T) {
 	for library, users := range map[string][]string{
 		"github.com/digitalocean/go-libvirt": {"vm/libvirt"},
 		"github.com/beevik/etree":            {"vm", "internal/domxml", "internal/xmldoc", "internal/vino/provision", "internal/dropin/sushy"},
+		"github.com/bougou/go-ipmi/pkg/bmc":  {"internal/bmc/ipmi"},
 		"vm/libvirt":                         {"cmd"},
 		"internal/bmc":                       {"cmd", "internal/dropin"},
 		"vm/sim":                             {"cmd"},

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 )
 
@@ -26,6 +27,14 @@ func (e exitError) Unwrap() error { return e.error }
 
 func usageError(format string, args ...any) error {
 	return exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+// arguments returns the command line, with the subcommand that the program's name implies.
+func arguments() []string {
+	if name := filepath.Base(os.Args[0]); name == sushyName || name == vbmcName || name == vbmcdName {
+		return append([]string{name}, os.Args[1:]...)
+	}
+	return os.Args[1:]
 }
 
 func main() {

@@ -48,6 +48,8 @@ Each flag has a variable: --state-dir is VINO_BMC_STATE_DIR. The flag wins.`,
 		newControllerCommand(),
 		newAgentCommand(),
 		newSushyCommand(),
+		newVBMCCommand(),
+		newVBMCDCommand(),
 		newVersionCommand(),
 	)
 	return root

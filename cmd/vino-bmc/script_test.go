@@ -27,7 +27,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"vino-bmc": main, "sushy-emulator": main})
+	testscript.Main(m, map[string]func(){"vino-bmc": main, "sushy-emulator": main, "vbmc": main, "vbmcd": main})
 }
 
 // TestScripts runs the program as its users do. $REPO is the repository's root.

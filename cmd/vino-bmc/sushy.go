@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -27,14 +26,6 @@ Usage:
 
 Flags, which any unique prefix names:
 %s`
-
-// arguments returns the command line, with the subcommand that the program's name implies.
-func arguments() []string {
-	if filepath.Base(os.Args[0]) == sushyName {
-		return append([]string{sushyName}, os.Args[1:]...)
-	}
-	return os.Args[1:]
-}
 
 // sushyVariables are the settings that sushy-emulator's own configuration lacks.
 type sushyVariables struct {

@@ -100,6 +100,8 @@ func TestFromTheDebianPackage(t *testing.T) {
 	binary := filepath.Join(root, "usr/bin/vino-bmc")
 	contains(t, harness.Run(t, binary, "version"), "vino-bmc v1.2.3-rc1 (")
 	contains(t, harness.Run(t, filepath.Join(root, "usr/bin/sushy-emulator"), "--help"), "--ssl-certificate")
+	contains(t, harness.Run(t, filepath.Join(root, "usr/bin/vbmc"), "add", "--help"), "--libvirt-sasl-username")
+	contains(t, harness.Run(t, filepath.Join(root, "usr/bin/vbmcd"), "--help"), "--foreground")
 	runLab(t, binary, filepath.Join(root, "usr/share/doc/vino-bmc"))
 
 	t.Run("completions", func(t *testing.T) {
