@@ -16,7 +16,7 @@ import (
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-// banner is all that a simulated guest has to show.
+// banner is what a simulated guest has shown since it booted.
 func (d *domain) banner() string {
 	boot, firmware := d.guest.boot, "BIOS"
 	if boot.UEFI {
@@ -25,8 +25,10 @@ func (d *domain) banner() string {
 	result := fmt.Sprintf("Booted from %s (%s).", boot.Kind, boot.Device)
 	if boot.Kind == vm.TargetNone {
 		result = "No bootable device."
+	} else if boot.Installed != "" {
+		result += "\r\nRunning " + boot.Installed + "."
 	}
-	return fmt.Sprintf("%s: simulated %s machine, boot %d\r\n%s\r\n", d.name, firmware, boot.Count, result)
+	return fmt.Sprintf("%s: simulated %s machine, boot %d\r\n%s\r\n%s", d.name, firmware, boot.Count, result, strings.Join(d.guest.lines, ""))
 }
 
 // Screenshot implements [vm.Domains].

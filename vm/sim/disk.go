@@ -76,14 +76,26 @@ func (h *Host) DiskSize(ctx context.Context, uuid, target string) (int64, error)
 				continue
 			}
 			if drive, ok := def.Drive(target); ok {
-				if v, _ := h.volumeOf(drive); v != nil {
-					return v.Bytes, nil
-				}
-				return outsideDiskBytes, nil
+				return h.sizeOf(drive), nil
 			}
 		}
 		return 0, fmt.Errorf("%w: domain %s has no disk %s", vm.ErrInvalid, d.name, target)
 	})
+}
+
+func (h *Host) sizeOf(drive domxml.Drive) int64 {
+	if v, _ := h.volumeOf(drive); v != nil {
+		return v.Bytes
+	}
+	return outsideDiskBytes
+}
+
+// fileOf returns the path of what a drive holds, also if it names a pool's volume.
+func (h *Host) fileOf(drive domxml.Drive) string {
+	if v, _ := h.volumeOf(drive); v != nil {
+		return v.Path
+	}
+	return drive.Source
 }
 
 // checkSources fails, as QEMU would, if a file that belongs in a pool is gone.

@@ -14,6 +14,8 @@ import (
 
 type domain struct {
 	uuid, name string
+	// ready marks one of [Options.Machines].
+	ready bool
 	// saved is empty for a transient domain, and live while the guest is off.
 	saved, live string
 	// memory is the live definition of a guest that was saved to disk.

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
@@ -22,6 +23,11 @@ type guest struct {
 
 	boot    Boot
 	console *console
+	// These belong to the software of the current boot.
+	awaitsSoftware bool
+	lines          []string
+	memory         string
+	end            context.CancelFunc
 }
 
 // Boot is a guest's latest boot.
@@ -32,9 +38,12 @@ type Boot struct {
 	// to boot, and Kind is [vm.TargetNone] if none had.
 	Device string
 	Kind   vm.BootTarget
-	// Content is the beginning of what was uploaded to that device's volume.
-	Content string
-	UEFI    bool
+	// Content is the beginning of what was uploaded to that device's volume, and
+	// Installed is what a guest wrote to it with [Guest.WriteDisk].
+	Content, Installed string
+	UEFI               bool
+	// OneTime tells that the BMC chose a device other than a disk for this boot alone.
+	OneTime bool
 	// VariableBoots counts the boots, this one included, that the UEFI variables remember.
 	VariableBoots int
 }
@@ -98,6 +107,7 @@ func (h *Host) onGuest(id string, fn func(*domain) error) error {
 	if d == nil {
 		return fmt.Errorf("domain %s: %w", id, vm.ErrNotFound)
 	}
+	h.touch()
 	return fn(d)
 }
 
@@ -114,6 +124,7 @@ func (h *Host) onRunningGuest(id string, fn func(*domain)) error {
 func (h *Host) stop(d *domain) {
 	d.live, d.run, d.paused, d.guest.inFirmware = "", 0, false, false
 	d.guest.hangUp()
+	d.guest.endSoftware()
 	h.changed(d)
 }
 
@@ -141,6 +152,7 @@ func (d *domain) liveDef() *domxml.Domain {
 
 // rewind takes the guest to its first instruction.
 func (h *Host) rewind(d *domain) {
+	d.guest.endSoftware()
 	d.guest.firmwareOrder, d.guest.inFirmware = d.guest.order, true
 	h.boot(d)
 }
@@ -169,8 +181,25 @@ func (h *Host) boot(d *domain) {
 		}
 		break
 	}
+	if boot.Kind == vm.TargetDisk {
+		boot.Device, boot.Installed = h.installedDisk(def, boot.Device)
+	} else if state, err := def.State(); err == nil {
+		boot.OneTime = state.Override == string(vm.OverrideOnce)
+	}
 	d.guest.boot = boot
 	d.guest.print(d.banner())
+	h.runSoftware(d, def)
+}
+
+// installedDisk passes over a blank first disk for one that has a system, as firmware does.
+func (h *Host) installedDisk(def *domxml.Domain, first string) (id, installed string) {
+	id = first
+	for _, drive := range def.Drives() {
+		if content := h.written[h.fileOf(drive)]; content != "" && (installed == "" || drive.Target == first) {
+			id, installed = drive.Target, content
+		}
+	}
+	return id, installed
 }
 
 func kindOf(drive domxml.Drive) vm.BootTarget {

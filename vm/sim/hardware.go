@@ -17,7 +17,7 @@ const (
 func readyMachine(n int) *domain {
 	name := fmt.Sprintf("sim-%d", n)
 	id := uuid.NewSHA1(uuid.NameSpaceURL, []byte("urn:vino-bmc:"+name)).String()
-	return &domain{uuid: id, name: name, saved: fmt.Sprintf(readyXML, name, id, imagesDir, byte(n>>16), byte(n>>8), byte(n))}
+	return &domain{uuid: id, name: name, ready: true, saved: fmt.Sprintf(readyXML, name, id, imagesDir, byte(n>>16), byte(n>>8), byte(n))}
 }
 
 const readyXML = `<domain type="kvm"><name>%[1]s</name><uuid>%[2]s</uuid>` +

@@ -1,7 +1,7 @@
 // Package sim is a hypervisor in memory, for tests, demonstrations and scale
 // runs. It keeps saved and live definitions, raises events and refuses bad
-// definitions as libvirt does. Its guests run no code: they only note what they
-// would have booted, and reboot or power off when told to.
+// definitions as libvirt does. Its guests note what they would have booted, reboot
+// or power off when told to, and run nothing but the [Software] that is installed.
 package sim
 
 import (
@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -31,6 +32,7 @@ type Options struct {
 // Host is a simulated libvirt host. It is safe for concurrent use.
 type Host struct {
 	opts Options
+	cpu  func() domxml.HostCPU
 
 	mu       sync.Mutex
 	down     bool
@@ -43,6 +45,11 @@ type Host struct {
 	watchers map[*watcher]struct{}
 	// variables has, by path, the number of boots that each store of UEFI variables has seen.
 	variables map[string]int
+	// written has, by a disk's path, what [Guest.WriteDisk] left there.
+	written  map[string]string
+	software Software
+	// touched tells [Host.Keep] that there may be something new to save.
+	touched chan struct{}
 }
 
 var _ vm.Hypervisor = (*Host)(nil)
@@ -52,6 +59,7 @@ func New(opts Options) *Host {
 	opts.PoolBytes = cmp.Or(opts.PoolBytes, 1<<50)
 	h := &Host{
 		opts:     opts,
+		cpu:      hostCPU(opts.Capabilities),
 		domains:  map[string]*domain{},
 		names:    map[string]*domain{},
 		pools:    map[string]*pool{},
@@ -60,6 +68,8 @@ func New(opts Options) *Host {
 		watchers: map[*watcher]struct{}{},
 
 		variables: map[string]int{},
+		written:   map[string]string{},
+		touched:   make(chan struct{}, 1),
 	}
 	for i := range opts.Machines {
 		d := readyMachine(i)
@@ -96,6 +106,7 @@ func call[T any](ctx context.Context, h *Host, method string, fn func() (T, erro
 	if h.down {
 		return zero, fmt.Errorf("%w: the simulated daemon is stopped", vm.ErrUnavailable)
 	}
+	h.touch()
 	return fn()
 }
 

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -27,6 +28,7 @@ type volume struct {
 	vm.Volume
 	allocated int64
 	head      string
+	notes     string // from [Software.Scan]
 	base      string // the path of an overlay's backing file
 }
 
@@ -191,19 +193,21 @@ func (h *Host) GrowVolume(ctx context.Context, poolName, name string, bytes int6
 	})
 }
 
-// UploadVolume implements [vm.Storage]. Only the size and the beginning are kept.
+// UploadVolume implements [vm.Storage]. Only the size, the beginning and the
+// software's notes are kept.
 func (h *Host) UploadVolume(ctx context.Context, poolName, name string, r io.Reader) error {
 	head, err := io.ReadAll(io.LimitReader(r, headBytes))
 	if err != nil {
 		return err
 	}
-	rest, err := io.Copy(growth{h, poolName, name}, r)
+	file := &growth{host: h, pool: poolName, name: name}
+	notes, err := h.scan(io.MultiReader(bytes.NewReader(head), io.TeeReader(r, file)))
 	if err != nil {
 		return err
 	}
-	size := int64(len(head)) + rest
+	size := int64(len(head)) + file.added
 	return h.onVolume(ctx, "UploadVolume", poolName, name, func(p *pool, v *volume) error {
-		v.head, v.Bytes, v.FileBytes = string(head), max(v.Bytes, size), size
+		v.head, v.notes, v.Bytes, v.FileBytes = string(head), notes, max(v.Bytes, size), size
 		return h.allocate(p, v, size)
 	})
 }
@@ -212,9 +216,11 @@ func (h *Host) UploadVolume(ctx context.Context, poolName, name string, r io.Rea
 type growth struct {
 	host       *Host
 	pool, name string
+	added      int64
 }
 
-func (g growth) Write(data []byte) (int, error) {
+func (g *growth) Write(data []byte) (int, error) {
+	g.added += int64(len(data))
 	g.host.mu.Lock()
 	defer g.host.mu.Unlock()
 	if p := g.host.pools[g.pool]; p != nil && p.volumes[g.name] != nil {
@@ -227,6 +233,7 @@ func (g growth) Write(data []byte) (int, error) {
 func (h *Host) DeleteVolume(ctx context.Context, poolName, name string) error {
 	return h.onVolume(ctx, "DeleteVolume", poolName, name, func(p *pool, v *volume) error {
 		delete(p.volumes, name)
+		delete(h.written, v.Path)
 		return h.allocate(p, v, 0)
 	})
 }
