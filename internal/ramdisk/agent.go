@@ -1,0 +1,201 @@
+package ramdisk
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/vino-bmc/vino-bmc/vm"
+	"github.com/vino-bmc/vino-bmc/vm/sim"
+)
+
+// agent is the ramdisk of one boot. Between its calls it is only a timer.
+type agent struct {
+	service *Service
+	guest   *sim.Guest
+	ctx     context.Context
+	end     context.CancelFunc
+	// listens is set once Ironic may send commands.
+	listens atomic.Bool
+
+	// calling is held during a turn of calls to Ironic, and guards session.
+	calling sync.Mutex
+	session session
+
+	mu       sync.Mutex
+	settings settings
+	commands []*command
+	// partitions has the UUIDs that writing a partition image made.
+	partitions partitionUUIDs
+	pace       pace
+	timer      *time.Timer
+	// schedules counts the times that the timer was set.
+	schedules int
+}
+
+// memory is what a kept machine's agent needs to go on in another process.
+type memory struct {
+	Settings settings `json:"settings"`
+	// Step is the last one, whose result Ironic may not have fetched.
+	Step       *command       `json:"step,omitempty"`
+	Partitions partitionUUIDs `json:"partitions,omitzero"`
+}
+
+func (a *agent) start() {
+	a.calling.Lock()
+	defer a.calling.Unlock()
+	switch {
+	case a.guest.Memory != "":
+		a.resume()
+	case a.guest.Boot.Kind == vm.TargetPXE:
+		a.schedule(func(*pace) time.Duration { return 0 })
+	default:
+		a.boot(a.service.mediaSettings(a.guest))
+	}
+}
+
+func (a *agent) boot(s settings) {
+	err := s.check(a.service.opts.Policy)
+	if err == nil {
+		a.say("Starting Ironic's ramdisk.")
+		err = a.suffer(StageBoot, "")
+	}
+	if err != nil {
+		a.giveUp(fmt.Errorf("the ramdisk does not come up: %w", err))
+		return
+	}
+	a.update(func() { a.settings = s })
+	a.schedule((*pace).soon)
+}
+
+func (a *agent) resume() {
+	var m memory
+	err := json.Unmarshal([]byte(a.guest.Memory), &m)
+	if err == nil {
+		err = m.Settings.check(a.service.opts.Policy)
+	}
+	if err != nil {
+		a.giveUp(fmt.Errorf("the ramdisk cannot go on after the restart: %w", err))
+		return
+	}
+	a.update(func() {
+		a.settings, a.partitions = m.Settings, m.Partitions
+		if m.Step != nil {
+			if m.Step.Status == statusRunning {
+				m.Step.finish(nil, errors.New("vino-bmc was restarted during the step"))
+			}
+			a.commands = []*command{m.Step}
+		}
+	})
+	a.schedule((*pace).soon)
+}
+
+// update changes what the agent remembers.
+func (a *agent) update(change func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	change()
+	if a.ctx.Err() != nil {
+		return
+	}
+	m := memory{Settings: a.settings, Partitions: a.partitions}
+	for _, c := range a.commands {
+		if c.isStep() {
+			m.Step = c
+		}
+	}
+	encoded, _ := json.Marshal(m) // It holds only texts and valid JSON.
+	a.guest.Remember(string(encoded))
+}
+
+// stop ends the agent for good, and leaves its machine running.
+func (a *agent) stop() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.end()
+	a.guest.Remember("")
+}
+
+func (a *agent) giveUp(cause error) {
+	if a.ctx.Err() == nil {
+		a.say("Stopped: %v.", cause)
+		a.service.opts.Logger.Warn("a simulated machine runs no ramdisk", "machine", a.guest.Name, "reason", cause)
+		a.stop()
+	}
+}
+
+// say writes a line to the machine's console.
+func (a *agent) say(format string, args ...any) { a.guest.Print(clip(fmt.Sprintf(format, args...))) }
+
+// schedule sets the time of the next turn of calls.
+func (a *agent) schedule(pause func(*pace) time.Duration) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.scheduleLocked(pause(&a.pace))
+}
+
+func (a *agent) scheduleLocked(pause time.Duration) {
+	if a.schedules++; a.ctx.Err() != nil {
+		return
+	}
+	if a.timer == nil {
+		a.timer = time.AfterFunc(pause, func() { a.service.spawn(a.turn) })
+	} else {
+		a.timer.Reset(pause)
+	}
+}
+
+func (a *agent) stopTimer() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.timer != nil {
+		a.timer.Stop()
+	}
+}
+
+// turn makes the calls that are due.
+func (a *agent) turn() {
+	if !a.guest.Running() || !a.calling.TryLock() {
+		a.schedule(func(p *pace) time.Duration { return p.shortest })
+		return
+	}
+	defer a.calling.Unlock()
+	a.mu.Lock()
+	s, schedules := a.settings, a.schedules
+	a.mu.Unlock()
+
+	next := a.callIronic
+	if !s.found() {
+		next = a.bootFromNetwork
+	}
+	pause := next(s)
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	// A command that came meanwhile knows better when the next turn is due.
+	if pause != nil && a.schedules == schedules {
+		a.scheduleLocked(pause(&a.pace))
+	}
+}
+
+// nextTurn picks the pause before an agent's next turn. It is nil if there is none.
+type nextTurn func(*pace) time.Duration
+
+func (a *agent) bootFromNetwork(settings) nextTurn {
+	s, err := a.netboot()
+	switch {
+	case err != nil && !errors.Is(err, errNoScript):
+		a.report("iPXE", err)
+		return (*pace).missed
+	case s.found():
+		a.boot(s)
+	default:
+		a.say("iPXE starts no ramdisk.")
+		a.stop()
+	}
+	return nil
+}
