@@ -93,7 +93,7 @@ func defaultStateDir(simulated bool) (string, error) {
 // fleetOptions are those that the flags decide. It needs complete.
 func (h *hostFlags) fleetOptions() vm.Options {
 	opts := vm.Options{MediaPool: h.storagePool, PoolPath: h.poolPath, OpenWait: libvirtWait, Logger: slog.Default()}
-	if !h.simulate.on { // Simulated machines belong to one process, and end with it.
+	if !h.simulate.on { // Simulated machines belong to one server, which keeps them in a folder of its own.
 		opts.StateDir = h.stateDir
 	}
 	return opts

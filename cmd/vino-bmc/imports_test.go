@@ -45,6 +45,9 @@ func TestLayers(t *testing.T) {
 		"internal/bmc/ipmi":      protocols,
 		"internal/bmc/web":       {"redfish"},
 
+		// The ramdisk sees only what a guest would.
+		"internal/ramdisk": append([]string{"redfish"}, above...),
+
 		// The protocol and the delivery of events know no resource.
 		"redfish/internal": {"vm"},
 
@@ -68,7 +71,7 @@ func TestLayers(t *testing.T) {
 		"github.com/bougou/go-ipmi/pkg/bmc":  {"internal/bmc/ipmi"},
 		"vm/libvirt":                         {"cmd"},
 		"internal/bmc":                       {"cmd", "internal/dropin"},
-		"vm/sim":                             {"cmd"},
+		"vm/sim":                             {"cmd", "internal/bmc", "internal/ramdisk"},
 	} {
 		for pkg, direct := range imports {
 			if slices.Contains(direct, library) && !under(pkg, users...) {

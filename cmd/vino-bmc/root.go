@@ -69,7 +69,7 @@ func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
 		overruled[pair[0]], overruled[pair[1]] = inUse[pair[1]], inUse[pair[0]]
 	}
 	flags.VisitAll(func(flag *pflag.Flag) {
-		name := "VINO_BMC_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		name := variableName(flag.Name)
 		if value := os.Getenv(name); value != "" && !flag.Changed && !overruled[flag.Name] {
 			if setErr := flags.Set(flag.Name, value); setErr != nil {
 				err = cmp.Or(err, usageError("%s: %w", name, setErr))
@@ -104,4 +104,8 @@ func (l *logFlags) install(cmd *cobra.Command) error {
 		return usageError("--log-format %q is neither text nor json", l.format)
 	}
 	return nil
+}
+
+func variableName(flag string) string {
+	return "VINO_BMC_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }

@@ -20,10 +20,11 @@ const defaultSimulated = 3
 
 // serveFlags configure a BMC, for serve and for the cluster's agent.
 type serveFlags struct {
-	host     hostFlags
-	endpoint endpointFlags
-	machines machineEndpointFlags
-	faults   faultsFlag
+	host       hostFlags
+	endpoint   endpointFlags
+	machines   machineEndpointFlags
+	faults     faultsFlag
+	simulation simulationFlags
 
 	authFile       string
 	noAuth         bool
@@ -38,6 +39,7 @@ func (s *serveFlags) register(flags *pflag.FlagSet) {
 	s.endpoint.register(flags)
 	s.machines.register(flags)
 	s.faults.register(flags)
+	s.simulation.register(flags)
 	flags.StringVar(&s.authFile, "auth-file", "", "htpasswd `file` with bcrypt hashes, read again when it changes")
 	flags.BoolVar(&s.noAuth, "no-auth", false, "let anyone in")
 	flags.StringSliceVar(&s.allowedHosts, "allowed-host", nil, "further host `names` under which a browser may use a server without authentication")
@@ -83,6 +85,9 @@ func (s *serveFlags) config(port int) (bmc.Config, error) {
 	}
 	config.Fleet.AllowLinkLocal, config.Fleet.MaxImageBytes = s.allowLinkLocal, s.maxImageSize.Value()
 	config.Redfish.VerifyImageTLS = s.verifyImageTLS
+	if config.Simulation, err = s.simulationConfig(s.host.simulate.on, flagName); err != nil {
+		return bmc.Config{}, err
+	}
 	config.Auth.Hosts, err = hostNames(s.allowedHosts)
 	return config, err
 }

@@ -64,7 +64,11 @@ func newSushyCommand() *cobra.Command {
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
 	extra.register(all)
 	all.BoolVar(&extra.consoles, "consoles", false, "show screens and serial consoles even without authentication")
-	for _, name := range []string{"allow-link-local", "allowed-host", "consoles", "faults", "max-image-size", "pool-path"} {
+	extra.simulation.runsRamdisk = false // Labs of fake systems have an agent of their own.
+	for _, name := range []string{
+		"allow-link-local", "allowed-host", "consoles", "faults", "max-image-size", "pool-path",
+		"ramdisk", "ramdisk-address", "ramdisk-deploy-step", "ramdisk-ipxe", "ramdisk-ironic", "ramdisk-listen",
+	} {
 		flag := all.Lookup(name)
 		flag.Hidden = true
 		cmd.Flags().AddFlag(flag)
@@ -85,9 +89,6 @@ func runSushy(ctx context.Context, config *sushy.Config, extra *sushyVariables) 
 		hypervisor = sim.New(sim.Options{})
 	} else if hypervisor, err = connectLibvirt(ctx, config.LibvirtURI, 0); err != nil {
 		return err
-	}
-	if err := config.Define(ctx, hypervisor); err != nil {
-		return errors.Join(err, hypervisor.Close())
 	}
 	b, err := bmc.Open(ctx, hypervisor, settings)
 	if err != nil {
@@ -120,17 +121,23 @@ func sushyBMCConfig(config *sushy.Config, extra *sushyVariables) (c bmc.Config, 
 	if c.Faults, err = extra.faults.load(); err != nil {
 		return c, err
 	}
+	if c.Simulation, err = extra.simulationConfig(config.Fake, variableName); err != nil {
+		return c, err
+	}
 	if c.StateDir, err = config.StateDir(); err != nil {
 		return c, err
 	}
-	c.Sharing, c.NeedsOwnDir = bmc.ByAddress, config.StoresFakes()
+	c.Sharing, c.Simulation.Keep = bmc.ByAddress, config.StoresFakes()
 	if config.NamesStateDir() {
 		c.Sharing = bmc.FirstServer
 	}
-	c.Prepare = func(b *bmc.BMC) error { return config.TakeOver(b.StateDir, b.OwnDir) }
+	c.Prepare = func(b *bmc.BMC) error {
+		b.Simulation.Keep = b.Simulation.Keep && b.OwnDir != "" // A second lab on port 0 still runs.
+		return config.TakeOver(b.StateDir, b.OwnDir)
+	}
 	c.Fleet.Logger, c.Fleet.PoolPath, c.Fleet.OpenWait = slog.Default(), extra.host.poolPath, libvirtWait
 	c.Fleet.AllowLinkLocal, c.Fleet.MaxImageBytes = extra.allowLinkLocal, extra.maxImageSize.Value()
-	if !config.Fake { // Simulated machines belong to one process.
+	if !config.Fake { // Simulated machines belong to one server.
 		c.Fleet.StateDir = c.StateDir
 	}
 	return c, nil

@@ -21,6 +21,7 @@ import (
 	"github.com/vino-bmc/vino-bmc/internal/statedir"
 	"github.com/vino-bmc/vino-bmc/redfish"
 	"github.com/vino-bmc/vino-bmc/vm"
+	"github.com/vino-bmc/vino-bmc/vm/sim"
 )
 
 // Config is all that serve, agent and sushy-emulator differ in.
@@ -29,8 +30,6 @@ type Config struct {
 	MachineEndpoints MachineEndpoints
 	StateDir         string
 	Sharing          Sharing
-	// NeedsOwnDir asks for [BMC.OwnDir] even if the BMC itself has nothing to store.
-	NeedsOwnDir bool
 	// GeneratePassword makes an account if Auth has none. See [BMC.TakeLogin].
 	GeneratePassword bool
 
@@ -38,6 +37,8 @@ type Config struct {
 	Auth    auth.Options
 	Redfish redfish.Options
 	Faults  Faults
+	// Simulation counts only if the hypervisor is a simulator.
+	Simulation Simulation
 	// NoConsoles withholds the guests' screens and serial consoles.
 	NoConsoles bool
 	// Prepare is required. It runs once the BMC has its address and its own
@@ -66,6 +67,7 @@ type BMC struct {
 	certificate *server.Certificate
 	server      *server.Server
 	metrics     *telemetry.Metrics
+	simulator   *sim.Host
 	timelines   activity.Timelines
 	eventLog    eventlog.Log
 	faces       faces
@@ -80,6 +82,7 @@ func Open(ctx context.Context, hypervisor vm.Hypervisor, config Config) (*BMC, e
 	b := &BMC{Config: config, Hypervisor: metrics.Measure(hypervisor), metrics: metrics}
 	b.endpoints.bmc = b
 	b.onClose(func() { hypervisor.Close() })
+	b.simulator, _ = hypervisor.(*sim.Host)
 	if err := b.open(ctx); err != nil {
 		b.Close()
 		return nil, err
@@ -111,6 +114,9 @@ func (b *BMC) open(ctx context.Context) error {
 		return err
 	}
 	if err := b.endpoints.load(); err != nil {
+		return err
+	}
+	if err := b.keepMachines(); err != nil {
 		return err
 	}
 	if b.Machines, err = vm.Open(ctx, b.Hypervisor, b.Fleet); err != nil {

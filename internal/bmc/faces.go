@@ -65,6 +65,7 @@ func (b *BMC) OpenFaces() (err error) {
 	}
 	f.http = withoutEmptySegments(mux)
 	b.endpoints.start()
+	b.startRamdisks()
 	return nil
 }
 
@@ -75,7 +76,7 @@ func (b *BMC) openFaults() (http.Handler, error) {
 	}
 	slog.Warn("fault injection is on", "rules", len(b.Faults.Rules))
 	injector, err := fault.New(fault.Options{
-		Rules: b.Faults.Rules, Machines: b.faces.machines, Auth: b.Accounts,
+		Rules: b.Faults.Rules, Machines: b.faces.machines, Auth: b.Accounts, Steps: b.ramdiskSteps(),
 		Report: b.report, Injected: b.metrics.CountFault, Logger: slog.Default(),
 	})
 	if err != nil {

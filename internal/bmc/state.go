@@ -27,7 +27,7 @@ const (
 // storesFiles is false for a server with nothing to keep, which needs no
 // directory of its own and so runs beside any other.
 func (c *Config) storesFiles() bool {
-	return !c.Auth.Open || c.Endpoint.TLS || c.NeedsOwnDir || !c.MachineEndpoints.Range.IsZero()
+	return !c.Auth.Open || c.Endpoint.TLS || c.Simulation.Keep || !c.MachineEndpoints.Range.IsZero()
 }
 
 // claimState sets b.OwnDir, which stays empty if files are to be kept in memory.

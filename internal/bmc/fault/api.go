@@ -84,7 +84,7 @@ func (in *Injector) addRules(w *reply, r *http.Request) {
 		return
 	}
 	rules, err := Parse(r.Body, "body")
-	if err = cmp.Or(err, in.checkSystems(rules)); err != nil {
+	if err = cmp.Or(err, in.checkSystems(rules), in.checkRamdisk(rules)); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/activity"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
+	"github.com/vino-bmc/vino-bmc/internal/ramdisk"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/redfish"
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -53,6 +54,7 @@ func newBMC(t *testing.T, rules string) *bmc {
 	must(store.Create(auth.Account{Name: "limited", Role: auth.Administrator, Systems: []string{b.machine("sim-0").UUID}}, password))
 	b.injector = must(fault.New(fault.Options{
 		Rules: must(fault.Parse(strings.NewReader(rules), "rules")), Machines: b.fleet, Auth: store,
+		Steps:  new(ramdisk.Options).StepNames(),
 		Report: b.observe, Injected: func(string) {}, Logger: slog.New(slog.DiscardHandler),
 	}))
 	t.Cleanup(b.injector.Close)

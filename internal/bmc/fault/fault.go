@@ -14,12 +14,14 @@ import (
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-// Options configure an [Injector]. All but Rules are required.
+// Options configure an [Injector]. All but Rules and Steps are required.
 type Options struct {
 	// Rules are in force from the start.
 	Rules    []Rule
 	Machines vm.Machines
 	Auth     *auth.Store
+	// Steps are those that the machines' ramdisks offer. Without any, there are no ramdisks.
+	Steps []string
 	// Report is told of each HTTP request that does not reach the service.
 	Report func(activity.Record)
 	// Injected is told the kind of each fault, one of a few fixed words.
@@ -38,6 +40,9 @@ type Injector struct {
 // New returns an injector. Close it before its machines.
 func New(opts Options) (*Injector, error) {
 	in := &Injector{opts: opts, late: latePower{pending: map[powerKey]*lateChange{}}}
+	if err := in.checkRamdisk(opts.Rules); err != nil {
+		return nil, fmt.Errorf("fault rules: %w", err)
+	}
 	if err := in.checkSystems(opts.Rules); err != nil {
 		// At the start, the machine may be yet to come.
 		opts.Logger.Warn("a fault rule matches nothing yet", "error", err)

@@ -30,6 +30,10 @@ type Rule struct {
 	Path      string `json:"path,omitempty"`
 	ResetType words  `json:"resetType,omitempty"`
 
+	// Or which stage of a simulated machine's ramdisk, and which of its steps.
+	Ramdisk string `json:"ramdisk,omitempty"`
+	Step    string `json:"step,omitempty"`
+
 	// On which of those it fires.
 	Count       *int    `json:"count,omitempty"`
 	Every       *int    `json:"every,omitempty"`
@@ -48,6 +52,10 @@ type Rule struct {
 	// Or what it does to the power change that the request asks for.
 	PowerDelay  duration `json:"powerDelay,omitempty"`
 	IgnorePower bool     `json:"ignorePower,omitempty"`
+
+	// Or what it does to the ramdisk, besides a delay.
+	Fail string `json:"fail,omitempty"`
+	Hang bool   `json:"hang,omitempty"`
 }
 
 // The moments at which a connection can be dropped.
@@ -68,11 +76,13 @@ var (
 func (r *Rule) actsOnPower() bool { return r.PowerDelay > 0 || r.IgnorePower }
 
 func (r *Rule) actsOnRequest() bool {
-	return r.Delay > 0 || r.ExpireSessions || r.Drop != "" || r.Status != 0
+	return r.Delay > 0 && r.Ramdisk == "" || r.ExpireSessions || r.Drop != "" || r.Status != 0
 }
 
 // final reports whether the rule decides the outcome, leaving nothing for later rules.
-func (r *Rule) final() bool { return r.Drop != "" || r.Status != 0 || r.actsOnPower() }
+func (r *Rule) final() bool {
+	return r.Drop != "" || r.Status != 0 || r.actsOnPower() || r.Fail != "" || r.Hang
+}
 
 // effect is one thing that a rule does.
 type effect struct {
@@ -93,6 +103,8 @@ func (r *Rule) effects() (all []effect) {
 	add(r.Status != 0, "status", fmt.Sprint("answer ", r.Status))
 	add(r.PowerDelay > 0, "power_delay", "change the power "+r.PowerDelay.String()+" late")
 	add(r.IgnorePower, "ignore_power", "ignore the power change")
+	add(r.Fail != "", "ramdisk_fail", "fail")
+	add(r.Hang, "ramdisk_hang", "hang")
 	return all
 }
 
@@ -122,13 +134,17 @@ func spell[S ~string](c checker, field, value string, choices []S) string {
 func (r *Rule) normalize(c checker) {
 	for _, f := range [][2]string{
 		{"name", r.Name}, {"system", r.System}, {"user", r.User}, {"path", r.Path},
-		{"messageId", r.MessageID}, {"message", r.Message}, {"property", r.Property},
+		{"messageId", r.MessageID}, {"message", r.Message}, {"property", r.Property}, {"step", r.Step}, {"fail", r.Fail},
 	} {
 		c.refuse(len(f[1]) > maxText, f[0], "is longer than %d bytes", maxText)
 	}
 	r.normalizeMatch(c)
 	r.checkSchedule(c)
-	r.normalizeEffects(c)
+	if r.Ramdisk != "" || r.Step != "" || r.Fail != "" || r.Hang {
+		r.normalizeRamdisk(c)
+	} else {
+		r.normalizeEffects(c)
+	}
 }
 
 func (r *Rule) normalizeMatch(c checker) {

@@ -56,3 +56,29 @@
   description: Each power-on is acknowledged, and the machine stays off.
   rules:
     - {resetType: ["On", ForceOn], ignorePower: true}
+
+- name: no-ramdisk
+  description: The simulated ramdisk never comes up.
+  rules:
+    - {ramdisk: boot, hang: true}
+
+- name: silent-ramdisk
+  description: The simulated ramdisk finds its node, and then sends no heartbeat.
+  rules:
+    - {ramdisk: heartbeat, hang: true}
+
+- name: slow-ramdisk
+  description: The simulated ramdisk takes about as long as a real one to boot and to write an image.
+  rules:
+    - {ramdisk: boot, delay: 1m}
+    - {ramdisk: step, step: write_image, delay: 2m}
+
+- name: bad-disk
+  description: The next image that a simulated ramdisk writes meets an I/O error.
+  rules:
+    - {ramdisk: step, step: write_image, fail: "Input/output error", count: 1}
+
+- name: stuck-cleaning
+  description: The next erasing of a simulated machine's disks never ends.
+  rules:
+    - {ramdisk: step, step: erase_devices_metadata, hang: true, count: 1}

@@ -3,7 +3,6 @@ package sushy
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 
@@ -138,12 +137,8 @@ func (s fakeState) apply(ctx context.Context, fleet *vm.Fleet, uuid string) erro
 		Target: s.BootDevice, Override: vm.OverrideContinuous,
 		Mode: s.BootMode, SecureBoot: new(s.SecureBoot && s.BootMode == vm.ModeUEFI),
 	})
-	switch {
-	case errors.Is(err, vm.ErrNotFound): // ALLOWED_INSTANCES hides it.
-		return nil
-	case err != nil, s.Power == vm.PowerOff:
+	if err != nil || s.Power == vm.PowerOff {
 		return err
-	default:
-		return fleet.Power(ctx, uuid, vm.ActionOn)
 	}
+	return fleet.Power(ctx, uuid, vm.ActionOn)
 }

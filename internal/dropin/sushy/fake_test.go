@@ -147,3 +147,28 @@ S_STATE_DIR = %q
 		Has("Name", "<a&b>", "PowerState", "On", "Boot/BootSourceOverrideTarget", "Pxe", "Boot/BootSourceOverrideMode", "Legacy")
 	serve(t, loadText(t, text+"S_NO_MEMOIZE = True")).Get(system).Has("PowerState", "Off")
 }
+
+func TestTheFileDecidesWhichSystemsAreKept(t *testing.T) {
+	const a, b = "7c1d2e90-55aa-4b10-9c3e-0000000000f0", "7c1d2e90-55aa-4b10-9c3e-0000000000f1"
+	dir := t.TempDir()
+	start := func(list, more string) *lab {
+		list = strings.NewReplacer("A", "'uuid': '"+a+"'", "B", "'uuid': '"+b+"'").Replace(list)
+		return serve(t, loadText(t, fmt.Sprintf("S_FAKE_DRIVER = True\nS_STATE_DIR = %q\nS_FAKE_SYSTEMS = %s\n%s", dir, list, more)))
+	}
+	const both = "[{A, 'name': 'a'}, {B, 'name': 'b', 'power_state': 'On'}]"
+	l := start(both, "S_ALLOWED_INSTANCES = ['"+a+"']")
+	l.reset(systems+a, "On")
+	l.tryInsert(systems+a+"/VirtualMedia/Cd", imageURL(t)).Want(http.StatusNoContent)
+	l.stop()
+	start(both, "S_ALLOWED_INSTANCES = ['"+b+"']").stop()
+
+	l = start(both, "")
+	l.Get(systems+a+"/VirtualMedia/Cd").Has("Inserted", "true")
+	l.Get(systems+b).Has("PowerState", "On")
+	l.stop()
+
+	l = start("[{A, 'name': 'b', 'nics': [{'mac': '52:54:00:7c:f0:09'}]}]", "")
+	equal(t, "the systems", strings.Join(l.Get(systems).Members(), " "), systems+a)
+	l.Get(systems+a).Has("Name", "b", "PowerState", "On")
+	l.Get(systems + a + "/EthernetInterfaces/52:54:00:7c:f0:09")
+}

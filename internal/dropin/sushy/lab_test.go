@@ -90,13 +90,16 @@ func newHost(t *testing.T, domains ...string) *sim.Host {
 
 func serveOn(t *testing.T, host *sim.Host, config *sushy.Config) *lab {
 	t.Helper()
-	check(t, config.Define(t.Context(), host))
-	fleet := must(vm.Open(t.Context(), host, config.Fleet))
-	t.Cleanup(func() { fleet.Close() })
 	var ownDir string
 	if config.NamesStateDir() {
 		ownDir = must(config.StateDir())
 	}
+	save := func() error { return nil }
+	if config.StoresFakes() {
+		save = must(host.Keep(filepath.Join(ownDir, "kept.json")))
+	}
+	fleet := must(vm.Open(t.Context(), host, config.Fleet))
+	t.Cleanup(func() { fleet.Close() })
 	stop, err := config.Start(t.Context(), host, fleet, ownDir)
 	check(t, err)
 	service, err := redfish.New(fleet, config.Redfish)
@@ -106,6 +109,7 @@ func serveOn(t *testing.T, host *sim.Host, config *sushy.Config) *lab {
 		server.Close()
 		service.Close()
 		stop()
+		check(t, save())
 	})}
 	t.Cleanup(l.stop)
 	return l
