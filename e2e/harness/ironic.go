@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -40,8 +41,12 @@ const ironicPollEvery = 500 * time.Millisecond
 
 // Ironic is a private Ironic on loopback.
 type Ironic struct {
-	url, filesDir string
-	client        *http.Client
+	// URL is that of its API, and FilesURL that of its HTTP server.
+	URL, FilesURL string
+
+	filesDir, logFile string
+	pid               int
+	client            *http.Client
 }
 
 // StartIronic runs the rig's with-ironic until the test ends. conf holds further
@@ -53,7 +58,7 @@ func StartIronic(t testing.TB, conf ...string) *Ironic {
 	if err := os.WriteFile(confFile, []byte(ironicConf+strings.Join(conf, "\n")+"\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command(Rig("with-ironic"), "sh", "-c", `echo "$IRONIC_URL $IRONIC_HTTP_ROOT"; exec cat`)
+	cmd := exec.Command(Rig("with-ironic"), "sh", "-c", `echo "$IRONIC_URL $IRONIC_HTTP_URL $IRONIC_HTTP_ROOT"; exec cat`)
 	cmd.Env = append(os.Environ(), "IRONIC_CONF="+confFile, "IRONIC_LOG="+logFile, "IRONIC_PORT="+FreePort(t), "IRONIC_HTTP_PORT="+FreePort(t))
 	cmd.Stderr = os.Stderr
 	stdin, _ := cmd.StdinPipe() // Only fails on a command that has started.
@@ -70,11 +75,36 @@ func StartIronic(t testing.TB, conf ...string) *Ironic {
 			t.Logf("Ironic's log, less its API requests:\n%s", withoutRequests(logFile))
 		}
 	})
-	i := &Ironic{client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: Patience}}
-	if _, err := fmt.Fscan(bufio.NewReader(stdout), &i.url, &i.filesDir); err != nil {
+	i := &Ironic{logFile: logFile, pid: cmd.Process.Pid, client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: Patience}}
+	if _, err := fmt.Fscan(bufio.NewReader(stdout), &i.URL, &i.FilesURL, &i.filesDir); err != nil {
 		t.Fatalf("Ironic did not start: %v", err)
 	}
 	return i
+}
+
+// Logged counts a text in Ironic's log.
+func (i *Ironic) Logged(t testing.TB, text string) int {
+	t.Helper()
+	log, err := os.ReadFile(i.logFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return bytes.Count(log, []byte(text))
+}
+
+// CPUTime is what Ironic and the tools that it ran have used, without its HTTP server.
+func (i *Ironic) CPUTime(t testing.TB) time.Duration {
+	t.Helper()
+	for pids := []string{strconv.Itoa(i.pid)}; len(pids) > 0; pids = pids[1:] {
+		pid := pids[0]
+		if command, _ := os.ReadFile("/proc/" + pid + "/cmdline"); bytes.Contains(command, []byte("ironic.cmd.singleprocess")) {
+			return cpuTime(t, pid)
+		}
+		children, _ := os.ReadFile("/proc/" + pid + "/task/" + pid + "/children") // It may have ended.
+		pids = append(pids, strings.Fields(string(children))...)
+	}
+	t.Fatal("Ironic has no process")
+	return 0
 }
 
 func withoutRequests(logFile string) string {
@@ -118,7 +148,7 @@ func (i *Ironic) send(method, path string, body any) (status int, answer []byte,
 			return 0, nil, err
 		}
 	}
-	req, err := http.NewRequest(method, i.url+"/v1"+path, bytes.NewReader(data))
+	req, err := http.NewRequest(method, i.URL+"/v1"+path, bytes.NewReader(data))
 	if err != nil {
 		return 0, nil, err
 	}

@@ -6,8 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // Server is a running process that serves Redfish.
@@ -65,4 +68,25 @@ func (s *Server) Stop(signal os.Signal) int {
 	_ = s.Cmd.Process.Signal(signal) // It may have exited already.
 	<-s.exited
 	return s.Cmd.ProcessState.ExitCode()
+}
+
+// CPUTime is what the process has used so far.
+func (s *Server) CPUTime(t testing.TB) time.Duration {
+	return cpuTime(t, strconv.Itoa(s.Cmd.Process.Pid))
+}
+
+// cpuTime adds up the user and system time of a process and of its children that have ended.
+func cpuTime(t testing.TB, pid string) (total time.Duration) {
+	t.Helper()
+	const tick = 10 * time.Millisecond
+	stat, err := os.ReadFile("/proc/" + pid + "/stat")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, fields, _ := strings.Cut(string(stat), ") ")
+	for _, field := range strings.Fields(fields)[11:15] {
+		ticks, _ := strconv.Atoi(field)
+		total += time.Duration(ticks) * tick
+	}
+	return total
 }
