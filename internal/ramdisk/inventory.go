@@ -12,17 +12,15 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/vino-bmc/vino-bmc/internal/hardware"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
 )
 
 // What the machine's definition leaves open is reported as its BMC reports it.
 const (
-	defaultManufacturer = "vino-bmc"
-	defaultProduct      = "Virtual machine"
-	defaultCPU          = "Virtual CPU"
-	firstVersion        = "1.0.0"
-	linkSpeedMbps       = 10000
+	defaultCPU    = "Virtual CPU"
+	linkSpeedMbps = 10000
 
 	// A guest knows these, which the BMC does not show.
 	cpuMHz       = "2000"
@@ -110,10 +108,10 @@ func (a *agent) inventory(bootMAC string) inventory {
 		inv.Boot.PXEInterface = hw.NICs[max(named, 0)].MAC
 	}
 
-	inv.Vendor.Manufacturer = cmp.Or(a.service.opts.Manufacturer, hw.SMBIOS.Manufacturer, defaultManufacturer)
-	inv.Vendor.Product = cmp.Or(hw.SMBIOS.Product, defaultProduct)
-	inv.Vendor.Serial = cmp.Or(hw.SMBIOS.Serial, a.guest.UUID)
-	inv.Vendor.Firmware.Version = cmp.Or(hw.Versions["BIOS"], hw.SMBIOS.BIOSVersion, firstVersion)
+	m := &vm.Machine{UUID: a.guest.UUID, SMBIOS: hw.SMBIOS, Versions: vm.Staged{Current: hw.Versions}}
+	id := hardware.IdentityOf(m, a.service.opts.Manufacturer)
+	inv.Vendor.Manufacturer, inv.Vendor.Product, inv.Vendor.Serial = id.Manufacturer, id.Model, id.Serial
+	inv.Vendor.Firmware.Version = hardware.FirmwareVersion(m, hardware.BIOS)
 	return inv
 }
 
