@@ -8,6 +8,7 @@ import (
 
 	"github.com/beevik/etree"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -126,7 +127,8 @@ func (h *Host) UndefineDomain(ctx context.Context, uuid string) error {
 		if d.saved == "" {
 			return fmt.Errorf("%w: domain %s is transient", vm.ErrConflict, d.name)
 		}
-		delete(h.variables, storeOf(d.name, d.saved))
+		def, _ := domxml.Parse(d.saved) // It was accepted.
+		delete(h.variables, storeOf(def))
 		d.saved, d.memory = "", ""
 		h.changed(d)
 		return nil

@@ -30,12 +30,11 @@ func (h *Host) Firmware(ctx context.Context, kind vm.DomainKind) (vm.FirmwareSup
 }
 
 // storeOf returns the path of a domain's UEFI variables, or "" if it has none.
-func storeOf(name, xml string) string {
-	def, err := domxml.Parse(xml)
-	if err != nil || !def.Firmware().UEFI {
+func storeOf(def *domxml.Domain) string {
+	if !def.Firmware().UEFI {
 		return ""
 	}
-	return cmp.Or(def.Firmware().Store, variablesDir+name+"_VARS.fd")
+	return cmp.Or(def.Firmware().Store, variablesDir+def.Name()+"_VARS.fd")
 }
 
 // prepareVariables can reset a store only from a template that the domain names or libvirt knows.
@@ -50,6 +49,6 @@ func (h *Host) prepareVariables(start definition, reset bool) error {
 	if fw := def.Firmware(); fw.Loader != "" && fw.Vars == "" && !slices.Contains(knownLoaders, fw.Loader) {
 		return fmt.Errorf("unable to find any master var store for loader: %s", fw.Loader)
 	}
-	delete(h.variables, storeOf(start.name, start.xml))
+	delete(h.variables, storeOf(def))
 	return nil
 }

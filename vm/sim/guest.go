@@ -166,7 +166,7 @@ func (h *Host) boot(d *domain) {
 		order = def.Resolve(def.BootOrder())
 	}
 	boot := Boot{Count: d.guest.boot.Count + 1, Kind: vm.TargetNone, UEFI: def.Firmware().UEFI}
-	if store := storeOf(d.name, d.live); store != "" {
+	if store := storeOf(def); store != "" {
 		h.variables[store]++
 		boot.VariableBoots = h.variables[store]
 	}

@@ -91,6 +91,9 @@ type Guest struct {
 	ctx    context.Context
 	host   *Host
 	domain *domain
+	// hardware is kept, under the host's lock, for as long as the definitions are those described.
+	hardware  Hardware
+	described [2]string
 }
 
 func (g *Guest) read(fn func(*domain)) {
@@ -142,12 +145,12 @@ func (g *Guest) Reboot() { g.change(g.host.reset) }
 
 // WriteDisk replaces what a disk holds by a system with a name. An empty name erases it.
 func (g *Guest) WriteDisk(id, name string) {
-	g.change(func(d *domain) {
-		drive, ok := d.liveDef().Drive(id)
-		if file := g.host.fileOf(drive); ok && name == "" {
-			delete(g.host.written, file)
-		} else if ok {
-			g.host.written[file] = printable(name)
+	disks := g.Hardware().Disks
+	g.change(func(*domain) {
+		if i := slices.IndexFunc(disks, func(d Disk) bool { return d.ID == id }); i >= 0 && name == "" {
+			delete(g.host.written, disks[i].file)
+		} else if i >= 0 {
+			g.host.written[disks[i].file] = printable(name)
 		}
 	})
 }
@@ -168,34 +171,40 @@ type Hardware struct {
 type Disk struct {
 	vm.Disk
 	Bytes int64
+	file  string
 }
 
-// Hardware describes the running machine.
+// Hardware describes the running machine. The result is shared, so treat it as read-only.
 func (g *Guest) Hardware() (hw Hardware) {
-	var live, saved string
-	g.read(func(d *domain) { live, saved = d.live, cmp.Or(d.saved, d.live) })
-	def, err := domxml.Parse(live)
-	if err != nil {
-		return hw
+	g.read(func(d *domain) {
+		if definitions := [2]string{d.live, d.saved}; definitions != g.described {
+			g.hardware, g.described = g.host.hardwareOf(d), definitions
+		}
+		hw = g.hardware
+	})
+	return hw
+}
+
+func (h *Host) hardwareOf(d *domain) Hardware {
+	def := d.liveDef()
+	var state domxml.State
+	if saved, err := domxml.Parse(cmp.Or(d.saved, d.live)); err == nil {
+		state, _ = saved.State() // Without it there are no updates and no media.
 	}
-	hw = Hardware{Arch: def.Kind().Arch, CPU: vm.CPU(def.CPU(g.host.cpu())), MemoryBytes: def.MemoryBytes(), SMBIOS: vm.SMBIOS(def.SMBIOS())}
+	hw := Hardware{
+		Arch: def.Kind().Arch, CPU: vm.CPU(def.CPU(h.cpu())), MemoryBytes: def.MemoryBytes(),
+		SMBIOS: vm.SMBIOS(def.SMBIOS()), Versions: state.Versions,
+	}
 	for _, nic := range def.NICs() {
 		hw.NICs = append(hw.NICs, vm.NIC(nic))
 	}
-	var state domxml.State
-	if savedDef, err := domxml.Parse(saved); err == nil {
-		state, _ = savedDef.State() // Without it there are no updates and no media.
-	}
-	hw.Versions = state.Versions
-	g.read(func(*domain) {
-		for _, drive := range def.Drives() {
-			isMedium := slices.ContainsFunc(state.Media, func(m domxml.Medium) bool { return m.Drive == drive.Target })
-			if !drive.Removable() && !isMedium {
-				disk := vm.Disk{ID: drive.Target, Bus: drive.Bus, Serial: drive.Serial, WWN: drive.WWN, Model: drive.Model, SSD: drive.SSD}
-				hw.Disks = append(hw.Disks, Disk{disk, g.host.sizeOf(drive)})
-			}
+	for _, drive := range def.Drives() {
+		isMedium := slices.ContainsFunc(state.Media, func(m domxml.Medium) bool { return m.Drive == drive.Target })
+		if !drive.Removable() && !isMedium {
+			disk := vm.Disk{ID: drive.Target, Bus: drive.Bus, Serial: drive.Serial, WWN: drive.WWN, Model: drive.Model, SSD: drive.SSD}
+			hw.Disks = append(hw.Disks, Disk{disk, h.sizeOf(drive), h.fileOf(drive)})
 		}
-	})
+	}
 	return hw
 }
 
