@@ -33,7 +33,7 @@ func (e Refusal) problem() *odata.Problem {
 	}
 	p := &odata.Problem{Status: e.Status, Messages: []odata.Message{odata.NewMessage(e.MessageID, odata.SeverityCritical, e.Message)}}
 	if e.Property != "" {
-		p.At(e.Property)
+		return p.At(e.Property)
 	}
 	return p
 }

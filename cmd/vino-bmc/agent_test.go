@@ -5,6 +5,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 )
 
 func TestAnAgentServesOtherDomainsOnlyWhenAsked(t *testing.T) {
@@ -16,7 +18,7 @@ func TestAnAgentServesOtherDomainsOnlyWhenAsked(t *testing.T) {
 	const agent = "agent --vino default/lab --kubeconfig kubeconfig --simulate=1 --listen 127.0.0.1:0 --no-auth --state-dir state"
 	for command, want := range map[string]int{agent: http.StatusNotFound, agent + " --all-domains": http.StatusOK} {
 		url := startServer(t, files, strings.Fields(command))
-		answer, err := http.Get(url + "/redfish/v1/Systems/sim-0")
+		answer, err := redfishtest.Plain.Get(url + "/redfish/v1/Systems/sim-0")
 		check(t, err)
 		answer.Body.Close()
 		if answer.StatusCode != want {

@@ -58,11 +58,11 @@ func TestMovedHostsAreNotPublishedAgain(t *testing.T) {
 	})
 }
 
-// report writes the status that Metal3 would.
-func report(t *testing.T, host *unstructured.Unstructured, state, operational string) {
+// reportProvisioned writes the status that Metal3 would.
+func reportProvisioned(t *testing.T, host *unstructured.Unstructured, operational string) {
 	t.Helper()
 	status := fmt.Appendf(nil, `{"status": {"operationalStatus": %q, "errorCount": 0, "errorMessage": "", "poweredOn": true,
-		"provisioning": {"ID": "1", "state": %q}}}`, operational, state)
+		"provisioning": {"ID": "1", "state": "provisioned"}}}`, operational)
 	must(t, api.Status().Patch(t.Context(), host, client.RawPatch(types.MergePatchType, status)))
 }
 
@@ -102,15 +102,15 @@ func TestEditsAndDetaching(t *testing.T) {
 	t.Log("The address changes only while the host is detached.")
 	patch(t, host, deploy)
 	patch(t, host, holdOn)
-	report(t, host, "provisioned", "OK")
+	reportProvisioned(t, host, "OK")
 	before := loginOf(t, host).address
 	l.edit(func(spec *v1.VinoSpec) { spec.BMC.Driver = v1.DriverVirtualMedia })
 	awaitDetachRequest(t, host, true)
 	expect("spec.bmc.address", before)
-	report(t, host, "provisioned", "detached")
+	reportProvisioned(t, host, "detached")
 	awaitDetachRequest(t, host, false)
 	expect("spec.bmc.address", "redfish-virtualmedia"+before[len("redfish"):])
-	report(t, host, "provisioned", "OK")
+	reportProvisioned(t, host, "OK")
 	l.awaitReady(1)
 
 	t.Log("An abandoned host is deleted once it is detached.")
@@ -118,7 +118,7 @@ func TestEditsAndDetaching(t *testing.T) {
 	l.obey("abandon=true")
 	awaitDetachRequest(t, host, true)
 	expect("metadata.deletionTimestamp", "<nil>")
-	report(t, host, "provisioned", "detached")
+	reportProvisioned(t, host, "detached")
 	await(t, func() error {
 		return unless(get(t, host).GetDeletionTimestamp() != nil, "the host is not being deleted")
 	})

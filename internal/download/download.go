@@ -132,7 +132,7 @@ func (b *Body) Read(p []byte) (int, error) {
 	b.timer.Reset(b.stall)
 	n, err := b.body.Read(p)
 	b.timer.Stop()
-	if err != nil && err != io.EOF { //nolint:errorlint // io.EOF is never wrapped.
+	if err != nil && err != io.EOF {
 		return n, b.failure(err)
 	}
 	return n, err

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// MaxSubscriptions bounds destinations and, apart from them, streams. An
-	// account that does not manage the service gets MaxOwnSubscriptions of each.
-	MaxSubscriptions    = 1024
+	// MaxSubscriptions bounds destinations and, apart from them, streams.
+	MaxSubscriptions = 1024
+	// MaxOwnSubscriptions is the share, of each, of an account that does not manage the service.
 	MaxOwnSubscriptions = 64
 	// eventQueueLength is how far a subscriber may lag.
 	eventQueueLength = 1024
