@@ -23,8 +23,9 @@ const (
 
 	powerOff, powerOn, cycle, reset, nmi, soft = "00 02 00", "00 02 01", "00 02 02", "00 02 03", "00 02 04", "00 02 05"
 
-	getFlags = "00 09 05 00 00"
-	clearLog = "0A 47 34 12 43 4C 52 AA"
+	getFlags       = "00 09 05 00 00"
+	activateSerial = "06 48 01 01 C0 00 00 00"
+	clearLog       = "0A 47 34 12 43 4C 52 AA"
 )
 
 func setFlags(flags string) string { return "00 08 05 " + flags + " 00 00 00" }
@@ -166,6 +167,9 @@ func TestSerialOverLAN(t *testing.T) {
 	l := newLab(t, setup{})
 	check(t, l.Power(t.Context(), l.uuid, vm.ActionOn))
 	s := l.login(client.InterfaceLanplus)
+	if answer := s.ask(activateSerial); !strings.HasPrefix(answer, "00") {
+		t.Fatal("the activation is answered with", answer)
+	}
 	screen, output := io.Pipe()
 	keyboard, keys := io.Pipe()
 	ctx, cancel := context.WithCancel(t.Context())
@@ -186,7 +190,7 @@ func TestSerialOverLAN(t *testing.T) {
 	await("typed")
 
 	other := l.login(client.InterfaceLanplus)
-	other.expect("06 48 01 01 C0 00 00 00", "80", cycle, "00")
+	other.expect(activateSerial, "80", cycle, "00")
 	await("boot 2")
 	other.expect("06 49 01 01 00 00 00 00", "00", "06 4A 01", "00 01 00 00")
 }

@@ -54,7 +54,7 @@ func TestPrivileges(t *testing.T) {
 		s, err := dial(t, l.endpoint.Addr(), version, account, types.PrivilegeLevelUser)
 		check(t, err)
 		s.expect(status, off, powerOn, "D4", "00 08 05 80 04 00 00 00", "D4", "00 04", "D4", clearLog, "D4",
-			"06 48 01 01 C0 00 00 00", "D4", "06 44 01 02", "D4", "06 3B 04", "81")
+			activateSerial, "D4", "06 44 01 02", "D4", "06 3B 04", "81")
 		s, err = dial(t, l.endpoint.Addr(), version, account, types.PrivilegeLevelOperator)
 		check(t, err)
 		s.expect(powerOff, "00", "06 02", "D4")
