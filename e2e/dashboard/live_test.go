@@ -8,11 +8,13 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp/kb"
 
@@ -88,10 +90,17 @@ func TestAProxyThatHoldsBackOnePathIsNoticed(t *testing.T) {
 func serveSlowly(t *testing.T) (url string, breakOff func()) {
 	broken := make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Length", "4096")
-		_, _ = w.Write(make([]byte, 1024))
-		_ = http.NewResponseController(w).Flush()
-		<-broken
+		w.Header().Set("Content-Length", strconv.Itoa(4<<20))
+		// A trickle follows, or on a slow host the download would be given up as stalled.
+		for size := 1 << 20; ; size = 1 {
+			_, _ = w.Write(make([]byte, size))
+			_ = http.NewResponseController(w).Flush()
+			select {
+			case <-broken:
+				return
+			case <-time.After(time.Second):
+			}
+		}
 	}))
 	breakOff = sync.OnceFunc(func() { close(broken) })
 	t.Cleanup(func() { breakOff(); server.Close() })
@@ -107,7 +116,7 @@ func TestSlowInsertsShowAndBlockNothing(t *testing.T) {
 		b.goTo(fmt.Sprint("sim-", i))
 		b.see("#media", "Empty")
 		b.typeInto("[name=image]", fmt.Sprint(images, "/", i, ".iso", kb.Enter))
-		b.see("#media", "25% of 4 KiB")
+		b.see("#media", "25% of 4 MiB")
 	}
 	b.click("Machines")
 	b.see("#fleet .row:has([title=sim-5]) .media", "25%")

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 type summary struct {
@@ -24,12 +25,13 @@ type summary struct {
 }
 
 type update struct {
-	Cursor    string
-	User      struct{ Role string }
-	Whole     bool
-	Machines  []summary
-	Count     int
-	Downloads []download
+	Cursor     string
+	User       struct{ Role string }
+	Whole      bool
+	Machines   []summary
+	Count      int
+	Downloads  []download
+	Unreadable map[string]string
 }
 
 type download struct {
@@ -148,4 +150,27 @@ func TestTheScreen(t *testing.T) {
 
 	b.reset("ForceRestart")
 	b.eventually("a new picture", func() bool { return !bytes.Equal(viewer.Get(screen).Body, first.Body) })
+}
+
+func TestAMachineThatCannotBeReadIsMarked(t *testing.T) {
+	var stuck atomic.Bool
+	b := startBMC(t, options{beforeCall: func(method string) error {
+		if stuck.Load() && method == "DomainXML" {
+			return vm.ErrUnavailable
+		}
+		return nil
+	}})
+	uuid := b.uuid("sim-0")
+	stuck.Store(true)
+	if err := b.host.StartDomain(t.Context(), uuid, vm.StartOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	b.eventually("the mark", func() bool {
+		return strings.Contains(b.update("ReadOnly", "").Unreadable[uuid], "sim-0 cannot be read")
+	})
+	b.as("ReadOnly").Get(machines + "/sim-0/requests")
+	b.as("tenant").Do(http.MethodGet, machines+"/sim-0/requests", "").Want(http.StatusNotFound)
+	if marked := b.update("tenant", "").Unreadable; len(marked) > 0 {
+		t.Errorf("another machine's tenant learns %v", marked)
+	}
 }
