@@ -10,6 +10,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/vino-bmc/vino-bmc/e2e/harness"
 )
 
 func TestASearchPutsAnExactMatchFirst(t *testing.T) {
@@ -109,4 +111,20 @@ func TestABusyTimelineKeepsASelection(t *testing.T) {
 	}
 	eval[bool](b, `getSelection().removeAllRanges(), true`)
 	b.await(`document.querySelectorAll("#timeline .read").length === 1`)
+}
+
+func TestAMachineShowsItsOwnBMC(t *testing.T) {
+	port := harness.FreePort(t)
+	b := startBMC(t, "--simulate=2", "--machine-ports", port+"-"+port).visit(t, "admin", "#/machines/sim-0")
+	b.see("#inventory", "http://127.0.0.1:"+port)
+	b.goTo("sim-1")
+	b.see("#inventory .warn", port)
+	eval[bool](b, `document.querySelector("#inventory").scrollIntoView(), true`)
+	b.look("no-port")
+
+	const script = `import("./js/machine/inventory.js").then(({ownAddresses}) => Object.values(ownAddresses({
+		HostName: "::1", HTTP: {}, HTTPS: {ProtocolEnabled: true, Port: 443}, IPMI: {ProtocolEnabled: true, Port: 623}})).join(" "))`
+	if got := eval[string](b, script); got != "https://[::1]:443 [::1]:623" {
+		t.Errorf("over IPv6 they are %s", got)
+	}
 }
