@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"log/slog"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,6 +21,7 @@ type agentFlags struct {
 	stateOwner string
 	vino       string
 	allDomains bool
+	keyFile    string
 }
 
 func newAgentCommand() *cobra.Command {
@@ -38,6 +40,7 @@ serve Redfish for them. The controller runs one agent on each node of a Vino.`,
 	cmd.Flags().StringVar(&flags.stateOwner, "state-owner", "", "the Vino's `UID`; accounts and subscriptions that any other left are discarded")
 	cmd.Flags().StringVar(&flags.vino, "vino", "", "`namespace/name` of the Vino whose machines the BMC serves")
 	cmd.Flags().BoolVar(&flags.allDomains, "all-domains", false, "serve every domain of the node, not only the Vino's machines")
+	cmd.Flags().StringVar(&flags.keyFile, "machine-key-file", "", "`file` with the key from which the machines' own passwords are made")
 	return cmd
 }
 
@@ -70,6 +73,12 @@ func runAgent(cmd *cobra.Command, flags *agentFlags) error {
 		return err
 	}
 	defer b.Close()
+	own := &agentBMCs{bmc: b, keyFile: flags.keyFile}
+	stored, err := agent.StoredBMCs(config.StateDir)
+	if err != nil {
+		slog.Warn("the machines' own endpoints wait for the VinoHost", "error", err)
+	}
+	own.serve(stored)
 	if b.HasNewPassword() { // Only when started by hand: a pod has --auth-file.
 		if err := greet(cmd.OutOrStdout(), b, nil); err != nil {
 			return err
@@ -84,11 +93,11 @@ func runAgent(cmd *cobra.Command, flags *agentFlags) error {
 	}
 	defer domains.Close()
 
-	return b.Serve(cmd.Context(), func(ctx context.Context) error {
+	return b.Serve(cmd.Context(), own.followKey, func(ctx context.Context) error {
 		return agent.Run(ctx, cluster, agent.Options{
 			Namespace: flags.cluster.namespace, NodeName: host.nodeName,
 			StateDir: config.StateDir, GivenCertificate: config.Endpoint.CertFile != "",
-			Fleet: b.Machines, Provisioner: flags.provision.provisioner(host, b.Hypervisor, domains),
+			Fleet: b.Machines, Provisioner: flags.provision.provisioner(host, b.Hypervisor, domains), ServeBMCs: own.serve,
 		})
 	})
 }

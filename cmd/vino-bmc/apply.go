@@ -45,5 +45,5 @@ func (l *labFlags) applyForServe(cmd *cobra.Command, loaded *lab.Lab, host *host
 	for _, m := range result.Machines {
 		rows[m.Name] = machineRow{address: m.Address, mac: m.MAC, bmcURL: m.BMCURL}
 	}
-	return rows, nil
+	return rows, serveMachineBMCs(b, result.BMCs, result.Key)
 }

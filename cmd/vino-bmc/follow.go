@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -19,8 +20,8 @@ func credentialsOf(served *lab.Served) []auth.Credential {
 	return []auth.Credential{{Name: served.Username, Password: served.Password}}
 }
 
-// labFollower keeps a BMC's credentials those of its lab, which an apply in
-// another process may change.
+// labFollower keeps a BMC's credentials and its machines' endpoints those of its
+// lab, which an apply in another process may change.
 type labFollower struct {
 	bmc *bmc.BMC
 	// only names the one lab to follow. Without it, the credentials are those
@@ -42,25 +43,23 @@ func (f *labFollower) run(ctx context.Context) error {
 }
 
 func (f *labFollower) update() {
-	if f.bmc.Auth.Open {
-		return
-	}
 	if err := f.read(); err == nil {
 		f.problem = ""
 	} else if err.Error() != f.problem {
 		f.problem = err.Error()
-		slog.Warn("cannot follow the lab's credentials", "error", err)
+		slog.Warn("cannot follow the lab", "error", err)
 	}
 }
 
 func (f *labFollower) read() error {
 	served, err := lab.ReadServed(f.bmc.StateDir)
-	credentials := credentialsOf(served)
-	if err != nil || slices.Equal(credentials, f.bmc.Auth.Credentials) {
+	if err != nil || f.only.Name != "" && (served == nil || served.Vino != f.only) {
 		return err
 	}
-	if f.only.Name != "" && (served == nil || served.Vino != f.only) {
-		return nil
+	latest, credentials := cmp.Or(served, &lab.Served{}), credentialsOf(served)
+	err = serveMachineBMCs(f.bmc, latest.BMCs, latest.Key)
+	if err != nil || f.bmc.Auth.Open || slices.Equal(credentials, f.bmc.Auth.Credentials) {
+		return err
 	}
 	if err := f.bmc.SetCredentials(credentials); err != nil {
 		return err

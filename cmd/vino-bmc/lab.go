@@ -88,10 +88,12 @@ func (l *labFlags) load(cmd *cobra.Command, host *hostFlags) (*lab.Lab, error) {
 func (l *labFlags) labHost(host *hostFlags, endpoint *bmc.Endpoint, hypervisor vm.Hypervisor, fleet *vm.Fleet) lab.Host {
 	address, portText, _ := net.SplitHostPort(endpoint.Advertised())
 	port, _ := strconv.Atoi(portText)
+	_, portText, _ = net.SplitHostPort(endpoint.Listen)
+	listenPort, _ := strconv.Atoi(portText)
 	return lab.Host{
 		Provisioner: l.provision.provisioner(host, hypervisor, fleet), StateDir: host.stateDir, Labels: l.labels,
 		BMCHost: cmp.Or(address, bmc.DefaultHost), BMCPort: port, TLS: endpoint.TLS, URL: endpoint.AdvertisedURL(),
-		GivenCertificate: endpoint.CertFile != "",
+		GivenCertificate: endpoint.CertFile != "", ListenPort: listenPort,
 	}
 }
 

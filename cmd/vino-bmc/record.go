@@ -147,6 +147,10 @@ func (c *labCommand) fitToServer(ctx context.Context, flags *pflag.FlagSet, l *l
 	if c.host.libvirtURI != s.LibvirtURI {
 		warnings = append(warnings, fmt.Sprintf("the server of %s was started with another --libvirt-uri, %s", dir, s.LibvirtURI))
 	}
+	if !serversLab && (l.HasEndpoints() || l.NeedsKey()) {
+		warnings = append(warnings, fmt.Sprintf(
+			"the server of %s does not serve the endpoints and accounts of this lab's machines; start it with this lab", dir))
+	}
 	if !serversLab && !s.accepts(ctx, dir, served, l) {
 		warnings = append(warnings, fmt.Sprintf(
 			"the server of %s does not accept this lab's bmcCredentials; start it with this lab, or add them to its auth file", dir))

@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -51,6 +52,8 @@ func TestScripts(t *testing.T) {
 			"await":       positive(2, scriptAwait),
 			"capture":     positive(3, scriptCapture),
 			"exits":       positive(2, scriptExits),
+			"expand":      positive(1, scriptExpand),
+			"unbase64":    positive(1, scriptUnbase64),
 			"freeports":   positive(1, scriptFreePorts),
 			"freerange":   positive(1, scriptFreeRange),
 			"htpasswd":    positive(3, scriptHtpasswd),
@@ -158,6 +161,20 @@ func scriptCapture(ts *testscript.TestScript, args []string) {
 		ts.Fatalf("no match for %s in %s", args[1], args[2])
 	}
 	ts.Setenv(args[0], match[1])
+}
+
+// unbase64 NAME decodes a variable.
+func scriptUnbase64(ts *testscript.TestScript, args []string) {
+	value, err := base64.StdEncoding.DecodeString(ts.Getenv(args[0]))
+	ts.Check(err)
+	ts.Setenv(args[0], string(value))
+}
+
+// expand FILE... replaces the variables in files.
+func scriptExpand(ts *testscript.TestScript, args []string) {
+	for _, file := range args {
+		ts.Check(os.WriteFile(ts.MkAbs(file), []byte(os.Expand(ts.ReadFile(file), ts.Getenv)), 0o600))
+	}
 }
 
 // freeports NAME... sets each variable to a different port that is free now.

@@ -42,6 +42,8 @@ func (c *serveCommand) runService(cmd *cobra.Command) error {
 	}
 	defer b.Close()
 
+	follower := labFollower{bmc: b}
+	follower.update() // The machines' endpoints must not wait for the lab to be applied.
 	return b.Serve(cmd.Context(), func(ctx context.Context) error {
 		err := loadErr
 		if err == nil {
@@ -50,7 +52,6 @@ func (c *serveCommand) runService(cmd *cobra.Command) error {
 		if err != nil && !errors.Is(err, lab.ErrNoFiles) && ctx.Err() == nil {
 			slog.Error("the lab was not applied", "error", err)
 		}
-		follower := labFollower{bmc: b}
 		follower.update()
 		if !config.Auth.Open && len(b.Accounts.Accounts()) == 0 {
 			slog.Warn("nobody can log in yet: there is neither a lab nor an htpasswd file", "dir", c.configDir)

@@ -57,8 +57,9 @@ spec:
                   description: AllocatedIP is a lease.
                   properties:
                     allocatedTo:
-                      description: AllocatedTo is "<BareMetalHost>/<network>", or
-                        a node's name for its bridge.
+                      description: |-
+                        AllocatedTo is "<BareMetalHost>/<network>", "<BareMetalHost>/@bmc" for the
+                        address of its BMC, or a node's name for its bridge.
                       type: string
                     ip:
                       description: IP is the leased address.

@@ -72,11 +72,34 @@ spec:
                     type: boolean
                   driver:
                     description: |-
-                      Driver is "redfish", the default, which boots over the network, or
-                      "redfish-virtualmedia", which boots from a virtual CD.
+                      Driver is "redfish", the default, which boots over the network,
+                      "redfish-virtualmedia", which boots from a virtual CD, or "ipmi", which
+                      boots over the network and needs machinePorts or machineAddresses.
                     enum:
                     - redfish
                     - redfish-virtualmedia
+                    - ipmi
+                    type: string
+                  ipmi:
+                    description: |-
+                      IPMI also serves IPMI on each machine's port, or on port 623 of its
+                      address, with a generated password. The ipmi driver implies it.
+                    type: boolean
+                  machineAddresses:
+                    description: |-
+                      MachineAddresses gives each machine a BMC of its own, on an address of
+                      this CIDR. Its host must have that address.
+                    type: string
+                  machineCredentials:
+                    description: |-
+                      MachineCredentials gives each BareMetalHost a generated Redfish account
+                      that reaches only its own machine, in place of bmcCredentials.
+                    type: boolean
+                  machinePorts:
+                    description: |-
+                      MachinePorts gives each machine a BMC of its own, on a port of this range
+                      on its host, such as "6230-6329".
+                    pattern: ^([0-9]+ *- *[0-9]+)?$
                     type: string
                   port:
                     description: Port is the BMC's TCP port on each host. The default

@@ -73,6 +73,48 @@ spec:
                 description: BaseDomains holds, by role, the domain XML that machines
                   start from.
                 type: object
+              bmcs:
+                description: |-
+                  BMCs has, in order of name, the machines with an endpoint or an account of
+                  their own. It is the record of their ports.
+                items:
+                  description: MachineBMC is what the BMC has for one machine alone.
+                  properties:
+                    account:
+                      description: Account gives it a Redfish account that reaches
+                        no other machine.
+                      type: boolean
+                    address:
+                      description: Address is its own address, with the subnet's prefix
+                        length.
+                      type: string
+                    bmh:
+                      description: BMH is the name of its BareMetalHost, and of its
+                        Redfish account.
+                      type: string
+                    ipmi:
+                      description: IPMI serves that protocol beside Redfish.
+                      type: boolean
+                    machine:
+                      description: Machine is the machine's name.
+                      type: string
+                    port:
+                      description: Port is its own port on the host.
+                      type: integer
+                    profile:
+                      description: Profile names the vendor's BMC that its endpoint
+                        imitates.
+                      type: string
+                    uuid:
+                      description: UUID is that of its domain, unless the host reports
+                        another.
+                      type: string
+                  required:
+                  - bmh
+                  - machine
+                  - uuid
+                  type: object
+                type: array
               cpuExclude:
                 description: |-
                   CPUExclude lists host CPUs that no machine may use. Without it, nothing

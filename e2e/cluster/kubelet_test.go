@@ -155,8 +155,14 @@ func (k *kubelet) run(ctx context.Context, n *node, pod *corev1.Pod) error {
 	for _, env := range pod.Spec.Containers[0].Env {
 		variables[env.Name] = env.Value
 	}
-	authFile := filepath.Join(n.dir, "htpasswd")
-	mount := func() error { return mountSecret(ctx, pod, variables["VINO_BMC_AUTH_FILE"], authFile) }
+	authFile, keyFile := filepath.Join(n.dir, "htpasswd"), filepath.Join(n.dir, "machine-key")
+	mount := func() error {
+		err := mountSecret(ctx, pod, variables["VINO_BMC_AUTH_FILE"], authFile)
+		if inside := variables["VINO_BMC_MACHINE_KEY_FILE"]; inside != "" && err == nil {
+			return mountSecret(ctx, pod, inside, keyFile)
+		}
+		return err
+	}
 	variable, err := writeKubeconfig(n.dir, configFor(bearer))
 	if err := errors.Join(err, mount()); err != nil {
 		return err
@@ -167,7 +173,8 @@ func (k *kubelet) run(ctx context.Context, n *node, pod *corev1.Pod) error {
 	if flags == nil {
 		flags = []string{"--simulate"}
 	}
-	agent, err := startContainer(k.binary, pod, variable, k.log, append([]string{"--listen", listen, "--auth-file", authFile, "--state-dir", n.dir}, flags...)...)
+	flags = append([]string{"--listen", listen, "--auth-file", authFile, "--machine-key-file", keyFile, "--state-dir", n.dir}, flags...)
+	agent, err := startContainer(k.binary, pod, variable, k.log, flags...)
 	if err != nil {
 		return err
 	}

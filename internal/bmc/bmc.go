@@ -73,6 +73,8 @@ type BMC struct {
 	faces       faces
 	endpoints   endpointSet
 	closers     []func()
+	// machineCredentials are those of [BMC.SetMachineCredentials].
+	machineCredentials []auth.Credential
 }
 
 // Open binds the address first: a second server on it must fail before it has

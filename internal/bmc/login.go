@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -63,7 +64,7 @@ func (b *BMC) discardUnseenPassword() {
 
 // SetCredentials replaces the credentials of [Config.Auth], and curl's file with them.
 func (b *BMC) SetCredentials(credentials []auth.Credential) error {
-	if err := b.Accounts.SetCredentials(credentials); err != nil {
+	if err := b.Accounts.SetCredentials(slices.Concat(credentials, b.machineCredentials)); err != nil {
 		return err
 	}
 	b.Auth.Credentials = credentials
@@ -72,6 +73,19 @@ func (b *BMC) SetCredentials(credentials []auth.Credential) error {
 	}
 	_, err := curlConfigLogin(b.StateDir, credentials[0])
 	return err
+}
+
+// SetMachineCredentials replaces the accounts that each reach one machine. Calls
+// of it and of [BMC.SetCredentials] must not overlap.
+func (b *BMC) SetMachineCredentials(credentials []auth.Credential) error {
+	if slices.Equal(credentials, b.machineCredentials) {
+		return nil
+	}
+	if err := b.Accounts.SetCredentials(slices.Concat(b.Auth.Credentials, credentials)); err != nil {
+		return err
+	}
+	b.machineCredentials = credentials
+	return nil
 }
 
 // curlConfigLogin keeps a Vino's password out of the output, which is often a CI log.

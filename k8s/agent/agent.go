@@ -38,6 +38,8 @@ type Options struct {
 	StateDir string
 	// GivenCertificate tells that the BMC serves the user's certificate.
 	GivenCertificate bool
+	// ServeBMCs, if set, serves the machines' own endpoints and accounts, and returns what it cannot.
+	ServeBMCs func([]v1.MachineBMC) (problems []string)
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }
@@ -47,6 +49,8 @@ type agent struct {
 	host *hostClient
 	// pending tells that a change may be waiting for some guest to stop.
 	pending atomic.Bool
+	// unserved tells that the last report warns of a machine's BMC, which may soon be outdated.
+	unserved bool
 }
 
 // Run works until ctx ends, and outlasts outages of the API server and of
@@ -75,6 +79,9 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 			return nil
 		}
 		switch err := a.pass(ctx); {
+		case err == nil && a.unserved:
+			queue.Forget(key)
+			queue.AddAfter(key, lastRetry)
 		case err == nil:
 			queue.Forget(key)
 			queue.AddAfter(key, resync)
@@ -121,6 +128,7 @@ func (a *agent) pass(ctx context.Context) error {
 	status := *host.Status.DeepCopy()
 	status.GivenCertificate = a.GivenCertificate
 	failure := a.provision(ctx, spec, host.Generation, &status)
+	failure = cmp.Or(failure, a.serveBMCs(spec.BMCs, &status))
 	if failure == nil && spec.Action == v1.ActionRemove {
 		failure = discardState(a.StateDir)
 	}

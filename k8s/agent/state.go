@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -41,8 +40,8 @@ func discardState(dir string) error {
 		return nil
 	}
 	certificates, _ := fs.Glob(os.DirFS(dir), "tls/replacement*.pem") // The pattern is valid.
-	for _, name := range append(certificates, "accounts.json", "subscriptions.json") {
-		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for _, name := range append(certificates, "accounts.json", "subscriptions.json", "subscriptions", bmcsFile) {
+		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}

@@ -41,6 +41,8 @@ type task struct {
 	lab *plan.Lab
 	// consent lets the lab destroy disks that may hold data.
 	consent bool
+	// machineKey is empty until the agents' Secret has one.
+	machineKey plan.Key
 }
 
 // assignment is a task with the Vino and the leases that it needs. It is never

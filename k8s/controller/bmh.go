@@ -86,7 +86,7 @@ func (p *hostPass) maintainBMHs(ctx context.Context) {
 			continue
 		}
 		if p.lab != nil {
-			p.try(p.ensureCredentials(ctx, p.credentialsName(bmh)))
+			p.try(p.maintainCredentials(ctx, machine, bmh))
 		}
 		if ownerOf(bmh) != p.owner {
 			p.try(p.adopt(ctx, bmh))
@@ -99,10 +99,6 @@ func (p *hostPass) credentialsName(bmh *metal3.BareMetalHost) string {
 		return shared
 	}
 	return bmh.Name + credentialsSuffix
-}
-
-func (p *hostPass) ensureCredentials(ctx context.Context, name string) error {
-	return p.ensureSecret(ctx, p.owner, name, map[string][]byte{"username": []byte(p.lab.Username), "password": []byte(p.lab.Password)})
 }
 
 // adopt marks a BareMetalHost that ViNO left, and first its Secrets.
@@ -201,6 +197,8 @@ func (p *hostPass) publish(ctx context.Context, place plan.Host) {
 		case p.away.Has(m.Machine), bmh != nil && bmh.Moved(), p.awaitsConsent(m.Machine) && bmh != nil:
 		case !ready.Has(m.Machine):
 			p.note(waiting("the machine %s is not ready", m.Machine))
+		case m.BMH.Spec.BMC.Address == "":
+			p.note(waiting("machinePorts has no port for %s until a machine that is no longer wanted has gone", m.Machine))
 		case bmh != nil && bmh.DeletionTimestamp != nil:
 			p.note(waiting("%s was deleted; waiting for Metal3 to let go of it", bmh.Name))
 		case !p.try(p.ensureSecret(ctx, p.owner, m.NetworkData.Name, m.NetworkData.Data)):
@@ -222,7 +220,7 @@ func (p *hostPass) createBMH(ctx context.Context, m plan.Manifest, place plan.Ho
 	if err := p.Get(ctx, p.key(bmh.Name), &other); err == nil {
 		return cmp.Or(p.include(&other), errOutdated)
 	}
-	if err := p.ensureCredentials(ctx, m.Credentials.Name); err != nil {
+	if err := p.ensureSecret(ctx, p.owner, m.Credentials.Name, m.Credentials.Data); err != nil {
 		return err
 	}
 	p.setLabels(bmh, m.BMH.Labels)

@@ -151,12 +151,8 @@ func (c *compilation) compile(ctx context.Context) (result *compiled, notes []st
 	lab, err := plan.Compile(c.vino, plan.Options{Namespace: c.namespace, Read: read})
 	problems, _ := errors.AsType[plan.Problems](err)
 
-	port := 0
-	if lab != nil {
-		port = lab.BMC.Port
-	}
 	ref := c.vino.Spec.DaemonSetOptions.Template
-	ds, notes, err := c.buildDaemonSet(ctx, ref, port)
+	ds, notes, err := c.buildDaemonSet(ctx, ref, lab)
 	if err != nil {
 		problems.Add("spec.daemonSetOptions.namespacedName", cmp.Or(ref.Name, defaultTemplate), "%v", err)
 	}
@@ -169,7 +165,8 @@ func (c *compilation) compile(ctx context.Context) (result *compiled, notes []st
 	return result, notes
 }
 
-func (c *compilation) buildDaemonSet(ctx context.Context, ref v1.NamespacedName, port int) (*appsv1.DaemonSet, []string, error) {
+// buildDaemonSet takes a nil lab, so that an invalid Vino's template is checked too.
+func (c *compilation) buildDaemonSet(ctx context.Context, ref v1.NamespacedName, lab *plan.Lab) (*appsv1.DaemonSet, []string, error) {
 	if cmp.Or(ref.Namespace, c.namespace) != c.namespace {
 		return nil, nil, fmt.Errorf("must be in the namespace %s, because its pods are privileged", c.namespace)
 	}
@@ -186,10 +183,14 @@ func (c *compilation) buildDaemonSet(ctx context.Context, ref v1.NamespacedName,
 	case template == "":
 		return nil, nil, errors.New(`the ConfigMap has nothing under the key "template"`)
 	}
-	return daemonset.Build(template, &c.vino.Spec, daemonset.Options{
+	o := daemonset.Options{
 		Name: c.owner.prefix(), Namespace: c.namespace, Vino: c.owner.String(), Labels: c.owner.labels(),
-		AuthSecret: c.owner.authSecret(), AgentImage: c.options.AgentImage, Port: int32(port), StateOwner: stateOwner(c.vino),
-	})
+		AuthSecret: c.owner.authSecret(), AgentImage: c.options.AgentImage, StateOwner: stateOwner(c.vino),
+	}
+	if lab != nil {
+		o.Port, o.LowestPort, o.NeedsKey = int32(lab.BMC.Port), int32(lab.LowestPort()), lab.NeedsKey()
+	}
+	return daemonset.Build(template, &c.vino.Spec, o)
 }
 
 // read is [plan.Options.Read].

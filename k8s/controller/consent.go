@@ -26,9 +26,9 @@ func consentToken(vino *v1.Vino) string {
 func hasConsent(vino *v1.Vino) bool { return vino.Annotations[destroyAnnotation] == consentToken(vino) }
 
 // requestProvisioning hands the agent a spec, with what it may destroy.
-func (p *hostPass) requestProvisioning(ctx context.Context, spec v1.HostSpec) error {
+func (p *hostPass) requestProvisioning(ctx context.Context, spec v1.HostSpec, bmcs []v1.MachineBMC) error {
 	before := p.host.Spec
-	order := v1.VinoHostSpec{Action: v1.ActionProvision, HostSpec: spec, DestroyDisks: p.consent}
+	order := v1.VinoHostSpec{Action: v1.ActionProvision, HostSpec: spec, BMCs: bmcs, DestroyDisks: p.consent}
 	for _, machine := range spec.Keep {
 		if p.inUse(machine) || slices.Contains(before.WereInUse, machine) {
 			order.WereInUse = append(order.WereInUse, machine)

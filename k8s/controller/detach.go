@@ -56,11 +56,22 @@ func (p *hostPass) followBMC(ctx context.Context, place plan.Host) {
 			continue
 		}
 		record, want := appliedTo(bmh), p.wantedBMC(place, machine)
+		if want.Address == "" {
+			continue
+		}
 		next := want.over(bmh.Spec.BMC, record.BMC)
+		if p.lab.NeedsKey() && next.CredentialsName == p.owner.sharedCredentials() {
+			next.CredentialsName = bmh.Name + credentialsSuffix
+		}
 		differs := next != bmh.Spec.BMC
 		if differs && bmh.Registered() && !bmh.Detached() {
 			detaching = append(detaching, bmh.Name)
 			p.try(p.detachForChange(ctx, bmh))
+			continue
+		}
+		// Metal3 must not try the new address with the old address's password.
+		if differs && p.lab.NeedsKey() &&
+			!p.try(p.ensureSecret(ctx, p.owner, bmh.Name+credentialsSuffix, p.lab.Credentials(place.Key, place.BMC(machine), next.Address))) {
 			continue
 		}
 		err := p.change(ctx, bmh, func() {

@@ -125,7 +125,11 @@ func (p *hostPass) provision(ctx context.Context) error {
 		return client.IgnoreNotFound(err)
 	}
 	place := plan.Host{Name: node.Name, Labels: node.Labels, Address: internalIP(&node), Status: p.host.Status.HostStatus}
-	place.GivenCertificate = p.host.Status.GivenCertificate
+	place.GivenCertificate, place.BMCs, place.Key = p.host.Status.GivenCertificate, p.heldBMCs(), p.machineKey
+	if p.lab.NeedsKey() && place.Key == "" {
+		p.note(waiting("waiting for the key of the machines' passwords"))
+		return nil
+	}
 	if place.Address == "" {
 		p.note(cause{reason: v1.ReasonFailed, message: "the node has no InternalIP address for its BMC"})
 		return nil
@@ -145,7 +149,8 @@ func (p *hostPass) provision(ctx context.Context) error {
 	}
 	spec.Keep = sets.List(sets.KeySet(p.bmhs).Union(p.away).Difference(wanted))
 	p.keepDisksInUse(spec.Machines)
-	if err := p.requestProvisioning(ctx, spec); err != nil {
+	place.BMCs = p.lab.BMCs(p.leases.Leases, place, spec.Keep)
+	if err := p.requestProvisioning(ctx, spec, place.BMCs); err != nil {
 		return err
 	}
 	p.noteAgent()

@@ -129,7 +129,7 @@ func (p *vinoPass) findMembers(ctx context.Context) (claims, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		m := found[name]
-		m.task = task{goal: p.goalOf(m, selected.Has(name)), lab: p.lab, consent: hasConsent(p.vino)}
+		m.task = task{goal: p.goalOf(m, selected.Has(name)), lab: p.lab, consent: hasConsent(p.vino), machineKey: p.machineKey}
 		p.members = append(p.members, m)
 	}
 	return all, nil

@@ -27,6 +27,9 @@ func (p *vinoPass) recoverPools(draft *plan.Leases, now *leases, all claims) {
 		for _, n := range host.Spec.Networks {
 			r.recover(host.Name, n.Address, n.MAC, n.DHCP)
 		}
+		for _, b := range host.Spec.BMCs {
+			r.recover(plan.BMCOwner(b.BMH), b.Address, "", nil)
+		}
 		for _, m := range host.Spec.Machines {
 			for _, nic := range m.NICs {
 				r.recover(nic.Lease, nic.Address, nic.MAC, nil)
@@ -44,7 +47,7 @@ type recovery struct {
 }
 
 // recover takes in a lease and its DHCP block. The controller wrote these
-// values, so only a NIC without a lease has an address that does not parse.
+// values, so only a NIC or a BMC without a lease has an address that does not parse.
 func (r recovery) recover(owner, address, macText string, dhcp *v1.Range) {
 	prefix, err := netip.ParsePrefix(address)
 	if err != nil || r.exists[prefix.Masked()] {

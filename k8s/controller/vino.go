@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 	"github.com/vino-bmc/vino-bmc/k8s/internal/metal3"
 )
@@ -34,6 +35,8 @@ type vinoPass struct {
 	*compiled
 	owner owner
 	vino  *v1.Vino
+	// machineKey is empty until the agents' Secret has one.
+	machineKey plan.Key
 
 	configMapErr, daemonSetErr, hostsErr error
 	running                              *appsv1.DaemonSet
@@ -63,6 +66,9 @@ func (p *vinoPass) run(ctx context.Context) (err error) {
 		return err
 	}
 	if p.compiled, err = p.compiler.compile(ctx, p.owner, p.vino); err != nil {
+		return err
+	}
+	if p.machineKey, err = p.storedKey(ctx); err != nil {
 		return err
 	}
 	p.hostsErr = p.manageHosts(ctx)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -52,8 +53,8 @@ func (p *vinoPass) ensureConfigMap(ctx context.Context) error {
 	})
 }
 
-// ensureAuthSecret keeps the agents' password file. A hash is salted, so it is
-// replaced only when it no longer matches.
+// ensureAuthSecret keeps the agents' password file, and the key of the machines'
+// own passwords. A hash is salted, so it is replaced only when it no longer matches.
 func (p *vinoPass) ensureAuthSecret(ctx context.Context) error {
 	secret := &corev1.Secret{ObjectMeta: p.meta(p.owner, p.owner.authSecret())}
 	var have corev1.Secret
@@ -64,6 +65,9 @@ func (p *vinoPass) ensureAuthSecret(ctx context.Context) error {
 		return err
 	}
 	secret.Data = map[string][]byte{daemonset.AuthKey: p.htpasswd}
+	if p.lab.NeedsKey() {
+		secret.Data[daemonset.MachineKey] = []byte(rand.Text())
+	}
 	if created, err := p.getOrCreate(ctx, secret, &have); created || err != nil {
 		return err
 	}
@@ -71,7 +75,12 @@ func (p *vinoPass) ensureAuthSecret(ctx context.Context) error {
 		return err
 	}
 	version := have.ResourceVersion
-	if err := p.change(ctx, &have, func() { have.Data = secret.Data }); err != nil {
+	if err := p.change(ctx, &have, func() {
+		if key := daemonset.KeyOf(have.Data); key != "" {
+			secret.Data[daemonset.MachineKey] = []byte(key)
+		}
+		have.Data = secret.Data
+	}); err != nil {
 		return err
 	}
 	if have.ResourceVersion != version {

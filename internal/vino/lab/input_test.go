@@ -63,7 +63,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		{edit(basic, "username: admin", `username: "a\tb"`), "printable text"},
 		{edit(basic, "username: admin", "username: "+strings.Repeat("a", 300)), "bytes of printable text"},
 		{edit(basic, "password: hunter2", "secretRef: {name: gone}"), `secretRef: "default/gone": there is no such Secret`},
-		{withSpec(basic, "bmc: {driver: ipmi}"), `bmc.driver: "ipmi": must be one of`},
+		{withSpec(basic, "bmc: {driver: telnet}"), `bmc.driver: "telnet": must be one of`},
 		{withSpec(basic, "bmc: {port: 70000}"), `bmc.port: "70000": must be between 1 and 65535`},
 		{withSpec(basic, "configuration: {cpuExclude: 4-0}"), `cpuExclude: "4-0": must list CPUs`},
 		{withSpec(basic, "configuration: {cpuExclude: 0-9999999999}"), "must list CPUs from 0 to 8191"},

@@ -82,6 +82,8 @@ type Host struct {
 	BMCHost string
 	BMCPort int
 	TLS     bool
+	// ListenPort differs from BMCPort if clients reach the BMC through a proxy.
+	ListenPort int
 	// URL is how those URLs begin.
 	URL string
 	// GivenCertificate tells that the BMC serves the user's certificate, which Metal3 can verify.
@@ -102,6 +104,9 @@ type Result struct {
 	Machines []Machine
 	// Manifests is a YAML stream of each machine's Secrets and BareMetalHost.
 	Manifests []byte
+	// BMCs has the machines with an endpoint or an account of their own, and Key makes their passwords.
+	BMCs []v1.MachineBMC
+	Key  plan.Key
 }
 
 // Machine is a machine of the lab. Address and MAC are those of its boot interface.

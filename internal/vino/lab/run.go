@@ -2,7 +2,9 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -126,7 +128,7 @@ func (l *Lab) prepare(ctx context.Context, host Host) (*run, error) {
 	if err := r.readLeases(l.node, l.namespace, l.documents.pools); err != nil {
 		return nil, err
 	}
-	if err := r.borrow(l); err != nil {
+	if err := cmp.Or(r.recoverBMCs(l.namespace), r.borrow(l)); err != nil {
 		return nil, err
 	}
 	r.lab = l.Lab
@@ -137,7 +139,7 @@ func (l *Lab) prepare(ctx context.Context, host Host) (*run, error) {
 		r.result.Warnings = append(r.result.Warnings, w.String())
 	}
 	err = r.planLab(ctx, plan.Host{
-		Name: l.node, Labels: host.Labels, Address: host.BMCHost, Port: host.BMCPort, TLS: host.TLS,
+		Name: l.node, Labels: host.Labels, Address: host.BMCHost, Port: host.BMCPort, TLS: host.TLS, ListenPort: host.ListenPort,
 		PXEAddress: r.survey.DefaultAddress(), Shared: r.shared, GivenCertificate: host.GivenCertificate,
 	})
 	if problems, ok := errors.AsType[plan.Problems](err); ok {
@@ -159,11 +161,15 @@ func (r *run) planLab(ctx context.Context, host plan.Host) error {
 	if err != nil {
 		return err
 	}
+	if err := r.planBMCs(&host); err != nil {
+		return err
+	}
 	hostErr := r.planHost(ctx, spec)
 	if r.plan == nil {
 		return hostErr
 	}
 	host.Status = r.plan.Status()
+	r.result.BMCs, r.result.Key = plan.WithDomains(host.BMCs, host.Status), host.Key
 	manifests, err := r.lab.Manifests(r.leases, host)
 	if problems, ok := errors.AsType[plan.Problems](err); ok {
 		more, _ := errors.AsType[plan.Problems](hostErr)
@@ -173,6 +179,23 @@ func (r *run) planLab(ctx context.Context, host plan.Host) error {
 		return err
 	}
 	return r.describe(spec, manifests)
+}
+
+// planBMCs leases the machines' own ports, and makes the key of their passwords once one is needed.
+func (r *run) planBMCs(host *plan.Host) error {
+	host.BMCs = r.record.BMCs
+	host.BMCs = r.lab.BMCs(r.leases, *host, nil)
+	if r.lab.NeedsKey() && len(host.BMCs) > 0 {
+		r.record.Key = cmp.Or(r.record.Key, plan.Key(rand.Text()))
+	}
+	r.record.BMCs, host.Key = host.BMCs, r.record.Key
+	var problems plan.Problems
+	for _, b := range host.BMCs {
+		if r.lab.BMCAddress(*host, b.Machine) == "" {
+			problems.Add("spec.bmc.machinePorts", r.lab.BMC.MachinePorts, "has no port left for %s beside that of the shared BMC", b.Machine)
+		}
+	}
+	return problems.Err()
 }
 
 func (r *run) planHost(ctx context.Context, spec v1.HostSpec) (err error) {

@@ -2,13 +2,17 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 
 	"github.com/vino-bmc/vino-bmc/internal/statefile"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
+	"github.com/vino-bmc/vino-bmc/ipam"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 
@@ -31,6 +35,9 @@ type Served struct {
 	// BMC is what the Vino asks for, and URL what the manifests say.
 	BMC v1.BMC `json:"bmc"`
 	URL string `json:"url"`
+	// BMCs and Key are as in [Result].
+	BMCs []v1.MachineBMC `json:"bmcs,omitempty"`
+	Key  plan.Key        `json:"key,omitempty"`
 }
 
 // ReadServed returns nil if the state directory has no lab. A damaged file
@@ -42,6 +49,21 @@ func ReadServed(stateDir string) (*Served, error) {
 		return nil, nil
 	}
 	return served, err
+}
+
+// recoverBMCs takes the endpoints and the key that the server has, if the lease file has lost them.
+func (r *run) recoverBMCs(namespace string) error {
+	served, err := ReadServed(r.StateDir)
+	if served == nil || served.Vino != r.vino || r.record.BMCs != nil {
+		return err
+	}
+	r.record.BMCs, r.record.Key = served.BMCs, cmp.Or(r.record.Key, served.Key)
+	for _, b := range served.BMCs {
+		if address, err := netip.ParsePrefix(b.Address); err == nil {
+			r.leases.Recover(ipam.Lease{Key: ipam.Key{Subnet: address.Masked(), Owner: plan.BMCOwner(b.BMH)}, Addr: address.Addr()}, namespace)
+		}
+	}
+	return nil
 }
 
 // updateServed records a finished run, unless the state directory is another lab's.
@@ -56,6 +78,7 @@ func (r *run) updateServed(before *Served) error {
 	}
 	data, err := json.MarshalIndent(Served{
 		Version: servedVersion, Vino: r.vino, Username: r.lab.Username, Password: r.lab.Password, BMC: r.lab.BMC, URL: r.URL,
+		BMCs: r.result.BMCs, Key: r.result.Key,
 	}, "", "  ")
 	if err != nil {
 		return err

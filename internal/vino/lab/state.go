@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/vino-bmc/vino-bmc/internal/statefile"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 
@@ -42,6 +43,9 @@ type record struct {
 	BMHs []string          `json:"bmhs,omitempty"`
 	// Subnets are those in which the node's bridge has a lease.
 	Subnets []netip.Prefix `json:"subnets,omitempty"`
+	// BMCs has the ports of the machines' own endpoints, and Key makes their passwords.
+	BMCs []v1.MachineBMC `json:"bmcs,omitempty"`
+	Key  plan.Key        `json:"key,omitempty"`
 }
 
 func readState(dir string) (*state, error) {

@@ -19,6 +19,10 @@ var ErrNotLeased = errors.New("the host's addresses are not leased yet")
 // uuidSpace is the namespace of the UUIDs of new domains. It must never change.
 var uuidSpace = uuid.NewSHA1(uuid.NameSpaceDNS, []byte("vino.airshipit.org"))
 
+func (l *Lab) uuidOf(host, machine string) string {
+	return uuid.NewSHA1(uuidSpace, []byte(l.Name.String()+"/"+host+"/"+machine)).String()
+}
+
 // placement is a lab on one host.
 type placement struct {
 	*Lab
@@ -42,7 +46,7 @@ func (l *Lab) place(ls *Leases, host Host) (placement, error) {
 			return placement{}, ErrNotLeased
 		}
 	}
-	return p, nil
+	return p, l.checkHostAddress(host)
 }
 
 // HostSpec returns what a host must provision.
@@ -93,7 +97,7 @@ func (p placement) machine(r *role, index int) v1.Machine {
 	name := r.machine(index)
 	m := v1.Machine{
 		Name: name, Role: r.Name, BMH: p.BMHName(p.host.Name, name),
-		UUID:  uuid.NewSHA1(uuidSpace, []byte(p.Name.String()+"/"+p.host.Name+"/"+name)).String(),
+		UUID:  p.uuidOf(p.host.Name, name),
 		VCPUs: r.size.vcpus, MemoryMiB: r.size.memoryMiB, Hugepages: r.size.hugepages,
 		BootMode: r.BootMode, VNC: r.EnableVNC,
 	}

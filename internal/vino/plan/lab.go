@@ -1,8 +1,8 @@
 // Package plan turns a Vino into what each host must run and what Metal3 must
 // be told. It does no I/O, and gives the same result for the same input.
 //
-// The steps are [Compile], [Lab.Lease], storing the leases, [Lab.HostSpec],
-// provisioning, and [Lab.Manifests].
+// The steps are [Compile], [Lab.Lease], storing the leases, [Lab.HostSpec] and
+// [Lab.BMCs], provisioning, and [Lab.Manifests].
 package plan
 
 import (
@@ -17,6 +17,7 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/strictyaml"
+	"github.com/vino-bmc/vino-bmc/ipam"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 
@@ -68,6 +69,10 @@ type Lab struct {
 	spec      v1.VinoSpec
 	networks  []*network
 	roles     []*role
+	// endpoints is where the machines' own BMCs are, if they have any. Addresses
+	// are leased as those of bmcNetwork, which is nil for ports.
+	endpoints  ipam.EndpointRange
+	bmcNetwork *network
 }
 
 // Host is a machine that runs a lab.
@@ -79,6 +84,11 @@ type Host struct {
 	// Port, if set, overrides the Vino's BMC port, and TLS turns HTTPS on.
 	Port int
 	TLS  bool
+	// ListenPort is set with Port. It differs if clients reach the BMC through a proxy.
+	ListenPort int
+	// BMCs is the stored result of [Lab.BMCs], and Key makes their passwords.
+	BMCs []v1.MachineBMC
+	Key  Key
 	// GivenCertificate tells that the BMC serves the user's certificate, and not a self-signed one of its own.
 	GivenCertificate bool
 	// PXEAddress is the default server of the boot URL. It defaults to Address
@@ -107,10 +117,10 @@ func Compile(vino *v1.Vino, opts Options) (*Lab, error) {
 	}}
 	c.checkIdentity()
 	c.checkCredentials()
-	c.checkBMC()
 	c.checkCPUs()
 	c.checkHostFields()
 	c.compileNetworks()
+	c.checkBMC()
 	c.compileRoles()
 	c.checkRoom()
 	c.warnOfJinja()
@@ -188,14 +198,6 @@ func (c *compiler) checkCredentials() {
 	case c.Password != strings.TrimSpace(c.Password):
 		c.Add(field+".password", "", "must not start or end with a space or a line break, which Metal3 would strip")
 	}
-}
-
-func (c *compiler) checkBMC() {
-	bmc := c.spec.BMC
-	driver := choose(c, "spec.bmc.driver", bmc.Driver, v1.DriverRedfish, v1.DriverVirtualMedia)
-	bmc.Driver, bmc.Port = cmp.Or(driver, v1.DriverRedfish), cmp.Or(bmc.Port, 8000)
-	c.BMC = bmc
-	c.checkBetween("spec.bmc.port", c.BMC.Port, 1, 65535)
 }
 
 func (c *compiler) checkCPUs() {

@@ -10,7 +10,7 @@ import (
 )
 
 // claims yields the owner of each lease that a host needs, in upstream's
-// order: bridges, then roles, machines and interfaces.
+// order: bridges, then roles, machines and interfaces, and last the machine's BMC.
 func (l *Lab) claims(host string) iter.Seq2[*network, string] {
 	return func(yield func(*network, string) bool) {
 		for _, n := range l.networks {
@@ -24,6 +24,9 @@ func (l *Lab) claims(host string) iter.Seq2[*network, string] {
 				if in.network != nil && !yield(in.network, bmh+in.owner) {
 					return
 				}
+			}
+			if l.bmcNetwork != nil && !yield(l.bmcNetwork, BMCOwner(bmh)) {
+				return
 			}
 		}
 	}
@@ -46,8 +49,8 @@ func (l *Lab) machines() iter.Seq2[*role, int] {
 func (l *Lab) Lease(ls *Leases, host Host) error {
 	t := transaction{Leases: ls, problems: l.checkNames(host.Name)}
 	failed := map[*network]bool{}
-	for _, n := range l.networks {
-		if n.needed > 0 {
+	for _, n := range append(slices.Clip(l.networks), l.bmcNetwork) {
+		if n != nil && n.needed > 0 {
 			t.open(n, l.namespace)
 		}
 	}

@@ -3,8 +3,6 @@ package plan
 import (
 	"cmp"
 	"maps"
-	"net"
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -103,19 +101,19 @@ func (p placement) manifest(r *role, machine string, status v1.MachineStatus) (M
 	if err != nil {
 		return Manifest{}, err
 	}
+	address := p.BMCAddress(p.host, machine)
 	m := Manifest{
 		Machine:        machine,
 		UnknownGateway: view.unknownGateway,
 		NetworkData:    p.secret(view.bmh+networkDataSuffix, map[string][]byte{networkDataKey: data}),
-		Credentials: p.secret(view.bmh+credentialsSuffix,
-			map[string][]byte{"username": []byte(p.Username), "password": []byte(p.Password)}),
+		Credentials:    p.secret(view.bmh+credentialsSuffix, p.Credentials(p.host.Key, p.host.BMC(machine), address)),
 	}
 	m.BMH = BareMetalHost{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "metal3.io/v1alpha1", Kind: "BareMetalHost"},
 		ObjectMeta: metav1.ObjectMeta{Name: view.bmh, Namespace: p.namespace, Labels: p.labels(r)},
 		Spec: BMHSpec{
 			BMC: BMCDetails{
-				Address: p.BMCAddress(p.host, machine), CredentialsName: m.Credentials.Name,
+				Address: address, CredentialsName: m.Credentials.Name,
 				DisableCertificateVerification: ptr.Deref(p.SkipsVerification(p.host), !status.VerifiesTLS),
 			},
 			BootMACAddress:  view.bootMAC(),
@@ -169,26 +167,4 @@ func (p placement) labels(r *role) map[string]string {
 	}
 	maps.Copy(labels, r.BMHLabels)
 	return labels
-}
-
-func (l *Lab) servesTLS(host Host) bool { return l.BMC.TLS || host.TLS }
-
-// BMCAddress returns the address at which Metal3 finds a machine's BMC.
-func (l *Lab) BMCAddress(host Host, machine string) string {
-	scheme := "+http://"
-	if l.servesTLS(host) {
-		scheme = "+https://"
-	}
-	port := strconv.Itoa(cmp.Or(host.Port, l.BMC.Port))
-	return string(l.BMC.Driver) + scheme + net.JoinHostPort(host.Address, port) + "/redfish/v1/Systems/" + machine
-}
-
-// SkipsVerification returns whether Metal3 must skip the check of the BMC's
-// certificate, or nil if neither the Vino nor a self-signed certificate decides.
-// New machines are then verified, and older ones stay as they were.
-func (l *Lab) SkipsVerification(host Host) *bool {
-	if l.BMC.DisableCertificateVerification == nil && l.servesTLS(host) && !host.GivenCertificate {
-		return new(true)
-	}
-	return l.BMC.DisableCertificateVerification
 }

@@ -63,7 +63,8 @@ type AllocatedIP struct {
 	IP string `json:"ip"`
 	// MAC is the MAC that goes with it.
 	MAC string `json:"mac,omitempty"`
-	// AllocatedTo is "<BareMetalHost>/<network>", or a node's name for its bridge.
+	// AllocatedTo is "<BareMetalHost>/<network>", "<BareMetalHost>/@bmc" for the
+	// address of its BMC, or a node's name for its bridge.
 	AllocatedTo string `json:"allocatedTo"`
 }
 

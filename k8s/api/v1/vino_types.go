@@ -143,20 +143,22 @@ type BMCCredentials struct {
 
 // BMCDriver is the Metal3 driver in a BareMetalHost's BMC address.
 //
-// +kubebuilder:validation:Enum=redfish;redfish-virtualmedia
+// +kubebuilder:validation:Enum=redfish;redfish-virtualmedia;ipmi
 type BMCDriver string
 
 // The BMC drivers.
 const (
 	DriverRedfish      BMCDriver = "redfish"
 	DriverVirtualMedia BMCDriver = "redfish-virtualmedia"
+	DriverIPMI         BMCDriver = "ipmi"
 )
 
 // BMC says how Metal3 reaches the BMC. In a cluster, a BareMetalHost is
 // detached from Metal3 while these change.
 type BMC struct {
-	// Driver is "redfish", the default, which boots over the network, or
-	// "redfish-virtualmedia", which boots from a virtual CD.
+	// Driver is "redfish", the default, which boots over the network,
+	// "redfish-virtualmedia", which boots from a virtual CD, or "ipmi", which
+	// boots over the network and needs machinePorts or machineAddresses.
 	Driver BMCDriver `json:"driver,omitempty"`
 	// Port is the BMC's TCP port on each host. The default is 8000.
 	// +kubebuilder:validation:Minimum=1
@@ -168,6 +170,19 @@ type BMC struct {
 	// default, a new one skips verification only if the BMC serves a
 	// self-signed certificate that vino-bmc made.
 	DisableCertificateVerification *bool `json:"disableCertificateVerification,omitempty"`
+	// MachinePorts gives each machine a BMC of its own, on a port of this range
+	// on its host, such as "6230-6329".
+	// +kubebuilder:validation:Pattern=`^([0-9]+ *- *[0-9]+)?$`
+	MachinePorts string `json:"machinePorts,omitempty"`
+	// MachineAddresses gives each machine a BMC of its own, on an address of
+	// this CIDR. Its host must have that address.
+	MachineAddresses string `json:"machineAddresses,omitempty"`
+	// IPMI also serves IPMI on each machine's port, or on port 623 of its
+	// address, with a generated password. The ipmi driver implies it.
+	IPMI bool `json:"ipmi,omitempty"`
+	// MachineCredentials gives each BareMetalHost a generated Redfish account
+	// that reaches only its own machine, in place of bmcCredentials.
+	MachineCredentials bool `json:"machineCredentials,omitempty"`
 }
 
 // DaemonSetOptions shapes the pods that run on the hosts.

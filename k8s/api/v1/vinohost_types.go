@@ -56,7 +56,30 @@ type VinoHostSpec struct {
 	// WereInUse names the kept machines that had a consumer. That one gives up
 	// their data, so they need no consent once they are off.
 	WereInUse []string `json:"wereInUse,omitempty"`
-	HostSpec  `json:",inline"`
+	// BMCs has, in order of name, the machines with an endpoint or an account of
+	// their own. It is the record of their ports.
+	BMCs     []MachineBMC `json:"bmcs,omitempty"`
+	HostSpec `json:",inline"`
+}
+
+// MachineBMC is what the BMC has for one machine alone.
+type MachineBMC struct {
+	// Machine is the machine's name.
+	Machine string `json:"machine"`
+	// BMH is the name of its BareMetalHost, and of its Redfish account.
+	BMH string `json:"bmh"`
+	// UUID is that of its domain, unless the host reports another.
+	UUID string `json:"uuid"`
+	// Port is its own port on the host.
+	Port int `json:"port,omitempty"`
+	// Address is its own address, with the subnet's prefix length.
+	Address string `json:"address,omitempty"`
+	// IPMI serves that protocol beside Redfish.
+	IPMI bool `json:"ipmi,omitempty"`
+	// Account gives it a Redfish account that reaches no other machine.
+	Account bool `json:"account,omitempty"`
+	// Profile names the vendor's BMC that its endpoint imitates.
+	Profile string `json:"profile,omitempty"`
 }
 
 // VinoHostStatus is an agent's report.

@@ -51,7 +51,10 @@ func completeAgent(pod *corev1.PodSpec, spec *v1.VinoSpec, o Options) {
 	if o.StateOwner != "" {
 		addEnv(c, corev1.EnvVar{Name: "VINO_BMC_STATE_OWNER", Value: o.StateOwner})
 	}
-	permitAgent(pod, c, o.Port)
+	if o.NeedsKey {
+		addEnv(c, corev1.EnvVar{Name: "VINO_BMC_MACHINE_KEY_FILE", Value: path.Join(authDir, MachineKey)})
+	}
+	permitAgent(pod, c, cmp.Or(o.LowestPort, o.Port))
 	scheme := corev1.URISchemeHTTP
 	if spec.BMC.TLS {
 		addEnv(c, corev1.EnvVar{Name: "VINO_BMC_TLS", Value: "true"})

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/vino-bmc/vino-bmc/internal/textfile"
+	"github.com/vino-bmc/vino-bmc/internal/vino/plan"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
 
@@ -23,8 +24,16 @@ import (
 // Otherwise a second Vino's agent could serve the first one's machines.
 const Gate = "vino.airshipit.org/host-claim"
 
-// AuthKey is the key of the htpasswd file in [Options.AuthSecret].
-const AuthKey = "htpasswd"
+// The files in [Options.AuthSecret]: the htpasswd file, and a [plan.Key] if the Vino has ever needed one.
+const (
+	AuthKey    = "htpasswd"
+	MachineKey = "machine-key"
+)
+
+// KeyOf returns the key in the data of [Options.AuthSecret], as an agent reads it.
+func KeyOf(data map[string][]byte) plan.Key {
+	return plan.Key(strings.TrimSpace(string(data[MachineKey])))
+}
 
 const (
 	serviceAccount   = "vino-agent"
@@ -48,6 +57,10 @@ type Options struct {
 	// AgentImage is used when neither the Vino nor the template has one.
 	AgentImage string
 	Port       int32
+	// LowestPort, if set, is the lowest of Port and those of the machines' own endpoints.
+	LowestPort int32
+	// NeedsKey has the agents read [MachineKey].
+	NeedsKey bool
 	// StateOwner, if set, has the agents discard the state that any other owner left.
 	StateOwner string
 }
