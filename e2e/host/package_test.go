@@ -169,16 +169,17 @@ func keepsVariablesAcrossSecureBoot(g guest) {
 }
 
 func outlastsLibvirtd(g guest) {
-	const processes = "cat /run/libvirt/qemu/bios-0.pid /run/libvirt/qemu/uefi-0.pid; systemctl show -p MainPID vino-bmc"
+	const processes = "cat /run/libvirt/qemu/*-0.pid; systemctl show -p MainPID vino-bmc"
 	before := g.run(processes)
 	g.run("systemctl restart libvirtd")
 	g.await("curl -fsS http://127.0.0.1:8000/readyz")
 	g.want(processes, before)
 
 	m := g.machine("bios-0")
-	m.powerOn()
-	m.awaitBoots("BOOT-DISK")
-	g.machine("uefi-0").wantPower("On")
+	m.wantPower("On")
+	m.reset("Pause")
+	g.want("virsh domstate bios-0", "paused")
+	m.reset("Resume")
 }
 
 func outlastsAReboot(g guest) {
