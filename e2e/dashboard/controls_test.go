@@ -119,8 +119,6 @@ func TestAMachineShowsItsOwnBMC(t *testing.T) {
 	b.see("#inventory", "http://127.0.0.1:"+port)
 	b.goTo("sim-1")
 	b.see("#inventory .warn", port)
-	eval[bool](b, `document.querySelector("#inventory").scrollIntoView(), true`)
-	b.look("no-port")
 
 	const script = `import("./js/machine/inventory.js").then(({ownAddresses}) => Object.values(ownAddresses({
 		HostName: "::1", HTTP: {}, HTTPS: {ProtocolEnabled: true, Port: 443}, IPMI: {ProtocolEnabled: true, Port: 623}})).join(" "))`
