@@ -24,11 +24,11 @@ var accessRules = []struct {
 	privilege string
 }{
 	{regexp.MustCompile(`^GET /redfish(/v1(/odata|/\$metadata)?)?$|^POST .*/Sessions$`), "NoAuth"},
-	{regexp.MustCompile(`/Accounts/|^POST .*/Accounts$`), "ConfigureUsers"},
+	{regexp.MustCompile(`/Accounts/|^POST .*/Accounts$|^PATCH .*/AccountService$`), "ConfigureUsers"},
 	{regexp.MustCompile(`/Sessions/|/HTTPS/Certificates|/CertificateService/`), "ConfigureManager"},
 	{regexp.MustCompile(`/VirtualMedia/.*/Certificates|^POST .*/Subscriptions$`), "ConfigureComponents"},
 	{regexp.MustCompile(`^GET `), "Login"},
-	{regexp.MustCompile(`/VirtualMedia/|/(Managers|SessionService|EventService|TaskService)`), "ConfigureManager"},
+	{regexp.MustCompile(`/VirtualMedia/|/Power$|/(Managers|SessionService|EventService|TaskService)`), "ConfigureManager"},
 	{regexp.MustCompile(`/(Systems|Chassis|UpdateService)/`), "ConfigureComponents"},
 }
 
@@ -180,7 +180,8 @@ func TestAccessRulesFollowThePrivilegeRegistry(t *testing.T) {
 		}
 		operations := maps.Clone(registry.Mappings[i].OperationMap)
 		for _, override := range registry.Mappings[i].SubordinateOverrides {
-			if override.Targets[0] == "ComputerSystem" && strings.Contains(pattern, "/Systems/") {
+			if override.Targets[0] == "ComputerSystem" && strings.Contains(pattern, "/Systems/") ||
+				override.Targets[0] == "Manager" && strings.Contains(pattern, "/Managers/") {
 				maps.Copy(operations, override.OperationMap)
 			}
 		}

@@ -15,7 +15,6 @@ var accountPath = RootPath.Sub("AccountService/Accounts/{account}")
 
 func init() {
 	register(FeaturesFull, []Resource{
-		{Path: RootPath.Sub("AccountService"), Schema: "AccountService.v1_18_1", Linked: true, Get: Allow(login, getAccountService)},
 		{
 			Path: RootPath.Sub("AccountService/Accounts"), Schema: "ManagerAccountCollection", Linked: true,
 			Get:  Allow(login, listAccounts),
@@ -29,26 +28,6 @@ func init() {
 		},
 		{Path: oemSchemaPath, Get: Allow(login, getOEMSchema)},
 	})
-}
-
-type accountService struct {
-	Common
-	Status                               status
-	ServiceEnabled                       bool
-	MinPasswordLength, MaxPasswordLength int
-	AccountLockoutThreshold              int // zero: never
-	SupportedAccountTypes                []string
-}
-
-func getAccountService(r *Request) (any, error) {
-	return accountService{
-		Common:                r.Common("Account service"),
-		Status:                statusOK,
-		ServiceEnabled:        true,
-		MinPasswordLength:     auth.MinPasswordLength,
-		MaxPasswordLength:     auth.MaxPasswordLength,
-		SupportedAccountTypes: []string{"Redfish"},
-	}, nil
 }
 
 // listAccounts lists only those that the caller may read.

@@ -3,6 +3,7 @@ package redfish
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,8 +90,16 @@ func (a attribute) value(text string) attributeValue {
 	return v
 }
 
+// attributeTypes leaves out the flag, which reads back as it was written.
+var attributeTypes = map[string]reflect.Type{
+	attributeInteger: reflect.TypeFor[int](), attributeString: reflect.TypeFor[string](), attributePassword: reflect.TypeFor[string](),
+}
+
 // parse checks a value from a client, and returns the text to store.
 func (a attribute) parse(r *Request, data json.RawMessage) (string, *odata.Problem) {
+	if r.Lenient {
+		data = odata.Retype(data, attributeTypes[a.kind])
+	}
 	name, text := "Attributes/"+a.name, odata.PlainText(data)
 	is := func(v any) bool { return !odata.IsNull(data) && json.Unmarshal(data, v) == nil }
 	var n int
@@ -110,7 +119,8 @@ func (a attribute) parse(r *Request, data json.RawMessage) (string, *odata.Probl
 		}
 		return text, nil
 	case a.kind == attributeEnumeration && is(new(string)):
-		return text, r.OneOf(name, &text, a.choices...)
+		p := r.OneOf(name, &text, a.choices...)
+		return text, p
 	case (a.kind == attributeString || a.kind == attributePassword) && is(new(string)):
 		return text, r.CheckText(name, text, a.most)
 	}

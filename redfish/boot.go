@@ -11,31 +11,36 @@ import (
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-var bootOptionsPath = SystemPath.Sub("BootOptions")
+var (
+	bootOptionsPath      = SystemPath.Sub("BootOptions")
+	defaultBootOrderPath = SystemPath.Sub("Actions/ComputerSystem.SetDefaultBootOrder")
+)
 
 func init() {
 	register(FeaturesFull, []Resource{
 		{Path: bootOptionsPath, Schema: "BootOptionCollection", Get: Allow(login, listBootOptions)},
 		{Path: bootOptionsPath.Sub("{option}"), Schema: "BootOption.v1_0_6", Get: Allow(login, getBootOption)},
+		{Path: defaultBootOrderPath, Post: Allow(configureComponents, with(decoded[struct{}], setDefaultBootOrder))},
 	})
 }
 
 // These are also the values of vm's targets, overrides and modes.
 var (
-	bootTargets   = []string{"None", "Pxe", "Hdd", "Cd", "Floppy", "Usb", "UefiHttp"}
+	bootTargets   = []string{"None", "Pxe", "Hdd", "Cd", "Floppy", "Usb", "UefiHttp", "UefiBootNext", "BiosSetup"}
 	bootOverrides = []string{"Disabled", "Once", "Continuous"}
 	bootModes     = []string{"UEFI", "Legacy"}
 )
 
 // boot is a system's Boot property.
 type boot struct {
-	Override    vm.Override   `json:"BootSourceOverrideEnabled"`
-	Overrides   []string      `json:"BootSourceOverrideEnabled@Redfish.AllowableValues"`
-	Target      vm.BootTarget `json:"BootSourceOverrideTarget"`
-	Targets     []string      `json:"BootSourceOverrideTarget@Redfish.AllowableValues"`
-	Mode        vm.BootMode   `json:"BootSourceOverrideMode"`
-	Modes       []vm.BootMode `json:"BootSourceOverrideMode@Redfish.AllowableValues"`
-	HTTPURI     *string       `json:"HttpBootUri"`
+	Override    vm.Override     `json:"BootSourceOverrideEnabled"`
+	Overrides   []string        `json:"BootSourceOverrideEnabled@Redfish.AllowableValues"`
+	Target      vm.BootTarget   `json:"BootSourceOverrideTarget"`
+	Targets     []vm.BootTarget `json:"BootSourceOverrideTarget@Redfish.AllowableValues"`
+	Mode        vm.BootMode     `json:"BootSourceOverrideMode"`
+	Modes       []vm.BootMode   `json:"BootSourceOverrideMode@Redfish.AllowableValues"`
+	HTTPURI     *string         `json:"HttpBootUri"`
+	BootNext    *string
 	BootOrder   []string
 	BootOptions link `json:",omitzero"`
 	odata.Writable
@@ -45,10 +50,11 @@ func newBoot(r *Request) boot {
 	m := r.Machine
 	return boot{
 		Override: m.Boot.Override, Overrides: bootOverrides,
-		Target: m.Boot.Target, Targets: bootTargets,
+		Target: m.Boot.Target, Targets: m.Boot.Targets,
 		// The mode of the next boot: Ironic reboots a node that still shows the old one.
 		Mode: m.Firmware.Mode, Modes: m.BootModes,
 		HTTPURI:     orNull(r.caller.ImageURL(m.Boot.HTTPURI)),
+		BootNext:    orNull(m.Boot.Next),
 		BootOrder:   append([]string{}, m.Boot.Order...),
 		BootOptions: r.linkTo(bootOptionsPath, m.UUID),
 		Writable:    bootWritable,
@@ -60,6 +66,7 @@ type bootPatch struct {
 	Target    *string                `json:"BootSourceOverrideTarget"`
 	Mode      *string                `json:"BootSourceOverrideMode"`
 	HTTPURI   odata.Nullable[string] `json:"HttpBootUri"`
+	BootNext  odata.Nullable[string]
 	BootOrder []json.RawMessage
 }
 
@@ -76,6 +83,12 @@ func bootChange(r *Request, p bootPatch, bad *odata.Problems) vm.Change {
 	}
 	if p.HTTPURI.Present {
 		change.HTTPBoot = httpBootImage(r, p.HTTPURI.Value)
+	}
+	if p.BootNext.Present {
+		change.Next = &p.BootNext.Value
+	}
+	if p.BootNext.Value != "" {
+		bad.Add(r.OneOf("Boot/BootNext", change.Next, bootOptionIDs(r.Machine)...))
 	}
 	if p.BootOrder != nil {
 		change.Order = bootOrder(r, p.BootOrder, bad)
@@ -94,24 +107,33 @@ func httpBootImage(r *Request, url string) *vm.Image {
 	return &vm.Image{URL: url, VerifyTLS: r.opts.VerifyImageTLS}
 }
 
+func bootOptionIDs(m *vm.Machine) (ids []string) {
+	for _, d := range m.Boot.Devices {
+		ids = append(ids, d.ID)
+	}
+	return ids
+}
+
 func bootOrder(r *Request, patch []json.RawMessage, bad *odata.Problems) []string {
 	const name = "Boot/BootOrder"
-	var options []string
-	for _, d := range r.Machine.Boot.Devices {
-		options = append(options, d.ID)
-	}
+	options := bootOptionIDs(r.Machine)
 	order, p := r.PatchList(name, r.Machine.Boot.Order, patch, len(options))
 	if p == nil && len(order) == 0 && len(options) > 0 {
 		p = r.OutOfRange(name, "[]").Because("name at least one boot option")
 	}
 	bad.Add(p)
 	for i, id := range order {
-		bad.Add(r.OneOf(name, &id, options...))
+		bad.Add(r.OneOf(name, &order[i], options...))
 		if slices.Contains(order[:i], id) {
 			bad.Add(r.BadFormat(name, id).Because("it is listed twice"))
 		}
 	}
 	return order
+}
+
+func setDefaultBootOrder(r *Request, _ struct{}) (any, error) {
+	r.Summary = "default boot order"
+	return nil, r.machines.Update(r.Context(), r.Machine.UUID, vm.Change{DefaultOrder: true})
 }
 
 // summarizeChange puts a system's PATCH into a few words, for Exchange.Summary.
@@ -122,6 +144,12 @@ func summarizeChange(c vm.Change) string {
 	}
 	if c.HTTPBoot != nil && c.HTTPBoot.URL != "" {
 		parts = append(parts, "HTTP boot from "+odata.Shorten(egress.Redact(c.HTTPBoot.URL)))
+	}
+	if next := valueOr(c.Next, ""); next != "" {
+		parts = append(parts, "next boot from "+next)
+	}
+	if c.Autostart != nil {
+		parts = append(parts, "power restore "+restorePolicy(*c.Autostart))
 	}
 	if c.Order != nil {
 		parts = append(parts, "boot order "+strings.Join(c.Order, " "))

@@ -68,7 +68,8 @@ type chassis struct {
 	Status       status
 	indicator
 
-	Links struct{ ComputerSystems, ManagedBy []link }
+	LogServices link `json:",omitzero"`
+	Links       struct{ ComputerSystems, ManagedBy []link }
 }
 
 func listChassis(r *Request) (any, error) {
@@ -97,6 +98,7 @@ func getChassis(r *Request, e enclosure) (any, error) {
 	if m := r.Machine; m != nil {
 		id := hardware.IdentityOf(m, r.profile.Manufacturer)
 		c.ChassisType, c.Manufacturer, c.Model, c.SerialNumber = "RackMount", id.Manufacturer, id.Model, id.Serial
+		c.LogServices = r.linkTo(SystemPath.Sub("LogServices"), m.UUID)
 	}
 	if e.powered() {
 		c.PowerState = vm.PowerOn
@@ -111,14 +113,18 @@ func patchChassis(r *Request, e enclosure) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Machine == nil {
-		r.sharedChassis.merge(e.ID, settings)
-		return nil, nil
-	}
-	return nil, r.store(settings)
+	return nil, e.store(r, settings)
 }
 
-// chassisSettings holds the labels of shared chassis, which have no domain to
+func (e enclosure) store(r *Request, settings map[string]string) error {
+	if r.Machine == nil {
+		r.sharedChassis.merge(e.ID, settings)
+		return nil
+	}
+	return r.store(settings)
+}
+
+// chassisSettings holds the settings of shared chassis, which have no domain to
 // keep them in.
 type chassisSettings struct {
 	mu   sync.Mutex

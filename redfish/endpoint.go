@@ -55,6 +55,7 @@ func (s *Service) ForMachine(id string, o MachineOptions) (*Service, error) {
 	}
 	opts.UUID = uuid.NewSHA1(uuid.NameSpaceOID, []byte(opts.UUID+"/"+id)).String()
 	opts.Auth = opts.Auth.ForSystem(id)
+	opts.ConsoleURI = nil // It is a path at the address of s.
 	own := &service{layout: layout, family: parent.family, opts: opts, machines: machines, only: id}
 	return own.start(o.SubscriptionsFile, machineBacklog)
 }

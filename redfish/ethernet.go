@@ -22,7 +22,7 @@ func init() {
 
 type ethernetInterface struct {
 	Common
-	Description         string
+	Description         string `json:",omitempty"`
 	MACAddress          string
 	PermanentMACAddress string
 	InterfaceEnabled    bool
@@ -36,11 +36,14 @@ type ethernetInterface struct {
 	Status              status
 }
 
-type ipv4Address struct{ Address, SubnetMask string }
+type ipv4Address struct {
+	Address    string
+	SubnetMask string `json:",omitempty"`
+}
 
 type ipv6Address struct {
 	Address      string
-	PrefixLength int
+	PrefixLength int `json:",omitempty"`
 }
 
 type vlan struct {

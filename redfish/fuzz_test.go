@@ -25,6 +25,7 @@ func wantSaneAnswer(t *testing.T, service http.Handler, r *http.Request) {
 func FuzzBody(f *testing.F) {
 	targets := [][3]string{
 		{http.MethodPatch, chassis0, `{"AssetTag":"a","IndicatorLED":"Lit"}`},
+		{http.MethodPatch, chassis0 + "/Power", powerLimit(`"LimitInWatts":"300","CorrectionInMs":null`)},
 		{http.MethodPatch, manager0, `{"DateTime":"2030-01-01T00:00:00+01:00"}`},
 		{http.MethodPatch, manager0 + "/NetworkProtocol", `{"NTP":{"NTPServers":["a",{},null]}}`},
 		{http.MethodPatch, biosSettings, `{"Attributes":{"NumCores":4,"QuietBoot":true,"SerialNumber":"x"}}`},
@@ -37,9 +38,11 @@ func FuzzBody(f *testing.F) {
 		f.Add(uint8(i), target[2])
 	}
 	service, _ := newService(f, sim.New(sim.Options{Machines: 1}), redfish.Options{})
+	lenient, _ := newService(f, sim.New(sim.Options{Machines: 1}), redfish.Options{Profile: redfish.Profile{Lenient: true}})
 	f.Fuzz(func(t *testing.T, i uint8, body string) {
 		target := targets[int(i)%len(targets)]
 		wantSaneAnswer(t, service, httptest.NewRequest(target[0], target[1], strings.NewReader(body)))
+		wantSaneAnswer(t, lenient, httptest.NewRequest(target[0], target[1], strings.NewReader(body)))
 	})
 }
 

@@ -30,10 +30,14 @@ type route struct {
 	// set, stands there in place of the machine's UUID.
 	ofMachine bool
 	fixedID   string
+	lenient   bool
 	methods   map[string]Operation
 	allow     string // the Allow header
 	children  map[string]Path
 }
+
+// alwaysStrict are the services where a guess at what was meant could let someone in.
+var alwaysStrict = []Path{RootPath.Sub("AccountService"), RootPath.Sub("SessionService"), RootPath.Sub("EventService")}
 
 func newLayout(p Profile, hasTLS bool) (*layout, error) {
 	if p.Media == nil {
@@ -81,6 +85,7 @@ func (p *Profile) route(r Resource) *route {
 		rt.pattern, rt.ofMachine = "/redfish/v1/Chassis/{chassis}", false
 	}
 	rt.pattern += at.below
+	rt.lenient = p.Lenient && !slices.ContainsFunc(alwaysStrict, func(service Path) bool { return strings.HasPrefix(r.Path.below, service.below) })
 
 	var allowed []string
 	offer := func(op Operation, methods ...string) {

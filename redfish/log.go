@@ -1,23 +1,25 @@
 package redfish
 
 import (
+	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/eventlog"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
 const logEntrySchema = "LogEntry.v1_21_0"
 
-var logEntryPath = SystemPath.Sub("LogServices/EventLog/Entries/{entry}")
-
+// A machine has one log. Some clients look for it below the system, and some below the manager.
 func init() {
-	log := SystemPath.Sub("LogServices/EventLog")
-	register(FeaturesFull, []Resource{
-		{Path: SystemPath.Sub("LogServices"), Schema: "LogServiceCollection", Linked: true, Get: Allow(login, listLogServices)},
-		{Path: log, Schema: "LogService.v1_9_0", Get: Allow(login, getLogService)},
-		{Path: log.Sub("Entries"), Schema: "LogEntryCollection", Linked: true, Get: Allow(login, listLogEntries)},
-		{Path: logEntryPath, Schema: logEntrySchema, Get: Allow(login, getLogEntry)},
-		{Path: log.Sub("Actions/LogService.ClearLog"), Post: Allow(configureComponents, with(decoded[struct{}], clearLog))},
-	})
+	for parent, toClear := range map[Path]auth.Privilege{SystemPath: configureComponents, ManagerPath: configureManager} {
+		log := parent.Sub("LogServices/EventLog")
+		register(FeaturesFull, []Resource{
+			{Path: parent.Sub("LogServices"), Schema: "LogServiceCollection", Linked: true, Get: Allow(login, listLogServices)},
+			{Path: log, Schema: "LogService.v1_9_0", Get: Allow(login, getLogService)},
+			{Path: log.Sub("Entries"), Schema: "LogEntryCollection", Linked: true, Get: Allow(login, listLogEntries)},
+			{Path: log.Sub("Entries/{entry}"), Schema: logEntrySchema, Get: Allow(login, getLogEntry)},
+			{Path: log.Sub("Actions/LogService.ClearLog"), Post: Allow(toClear, with(decoded[struct{}], clearLog))},
+		})
+	}
 }
 
 func listLogServices(r *Request) (any, error) {
@@ -62,10 +64,10 @@ type logEntry struct {
 	Links       struct{ OriginOfCondition link }
 }
 
-func newLogEntry(r *Request, logged eventlog.Entry) logEntry {
+func newLogEntry(r *Request, uri string, logged eventlog.Entry) logEntry {
 	e := eventOf(r.layout, logged)
 	entry := logEntry{
-		Common:    odata.NewCommon(logEntrySchema, r.uriOf(logEntryPath, logged.UUID, e.GivenID), "Log entry"),
+		Common:    odata.NewCommon(logEntrySchema, uri, "Log entry"),
 		EntryType: "Event", Created: e.GivenTime, EventID: e.GivenID,
 		Severity: e.Message.Severity, Message: e.Message.Message, MessageID: e.Message.ID, MessageArgs: e.Message.MessageArgs,
 	}
@@ -77,7 +79,7 @@ func newLogEntry(r *Request, logged eventlog.Entry) logEntry {
 func listLogEntries(r *Request) (any, error) {
 	var entries []logEntry
 	for _, e := range r.opts.EventLog.Of(r.Machine.UUID).Entries {
-		entries = append(entries, newLogEntry(r, e))
+		entries = append(entries, newLogEntry(r, r.URI(logEntryID(e)), e))
 	}
 	return newCollection(r, "Log entries", entries), nil
 }
@@ -85,7 +87,7 @@ func listLogEntries(r *Request) (any, error) {
 func getLogEntry(r *Request) (any, error) {
 	for _, e := range r.opts.EventLog.Of(r.Machine.UUID).Entries {
 		if logEntryID(e) == r.Param("entry") {
-			return newLogEntry(r, e), nil
+			return newLogEntry(r, r.URI(), e), nil
 		}
 	}
 	return nil, r.NotFound()

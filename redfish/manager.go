@@ -20,6 +20,7 @@ func init() {
 			Patch: Allow(configureManager, patchManager),
 		},
 		{Path: ManagerPath.Sub("Actions/Manager.Reset"), Post: Allow(configureManager, resetManager)},
+		{Path: ManagerPath.Sub("Actions/Manager.ResetToDefaults"), Post: Allow(configureManager, resetManagerToDefaults)},
 	})
 }
 
@@ -36,6 +37,7 @@ type manager struct {
 	DateTime              string
 	DateTimeLocalOffset   string
 	LastResetTime         string `json:",omitempty"`
+	SerialConsole         managerConsole
 
 	VirtualMedia link `json:",omitzero"`
 	Links        struct {
@@ -43,7 +45,8 @@ type manager struct {
 		ManagerForChassis []link
 	}
 	Actions struct {
-		Reset resetAction `json:"#Manager.Reset"`
+		Reset           resetAction `json:"#Manager.Reset"`
+		ResetToDefaults resetAction `json:"#Manager.ResetToDefaults"`
 	}
 }
 
@@ -76,12 +79,14 @@ func getManager(r *Request) (any, error) {
 		DateTime:              hardware.FormatTime(m, now),
 		DateTimeLocalOffset:   now.Format(hardware.OffsetLayout),
 		LastResetTime:         m.Settings[hardware.SettingLastReset],
+		SerialConsole:         newManagerConsole(r),
 		// Older Ironic looks for media only here.
 		VirtualMedia: r.linkTo(SystemPath.Sub("VirtualMedia"), m.UUID),
 	}
 	mgr.Links.ManagerForServers = r.linksTo(SystemPath, m.UUID)
 	mgr.Links.ManagerForChassis = chassisOf(r, m)
 	mgr.Actions.Reset = resetAction{action{r.URI("Actions/Manager.Reset")}, managerResetTypes}
+	mgr.Actions.ResetToDefaults = resetAction{action{r.URI("Actions/Manager.ResetToDefaults")}, defaultsResetTypes}
 	return mgr, nil
 }
 
@@ -135,4 +140,33 @@ func resetManager(r *Request) (any, error) {
 	}
 	r.Summary = "reset the manager"
 	return nil, r.store(hardware.ResetSettings(r.Machine))
+}
+
+var defaultsResetTypes = []string{"ResetAll", "PreserveNetwork", "PreserveNetworkAndUsers"}
+
+// resetManagerToDefaults leaves accounts, certificates and subscriptions alone
+// whatever the type, since other machines and clients depend on them.
+func resetManagerToDefaults(r *Request) (any, error) {
+	var body struct {
+		ResetType string `redfish:"required"`
+	}
+	if err := r.Decode(&body); err != nil {
+		return nil, err
+	}
+	if p := r.OneOf("ResetType", &body.ResetType, defaultsResetTypes...); p != nil {
+		return nil, p
+	}
+	keys := []string{
+		hardware.SettingClockSkew, hardware.SettingClockOffset,
+		hardware.SettingPowerLimit, settingLimitException, settingLimitCorrection,
+	}
+	if body.ResetType == "ResetAll" {
+		keys = append(keys, settingHostName, settingNTPEnabled, settingNTPServers)
+	}
+	settings := map[string]string{hardware.SettingLastReset: odata.Timestamp(time.Now())}
+	for _, key := range keys {
+		settings[key] = ""
+	}
+	r.Summary = "reset the manager to its defaults"
+	return nil, r.store(settings)
 }

@@ -14,6 +14,7 @@ import (
 const (
 	insertAction = "Actions/VirtualMedia.InsertMedia"
 	ejectAction  = "Actions/VirtualMedia.EjectMedia"
+	insertInfo   = "InsertMediaActionInfo"
 
 	settingVerifyPrefix = "verify-certificate." // and the device's id
 )
@@ -33,6 +34,7 @@ func init() {
 				Patch: Allow(configureManager, with(findDevice, patchMedia)),
 			},
 			{Path: device.Sub(insertAction), Post: Allow(configureManager, with(findDevice, insertMedia))},
+			{Path: device.Sub(insertInfo), Schema: "ActionInfo.v1_5_0", Get: Allow(login, with(findDevice, describeInsert))},
 			{Path: device.Sub(ejectAction), Post: Allow(configureManager, with(findDevice, ejectMedia))},
 		})
 	}
@@ -54,6 +56,7 @@ type virtualMedia struct {
 	Actions              struct {
 		Insert struct {
 			action
+			Info      string   `json:"@Redfish.ActionInfo"`
 			Protocols []string `json:"TransferProtocolType@Redfish.AllowableValues"`
 			Methods   []string `json:"TransferMethod@Redfish.AllowableValues"`
 		} `json:"#VirtualMedia.InsertMedia"`
@@ -105,7 +108,31 @@ func getMedia(r *Request, d MediaDevice) (any, error) {
 	}
 	v.Actions.Insert.Protocols, v.Actions.Insert.Methods = imageProtocols, transferMethods
 	v.Actions.Insert.Target, v.Actions.Eject.Target = r.URI(insertAction), r.URI(ejectAction)
+	v.Actions.Insert.Info = r.URI(insertInfo)
 	return v, nil
+}
+
+type actionInfo struct {
+	Common
+	Parameters []actionParameter
+}
+
+type actionParameter struct {
+	Name, DataType  string
+	Required        bool
+	AllowableValues []string `json:",omitempty"`
+}
+
+func describeInsert(r *Request, _ MediaDevice) (any, error) {
+	return actionInfo{r.Common("Parameters of InsertMedia"), []actionParameter{
+		{Name: "Image", DataType: "String", Required: true},
+		{Name: "Inserted", DataType: "Boolean"},
+		{Name: "WriteProtected", DataType: "Boolean"},
+		{Name: "UserName", DataType: "String"},
+		{Name: "Password", DataType: "String"},
+		{Name: "TransferProtocolType", DataType: "String", AllowableValues: imageProtocols},
+		{Name: "TransferMethod", DataType: "String", AllowableValues: transferMethods},
+	}}, nil
 }
 
 // imageOptions go with an image, in the action and in a PATCH.

@@ -2,8 +2,6 @@ package redfish
 
 import (
 	"encoding/json"
-	"net"
-	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -53,10 +51,7 @@ func getNetworkProtocol(r *Request) (any, error) {
 	if r.TLS != nil {
 		inUse = &p.HTTPS
 	}
-	inUse.ProtocolEnabled = true
-	if addr, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
-		inUse.Port = addr.Port
-	}
+	inUse.ProtocolEnabled, inUse.Port = true, localAddress(r).Port
 	if r.opts.EndpointOf != nil {
 		if own := r.opts.EndpointOf(r.Machine.UUID); own != (Endpoint{}) {
 			p.HostName, p.Description = own.Host, own.Problem

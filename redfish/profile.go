@@ -42,9 +42,14 @@ type Profile struct {
 	Indicators       map[string]string
 	DefaultIndicator string
 
-	// IgnoreExtraProperties lets a write to a machine's resources carry unknown
-	// or read-only properties beside those that it sets.
-	IgnoreExtraProperties bool
+	// Lenient takes whatever has an evident meaning: values in another case or as
+	// text, blank and extra properties, and any body for an action that has no
+	// parameters. It ignores Content-Type, Accept, If-Match and queries that it
+	// cannot answer. Accounts, sessions and subscriptions stay strict.
+	Lenient bool
+	// Synonyms has further words for the choices of a property or a parameter,
+	// by its name as an error gives it, such as "Boot/BootSourceOverrideMode".
+	Synonyms map[string]map[string]string
 	// SkipFirmwareDownload lets an update succeed without fetching its image.
 	SkipFirmwareDownload bool
 

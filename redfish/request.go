@@ -34,7 +34,7 @@ func (r *Request) Machines() Machines { return r.machines }
 // is wrong with it. Use pointers for what may be absent, and the tag
 // `redfish:"required"` for what may not.
 func (r *Request) Decode(into any) error {
-	return r.DecodeBody(into, r.profile.IgnoreExtraProperties && r.Machine != nil, r.current)
+	return r.DecodeBody(into, r.current)
 }
 
 // URI returns the proper URI of what the request addresses, whichever way the

@@ -9,7 +9,6 @@ import (
 func init() {
 	register(FeaturesFull, []Resource{
 		{Path: ChassisPath.Sub("Thermal"), Schema: "Thermal.v1_7_3", Linked: true, Get: Allow(login, with(findEnclosure, getThermal))},
-		{Path: ChassisPath.Sub("Power"), Schema: "Power.v1_7_3", Linked: true, Get: Allow(login, with(findEnclosure, getPower))},
 	})
 }
 
@@ -64,38 +63,6 @@ func getThermal(r *Request, e enclosure) (any, error) {
 		Fans: []fan{{
 			element: newElement(uri, "Fans", 0, rpm.Name), SerialNumber: "FAN-" + e.ID, PhysicalContext: "SystemBoard",
 			Reading: rpm.Reading(powered), ReadingUnits: "RPM", MaxReadingRange: rpm.Max,
-		}},
-	}, nil
-}
-
-type power struct {
-	Common
-	PowerControl  []powerControl
-	PowerSupplies []powerSupply
-}
-
-type powerControl struct {
-	element
-	PowerConsumedWatts, PowerCapacityWatts int
-}
-
-type powerSupply struct {
-	element
-	SerialNumber                             string
-	PowerSupplyType                          string
-	LineInputVoltage                         int
-	PowerCapacityWatts, LastPowerOutputWatts int
-}
-
-func getPower(r *Request, e enclosure) (any, error) {
-	uri, draw := r.URI(), hardware.SystemWatts
-	watts, volts := draw.Reading(e.powered()), hardware.LineVolts.Reading(e.powered())
-	return power{
-		Common:       r.Common("Power"),
-		PowerControl: []powerControl{{newElement(uri, "PowerControl", 0, draw.Name), watts, draw.Max}},
-		PowerSupplies: []powerSupply{{
-			element: newElement(uri, "PowerSupplies", 0, "Power supply"), SerialNumber: "PSU-" + e.ID,
-			PowerSupplyType: "AC", LineInputVoltage: volts, PowerCapacityWatts: draw.Max, LastPowerOutputWatts: watts,
 		}},
 	}, nil
 }

@@ -41,7 +41,9 @@ func (s *service) newRequest(r *odata.Request) *Request {
 		path = strings.TrimSuffix(path, "/Members")
 	}
 	r.Route, r.Params = s.router.Match(path)
-	return &Request{Request: r, service: s, route: s.byPattern[r.Route]}
+	rt := s.byPattern[r.Route]
+	r.Lenient, r.Synonyms = rt != nil && rt.lenient, s.profile.Synonyms
+	return &Request{Request: r, service: s, route: rt}
 }
 
 // operation is zero for an unknown path or method.
@@ -60,6 +62,9 @@ func dispatch(r *Request) (_ any, err error) {
 	}
 	op := r.operation()
 	query, queryErr := odata.ParseQuery(r.URL.RawQuery)
+	if r.Lenient && (queryErr != nil || !r.Reads()) {
+		query, queryErr = nil, nil
+	}
 	// A public resource links to others, which $expand would show.
 	if op.handle == nil || op.privilege != public || query.Expands() {
 		if r.caller, err = caller.Identify(r.opts.Auth, r.Request.Request); err != nil {

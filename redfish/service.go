@@ -34,6 +34,10 @@ type Options struct {
 	Profile Profile
 	// UUID identifies the service. The default derives from the host's name.
 	UUID string
+	// Version is that of the program, for the software inventory.
+	Version string
+	// ConsoleURI, if set, returns where the program serves a machine's serial port as a WebSocket.
+	ConsoleURI func(uuid string) string
 	// Auth holds the accounts. Without it, anyone may do anything.
 	Auth *auth.Store
 	// Certificate, if set, lets clients read and replace the TLS certificate.

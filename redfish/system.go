@@ -38,6 +38,10 @@ type computerSystem struct {
 	indicator
 	odata.Writable
 
+	PowerRestorePolicy   string
+	PowerRestorePolicies []string `json:"PowerRestorePolicy@Redfish.AllowableValues"`
+	SerialConsole        hostConsole
+
 	Boot             boot
 	BootProgress     struct{ LastState string }
 	ProcessorSummary processorSummary
@@ -48,7 +52,8 @@ type computerSystem struct {
 		ManagedBy []link `json:",omitempty"`
 	}
 	Actions struct {
-		Reset resetAction `json:"#ComputerSystem.Reset"`
+		Reset               resetAction `json:"#ComputerSystem.Reset"`
+		SetDefaultBootOrder action      `json:"#ComputerSystem.SetDefaultBootOrder,omitzero"`
 	}
 }
 
@@ -61,6 +66,16 @@ type resetAction struct {
 var resetTypes = []string{
 	"On", "ForceOn", "ForceOff", "GracefulShutdown", "GracefulRestart", "ForceRestart",
 	"PowerCycle", "PushPowerButton", "Nmi", "Pause", "Resume",
+}
+
+// restorePolicies lacks LastState: whether guests resume is a setting of the whole host.
+var restorePolicies = []string{restorePolicy(true), restorePolicy(false)}
+
+func restorePolicy(autostart bool) string {
+	if autostart {
+		return "AlwaysOn"
+	}
+	return "AlwaysOff"
 }
 
 func listSystems(r *Request, machines []*vm.Machine) (any, error) {
@@ -108,6 +123,10 @@ func newSystem(r *Request) computerSystem {
 		indicator:    indicatorOf(r, m.UUID, m.Settings[hardware.SettingIndicator]),
 		Writable:     systemWritable,
 
+		PowerRestorePolicy:   restorePolicy(m.Autostart),
+		PowerRestorePolicies: restorePolicies,
+		SerialConsole:        newHostConsole(r),
+
 		Boot:             newBoot(r),
 		ProcessorSummary: summarizeProcessors(m.CPU),
 	}
@@ -120,11 +139,13 @@ func newSystem(r *Request) computerSystem {
 	sys.Links.Chassis = chassisOf(r, m)
 	sys.Links.ManagedBy = r.linksTo(ManagerPath, m.UUID)
 	sys.Actions.Reset = resetAction{action{r.uriOf(systemResetPath, m.UUID)}, resetTypes}
+	sys.Actions.SetDefaultBootOrder.Target = r.uriOf(defaultBootOrderPath, m.UUID)
 	return sys
 }
 
 type systemPatch struct {
-	Boot bootPatch
+	Boot               bootPatch
+	PowerRestorePolicy *string
 	labelPatch
 }
 
@@ -137,6 +158,10 @@ func patchSystem(r *Request, body systemPatch) (any, error) {
 	}
 	var bad odata.Problems
 	change := bootChange(r, body.Boot, &bad)
+	if policy := body.PowerRestorePolicy; policy != nil {
+		bad.Add(r.OneOf("PowerRestorePolicy", policy, restorePolicies...))
+		change.Autostart = new(*policy == restorePolicy(true))
+	}
 	change.Settings = body.settings(r, "", &bad)
 	if err := bad.Err(); err != nil {
 		return nil, err

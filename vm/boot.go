@@ -11,8 +11,9 @@ import (
 const targetFirmware BootTarget = "Firmware"
 
 var (
-	bootTargets = []BootTarget{TargetNone, TargetPXE, TargetDisk, TargetCD, TargetFloppy, TargetUSB, TargetUEFIHTTP}
-	overrides   = []Override{OverrideDisabled, OverrideOnce, OverrideContinuous}
+	bootTargets         = []BootTarget{TargetNone, TargetPXE, TargetDisk, TargetCD, TargetFloppy, TargetUSB, TargetUEFIHTTP, TargetNext, TargetSetup}
+	bootTargetsButSetup = bootTargets[:len(bootTargets)-1]
+	overrides           = []Override{OverrideDisabled, OverrideOnce, OverrideContinuous}
 
 	classTargets = map[string]BootTarget{
 		domxml.ClassDisk:    TargetDisk,
@@ -36,6 +37,10 @@ func (v *view) armedOnce() bool { return v.override() == OverrideOnce }
 
 func (v *view) boot() Boot {
 	boot := Boot{Target: v.target(), Override: v.override(), Devices: v.bootDevices(), Order: v.saved.Resolve(v.userOrder())}
+	boot.Next, boot.Targets = v.state.Next, bootTargets
+	if !v.hasSetup() {
+		boot.Targets = bootTargetsButSetup
+	}
 	if boot.Target == targetFirmware {
 		boot.Target = TargetNone
 	}
@@ -75,7 +80,9 @@ func (v *view) overrideOrder() domxml.Order {
 	}
 	user, devices := v.saved.Resolve(v.userOrder()), v.bootDevices()
 	first := v.slotDrives(target)
-	if len(first) == 0 {
+	if target == TargetNext {
+		first = []string{v.state.Next}
+	} else if len(first) == 0 {
 		first = devicesOf(target, user, devices)
 	}
 	if len(first) == 0 {
@@ -142,7 +149,10 @@ func (e *edit) applyBootOrder() {
 // domain through libvirt. It lasts while the device that it put first is first.
 func (v *view) followUsersEdits() {
 	s, now := &v.state, v.saved.BootOrder()
-	if v.bootsKernelInstead() {
+	if !v.hasBootDevice(s.Next) {
+		s.Next = ""
+	}
+	if v.checkOverride() != nil {
 		s.Override = ""
 	}
 	is := v.saved.Resolve(now)
@@ -174,7 +184,30 @@ func (v *view) overridesDisk() bool {
 	return v.override() != OverrideDisabled && !slices.Contains([]BootTarget{TargetNone, TargetDisk, targetFirmware}, v.target())
 }
 
-func (v *view) bootsKernelInstead() bool { return v.saved.BootsKernel() && v.overridesDisk() }
+// checkOverride tells why the override could not take effect, if so.
+func (v *view) checkOverride() error {
+	switch {
+	case !v.overridesDisk():
+		return nil
+	case v.saved.BootsKernel():
+		return v.refuseForKernel()
+	case v.target() == TargetSetup && !v.hasSetup():
+		return v.refuseSetup()
+	case v.target() == TargetNext && !v.armedOnce():
+		return refuse(ErrInvalid, "the target %s is for one boot, so it cannot be %s", TargetNext, v.override())
+	case v.target() == TargetNext && v.state.Next == "":
+		return refuse(ErrInvalid, "the target %s needs a device in BootNext", TargetNext)
+	}
+	return nil
+}
+
+func (v *view) refuseForKernel() error {
+	return refuse(ErrUnsupported, "%s boots the <kernel> that its definition names, whatever the boot order", v.domain.Name)
+}
+
+func (v *view) hasBootDevice(id string) bool {
+	return id != "" && slices.ContainsFunc(v.saved.BootDevices(), func(d domxml.BootDevice) bool { return d.ID == id })
+}
 
 // setOverride merges a change of target or duration with what is stored.
 func (e *edit) setOverride(target BootTarget, override Override) {
@@ -194,12 +227,11 @@ func (e *edit) setOverride(target BootTarget, override Override) {
 }
 
 func (e *edit) setUserOrder(ids []string) error {
-	devices := e.bootDevices()
 	if len(ids) == 0 {
 		return refuse(ErrInvalid, "the boot order needs at least one device")
 	}
 	for i, id := range ids {
-		if !slices.ContainsFunc(devices, func(d BootDevice) bool { return d.ID == id }) {
+		if !e.hasBootDevice(id) {
 			return refuse(ErrInvalid, "%s has no boot device %q", e.domain.Name, id)
 		}
 		if slices.Contains(ids[:i], id) {
@@ -207,8 +239,27 @@ func (e *edit) setUserOrder(ids []string) error {
 		}
 	}
 	if !slices.Equal(ids, e.saved.Resolve(e.userOrder())) {
-		order := domxml.OrderOf(ids)
-		e.state.UserOrder = &order
+		e.state.DefaultOrder = cmp.Or(e.state.DefaultOrder, new(e.userOrder()))
+		e.state.UserOrder = new(domxml.OrderOf(ids))
 	}
+	return nil
+}
+
+// restoreDefaultOrder keeps the order if none of the default's devices is left.
+func (e *edit) restoreDefaultOrder() {
+	if order := e.state.DefaultOrder; order != nil && len(e.saved.Resolve(*order)) > 0 {
+		e.state.UserOrder = order
+	}
+	e.state.DefaultOrder = nil
+}
+
+func (e *edit) setNext(id string) error {
+	if id != "" && !e.hasBootDevice(id) {
+		return refuse(ErrInvalid, "%s has no boot device %q", e.domain.Name, id)
+	}
+	if id != e.state.Next && e.target() == TargetNext && e.armedOnce() {
+		e.needFreshStart()
+	}
+	e.state.Next = id
 	return nil
 }

@@ -151,6 +151,7 @@ func (e *edit) save() error {
 	if e.state.OneTime {
 		e.undoOneTime()
 	}
+	e.applyBootMenu()
 	if err := e.saved.SetState(e.state); err != nil {
 		return err
 	}

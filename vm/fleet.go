@@ -134,7 +134,7 @@ func (f *Fleet) Machines() ([]*Machine, error) {
 	}
 	if f.sorted == nil {
 		f.sorted = slices.SortedFunc(maps.Values(f.byUUID), func(a, b *entry) int {
-			return cmp.Compare(a.machine.Name, b.machine.Name)
+			return compareNames(a.machine.Name, b.machine.Name)
 		})
 	}
 	machines := make([]*Machine, 0, len(f.sorted))

@@ -36,6 +36,8 @@ type Domains interface {
 	UndefineDomain(ctx context.Context, uuid string) error
 	StartDomain(ctx context.Context, uuid string, opts StartOptions) error
 	SignalDomain(ctx context.Context, uuid string, signal Signal) error
+	// SetAutostart raises no event.
+	SetAutostart(ctx context.Context, uuid string, autostart bool) error
 	// StoppedItself tells that a guest is off because it shut down, and not
 	// because it was destroyed, saved or lost.
 	StoppedItself(ctx context.Context, uuid string) (bool, error)
@@ -72,6 +74,8 @@ type Domain struct {
 	// Launching tells that the hypervisor is still starting the guest, which
 	// reads as on. Only LookupDomain sets it.
 	Launching bool
+	// Autostart domains start when their host does.
+	Autostart bool
 }
 
 // XMLFlags select a domain's definition. With none, a running guest gives its live one.
@@ -109,6 +113,8 @@ const (
 	SignalNMI      Signal = "nmi"
 	// SignalRewind resets a guest that has not run yet, so it counts as no reboot.
 	SignalRewind Signal = "rewind"
+	// SignalSetupKey presses F2 on the guest's keyboard.
+	SignalSetupKey Signal = "setup key"
 )
 
 // DiskOp is a change to a running guest's disks.

@@ -14,6 +14,10 @@ type Machine struct {
 	NICs        []NIC
 	// Disks leaves out optical drives, floppies and virtual media.
 	Disks []Disk
+	// HasConsole tells that it has a serial port for [Fleet.Console].
+	HasConsole bool
+	// Autostart tells that it starts when its host does.
+	Autostart bool
 
 	Boot Boot
 	// Firmware is what the next boot will use, and RunningFirmware what the
@@ -94,6 +98,10 @@ type Boot struct {
 	Override Override
 	// HTTPURI is the ISO that [TargetUEFIHTTP] boots.
 	HTTPURI string
+	// Next is the ID of the device that [TargetNext] boots, until it has.
+	Next string
+	// Targets are those that the machine can have.
+	Targets []BootTarget
 	// Devices lists all that could boot, and Order the IDs of those that do
 	// when nothing overrides it.
 	Devices []BootDevice
@@ -119,6 +127,10 @@ const (
 	TargetFloppy   BootTarget = "Floppy"
 	TargetUSB      BootTarget = "Usb"
 	TargetUEFIHTTP BootTarget = "UefiHttp"
+	// TargetSetup is the firmware's setup, which only a PC with UEFI has.
+	TargetSetup BootTarget = "BiosSetup"
+	// TargetNext is the device [Boot.Next], for one boot.
+	TargetNext BootTarget = "UefiBootNext"
 )
 
 // Override tells for how long a boot target applies.

@@ -33,6 +33,12 @@ type Change struct {
 	HTTPBoot *Image
 	// Order replaces the lasting boot order with IDs of [Boot.Devices].
 	Order []string
+	// DefaultOrder brings back the order from before the first such change.
+	DefaultOrder bool
+	// Next replaces [Boot.Next].
+	Next *string
+	// Autostart replaces [Machine.Autostart].
+	Autostart *bool
 
 	Mode       BootMode
 	SecureBoot *bool

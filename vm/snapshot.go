@@ -36,6 +36,8 @@ type entry struct {
 	othersStartUntil time.Time
 	// lastMediaRequest has, for each slot, the number of the last request applied.
 	lastMediaRequest map[Slot]uint64
+	// releaseSetupKey, if set, stops the pressing of the key that enters the setup.
+	releaseSetupKey context.CancelFunc
 }
 
 var digestSeed = maphash.MakeSeed()

@@ -118,16 +118,20 @@ func (e *edit) start() error {
 
 // finishBoot clears the one-time override and applies the pending values.
 func (e *edit) finishBoot() error {
+	setup := e.entersSetup()
 	consumePending(&e.state)
 	if err := e.save(); err != nil {
 		return err
 	}
+	e.pressSetupKey(setup)
 	return e.noteBoot()
 }
 
 func consumePending(s *domxml.State) {
 	if s.Override == string(OverrideOnce) {
-		s.Override = ""
+		if s.Override = ""; s.Target == string(TargetNext) {
+			s.Next = ""
+		}
 	}
 	s.Starting, s.RestartBy, s.ResetNVRAM = false, 0, false
 	promote(&s.BIOS, &s.PendingBIOS)

@@ -2,6 +2,7 @@ package vm
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"unicode"
@@ -37,7 +38,7 @@ func (f *Fleet) Update(ctx context.Context, id string, change Change) error {
 }
 
 func (c Change) concernsBoot() bool {
-	return c.Target != "" || c.Override != "" || c.HTTPBoot != nil || c.Order != nil || c.Mode != ""
+	return c.Target != "" || c.Override != "" || c.HTTPBoot != nil || c.Order != nil || c.DefaultOrder || c.Next != nil || c.Mode != ""
 }
 
 func (c Change) validate() error {
@@ -84,11 +85,30 @@ func (e *edit) update(c Change, httpBoot *images.Image) error {
 	if err := e.updateValues(c); err != nil {
 		return err
 	}
-	if err := e.save(); err != nil {
+	if err := e.saveWithAutostart(c.Autostart); err != nil {
 		return err
 	}
 	if now := e.saved.Resolve(e.saved.BootOrder()); !slices.Equal(now, order) {
 		e.trySetLiveOrder(now)
+	}
+	return nil
+}
+
+// saveWithAutostart undoes the one if the other fails, since libvirt keeps
+// autostart outside the definition.
+func (e *edit) saveWithAutostart(autostart *bool) error {
+	if autostart == nil || *autostart == e.domain.Autostart {
+		return e.save()
+	}
+	hv, uuid := e.fleet.hv, e.domain.UUID
+	if err := e.editable(); err != nil {
+		return err
+	}
+	if err := hv.SetAutostart(e.ctx, uuid, *autostart); err != nil {
+		return err
+	}
+	if err := e.save(); err != nil {
+		return errors.Join(err, hv.SetAutostart(e.ctx, uuid, !*autostart))
 	}
 	return nil
 }
@@ -111,8 +131,19 @@ func (e *edit) updateFirmware(c Change) error {
 }
 
 func (e *edit) updateBoot(c Change, httpBoot *images.Image) error {
+	if c.DefaultOrder {
+		e.restoreDefaultOrder()
+	}
 	if c.Order != nil {
+		if e.saved.BootsKernel() {
+			return e.refuseForKernel()
+		}
 		if err := e.setUserOrder(c.Order); err != nil {
+			return err
+		}
+	}
+	if c.Next != nil {
+		if err := e.setNext(*c.Next); err != nil {
 			return err
 		}
 	}
@@ -127,9 +158,12 @@ func (e *edit) updateBoot(c Change, httpBoot *images.Image) error {
 	if e.fleet.opts.FirmwareBootOrder && c.Target != "" {
 		c.Target, c.Override = targetFirmware, OverrideContinuous
 	}
+	if c.Target == TargetSetup && !e.hasSetup() {
+		return e.refuseSetup()
+	}
 	e.setOverride(c.Target, c.Override)
-	if e.bootsKernelInstead() || e.saved.BootsKernel() && c.Order != nil {
-		return refuse(ErrUnsupported, "%s boots the <kernel> that its definition names, whatever the boot order", e.domain.Name)
+	if err := e.checkOverride(); err != nil {
+		return err
 	}
 	e.applyBootOrder()
 	return nil

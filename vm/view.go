@@ -113,6 +113,8 @@ func (f *Fleet) snapshot(v *view) *Machine {
 		MemoryBytes: hardware.MemoryBytes(),
 		SMBIOS:      SMBIOS(hardware.SMBIOS()),
 		Disks:       v.disks(),
+		HasConsole:  hardware.HasConsole(),
+		Autostart:   v.domain.Autostart,
 		Boot:        v.boot(),
 		BIOS:        Staged{v.state.BIOS, v.state.PendingBIOS},
 		Versions:    Staged{v.state.Versions, v.state.PendingVersions},

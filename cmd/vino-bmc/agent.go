@@ -68,6 +68,7 @@ func runAgent(cmd *cobra.Command, flags *agentFlags) error {
 
 	config.GeneratePassword = true
 	config.Prepare = func(b *bmc.BMC) error { return agent.ClaimState(b.StateDir, flags.stateOwner) }
+	config.Redfish.Version = buildVersion()
 	b, err := bmc.Open(cmd.Context(), hypervisor, config)
 	if err != nil {
 		return err

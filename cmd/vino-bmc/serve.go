@@ -188,6 +188,7 @@ func (c *serveCommand) open(cmd *cobra.Command, config bmc.Config, loaded *lab.L
 		c.record(cmd.Flags(), b)
 		return nil
 	}
+	config.Redfish.Version = buildVersion()
 	return bmc.Open(cmd.Context(), hypervisor, config)
 }
 

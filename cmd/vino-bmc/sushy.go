@@ -90,6 +90,7 @@ func runSushy(ctx context.Context, config *sushy.Config, extra *sushyVariables) 
 	} else if hypervisor, err = connectLibvirt(ctx, config.LibvirtURI, 0); err != nil {
 		return err
 	}
+	settings.Redfish.Version = buildVersion()
 	b, err := bmc.Open(ctx, hypervisor, settings)
 	if err != nil {
 		return err

@@ -32,5 +32,10 @@ func describeBuild() string {
 			commit = fmt.Sprintf("commit %.12s, ", setting.Value)
 		}
 	}
-	return fmt.Sprintf("%s (%s%s, %s/%s)", cmp.Or(version, info.Main.Version, "(devel)"), commit, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s (%s%s, %s/%s)", buildVersion(), commit, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+func buildVersion() string {
+	info, _ := debug.ReadBuildInfo()
+	return cmp.Or(version, cmp.Or(info, &debug.BuildInfo{}).Main.Version, "(devel)")
 }

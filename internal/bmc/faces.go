@@ -98,6 +98,9 @@ func (b *BMC) newService(machines vm.Machines) (*redfish.Service, error) {
 	opts := b.Redfish
 	opts.Logger, opts.Observe, opts.EventLog, opts.EndpointOf = slog.Default(), b.report, &b.eventLog, b.EndpointOf
 	opts.Auth, opts.StateDir, opts.AllowLinkLocal = b.Accounts, b.OwnDir, b.Fleet.AllowLinkLocal
+	if opts.Profile.Features == redfish.FeaturesFull && !b.NoConsoles {
+		opts.ConsoleURI = web.ConsolePath
+	}
 	if b.certificate != nil {
 		opts.Certificate = b.certificate
 	}

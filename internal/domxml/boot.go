@@ -173,3 +173,21 @@ func (d *Domain) SwapOnReboot(action string) string {
 func (d *Domain) CanRewind() bool {
 	return d.Kind().QEMU() && !d.StopsOnReboot() && d.At("launchSecurity") == nil
 }
+
+// BootMenu says whether the firmware waits for a key, and for how many
+// milliseconds. The zero value stands for a domain that does not say.
+type BootMenu struct {
+	Enable  string `xml:"enable,attr,omitempty"`
+	Timeout string `xml:"timeout,attr,omitempty"`
+}
+
+// SwapBootMenu sets the boot menu, and returns the one before.
+func (d *Domain) SwapBootMenu(menu BootMenu) BootMenu {
+	os := xmldoc.Ensure(d.Root, "os")
+	before := xmldoc.Child(os, "bootmenu")
+	xmldoc.Remove(os, "bootmenu")
+	if menu != (BootMenu{}) {
+		xmldoc.Add(os, "bootmenu", "enable", menu.Enable, "timeout", menu.Timeout)
+	}
+	return BootMenu{xmldoc.Attr(before, "enable"), xmldoc.Attr(before, "timeout")}
+}

@@ -197,3 +197,9 @@ func withAttr(elements []*etree.Element, name, value string) *etree.Element {
 	}
 	return nil
 }
+
+// HasConsole tells that libvirt can connect a client to the first serial port.
+func (d *Domain) HasConsole() bool {
+	ports := append(d.Devices("console"), d.Devices("serial")...)
+	return len(ports) > 0 && xmldoc.Attr(ports[0], "type") == "pty"
+}

@@ -39,6 +39,12 @@ type State struct {
 
 	Target   string `xml:"target,attr,omitempty"`
 	Override string `xml:"override,attr,omitempty"`
+	// Next is the ID of the device that the target UefiBootNext means.
+	Next string `xml:"next,attr,omitempty"`
+	// UserMenu is the boot menu that the one for entering the setup has replaced.
+	UserMenu *BootMenu `xml:"userMenu"`
+	// DefaultOrder is the order from before a client first replaced it.
+	DefaultOrder *Order `xml:"defaultOrder"`
 	// UserOrder is the order that AppliedOrder has replaced.
 	UserOrder    *Order `xml:"userOrder"`
 	AppliedOrder *Order `xml:"appliedOrder"`

@@ -78,6 +78,7 @@ func describeChanges(before, after *vm.Machine) []string {
 var bootSources = map[vm.BootTarget]string{
 	vm.TargetPXE: "the network", vm.TargetDisk: "the disk", vm.TargetCD: "the CD",
 	vm.TargetFloppy: "the floppy", vm.TargetUSB: "the USB stick", vm.TargetUEFIHTTP: "its HTTP boot image",
+	vm.TargetNext: "a chosen device", vm.TargetSetup: "the firmware's setup",
 }
 
 func describeBoot(b vm.Boot) string {

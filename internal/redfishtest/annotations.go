@@ -10,9 +10,9 @@ import (
 )
 
 // deprecatedButUsed lists the properties, and the types with an old URI, that
-// Ironic or Redfish's own schemas still ask for.
+// clients or Redfish's own schemas still ask for.
 var deprecatedButUsed = []string{
-	"EventTypes", "EventTypesForSubscription", "IndicatorLED", "Severity", "StorageControllers", "VirtualMedia", "VolumeType",
+	"EventTypes", "EventTypesForSubscription", "IndicatorLED", "SerialConsole", "Severity", "StorageControllers", "VirtualMedia", "VolumeType",
 	"Drive", "Power", "Thermal",
 }
 

@@ -54,6 +54,14 @@ func (c *Client) ListDomains(ctx context.Context) ([]vm.Domain, error) {
 				unusual[d.UUID] = true
 			}
 		}
+		starters, _, err := l.ConnectListAllDomains(1, golibvirt.ConnectListDomainsAutostart)
+		if err != nil {
+			return nil, err
+		}
+		autostart := map[golibvirt.UUID]bool{}
+		for _, d := range starters {
+			autostart[d.UUID] = true
+		}
 		domains := make([]vm.Domain, 0, len(all))
 		for _, d := range all {
 			domain := describe(d)
@@ -64,6 +72,7 @@ func (c *Client) ListDomains(ctx context.Context) ([]vm.Domain, error) {
 					return nil, err
 				}
 			}
+			domain.Autostart = autostart[d.UUID]
 			domains = append(domains, domain)
 		}
 		return domains, nil
@@ -73,7 +82,11 @@ func (c *Client) ListDomains(ctx context.Context) ([]vm.Domain, error) {
 // LookupDomain implements [vm.Domains].
 func (c *Client) LookupDomain(ctx context.Context, id string) (domain vm.Domain, err error) {
 	err = c.onDomain(ctx, quickCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) (err error) {
-		domain, err = lookup(l, d)
+		if domain, err = lookup(l, d); err != nil {
+			return err
+		}
+		autostart, err := l.DomainGetAutostart(d)
+		domain.Autostart = autostart != 0
 		return err
 	})
 	return domain, err
@@ -176,11 +189,25 @@ func (c *Client) SignalDomain(ctx context.Context, id string, signal vm.Signal) 
 			return l.DomainSuspend(d)
 		case vm.SignalResume:
 			return l.DomainResume(d)
+		case vm.SignalSetupKey:
+			const linuxF2 = 60
+			return l.DomainSendKey(d, uint32(golibvirt.KeycodeSetLinux), 0, []uint32{linuxF2}, 0)
 		case vm.SignalNMI:
 			return l.DomainInjectNmi(d, 0)
 		default:
 			return fmt.Errorf("%w: signal %q", vm.ErrUnsupported, signal)
 		}
+	})
+}
+
+// SetAutostart implements [vm.Domains].
+func (c *Client) SetAutostart(ctx context.Context, id string, autostart bool) error {
+	var value int32
+	if autostart {
+		value = 1
+	}
+	return c.onJob(ctx, quickCall, id, func(l *golibvirt.Libvirt, d golibvirt.Domain) error {
+		return l.DomainSetAutostart(d, value)
 	})
 }
 

@@ -25,11 +25,12 @@ type domain struct {
 	snapshots map[string]string
 	run       int
 	paused    bool
+	autostart bool
 	guest     guest
 }
 
 func (d *domain) info() vm.Domain {
-	info := vm.Domain{UUID: d.uuid, Name: d.name, Power: vm.PowerOn, Run: d.run, Transient: d.saved == ""}
+	info := vm.Domain{UUID: d.uuid, Name: d.name, Power: vm.PowerOn, Run: d.run, Transient: d.saved == "", Autostart: d.autostart}
 	if d.live == "" {
 		info.Power = vm.PowerOff
 	} else if d.paused {
@@ -129,7 +130,7 @@ func (h *Host) UndefineDomain(ctx context.Context, uuid string) error {
 		}
 		def, _ := domxml.Parse(d.saved) // It was accepted.
 		delete(h.variables, storeOf(def))
-		d.saved, d.memory = "", ""
+		d.saved, d.memory, d.autostart = "", "", false
 		h.changed(d)
 		return nil
 	})
@@ -200,11 +201,24 @@ func (h *Host) SignalDomain(ctx context.Context, uuid string, signal vm.Signal) 
 			d.paused = signal == vm.SignalSuspend
 			h.boot(d)
 			h.changed(d)
+		case vm.SignalSetupKey:
+			d.enterSetup()
 		case vm.SignalNMI:
 			d.guest.print("NMI received\r\n")
 		default:
 			return fmt.Errorf("%w: signal %q", vm.ErrUnsupported, signal)
 		}
+		return nil
+	})
+}
+
+// SetAutostart implements [vm.Domains].
+func (h *Host) SetAutostart(ctx context.Context, uuid string, autostart bool) error {
+	return h.change(ctx, "SetAutostart", uuid, func(d *domain) error {
+		if d.saved == "" {
+			return fmt.Errorf("%w: domain %s is transient", vm.ErrConflict, d.name)
+		}
+		d.autostart = autostart
 		return nil
 	})
 }

@@ -39,6 +39,7 @@ var bootDevices = []bootDevice{
 	{0x04, vm.TargetPXE}, {0x04, vm.TargetUEFIHTTP},
 	{0x08, vm.TargetDisk}, {0x0C, vm.TargetDisk}, {0x24, vm.TargetDisk},
 	{0x14, vm.TargetCD},
+	{0x18, vm.TargetSetup},
 	{0x3C, vm.TargetFloppy}, {0x3C, vm.TargetUSB},
 }
 
@@ -75,7 +76,7 @@ func setBootOption(r *request) ([]byte, error) {
 	if f.flags&flagValid != 0 && f.device != 0 {
 		devices := r.opts.Vendor.devices(f.flags)
 		i := slices.IndexFunc(devices, func(d bootDevice) bool { return d.number == f.device })
-		if i < 0 {
+		if i < 0 || !slices.Contains(r.machine.Boot.Targets, devices[i].target) {
 			return nil, codeInvalidField.because("there is no boot device %02X", f.device)
 		}
 		if f.target, f.override = devices[i].target, vm.OverrideOnce; f.flags&flagPersistent != 0 {

@@ -123,7 +123,7 @@ func getThresholds(s sensor, _ *vm.Machine) []byte {
 
 func getReading(s sensor, m *vm.Machine) []byte {
 	const scanning, withinThresholds = 0xC0, 0xC0
-	return []byte{s.raw(s.Reading(m.Power != vm.PowerOff)), scanning, withinThresholds}
+	return []byte{s.raw(s.Limited(m.Settings).Reading(m.Power != vm.PowerOff)), scanning, withinThresholds}
 }
 
 // getPowerReading is of DCMI, which exporters of metrics use for power.
@@ -132,7 +132,7 @@ func getPowerReading(r *request) ([]byte, error) {
 	if r.data[0] != dcmi {
 		return nil, codeUnknownCommand
 	}
-	watts := le.AppendUint16(nil, uint16(hardware.SystemWatts.Reading(r.machine.Power != vm.PowerOff)))
+	watts := le.AppendUint16(nil, uint16(hardware.SystemWatts.Limited(r.machine.Settings).Reading(r.machine.Power != vm.PowerOff)))
 	// The current value is also the least, the most and the mean.
 	return slices.Concat([]byte{dcmi}, slices.Repeat(watts, 4), r.timestamp(time.Now()), le.AppendUint32(nil, periodMillis), []byte{measuring}), nil
 }

@@ -30,6 +30,9 @@ const (
 
 var errRevoked = errors.New("the login has ended or its rights have changed")
 
+// ConsolePath returns the path of a machine's serial console.
+func ConsolePath(id string) string { return Path + "api/machines/" + id + "/console" }
+
 func tokenFromProtocols(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for protocol := range strings.SplitSeq(r.Header.Get("Sec-WebSocket-Protocol"), ",") {

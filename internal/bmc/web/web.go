@@ -69,7 +69,7 @@ func New(fleet *vm.Fleet, opts Options) *Dashboard {
 	d.mux.Handle("GET /ui/api/machines", d.api(d.listMachines))
 	d.mux.Handle("GET /ui/api/machines/{id}/requests", d.api(d.listRequests))
 	d.mux.Handle("GET /ui/api/machines/{id}/screen", d.api(d.ifConsoles(d.getScreen)))
-	d.mux.Handle("GET /ui/api/machines/{id}/console", tokenFromProtocols(d.api(d.ifConsoles(d.openConsole))))
+	d.mux.Handle("GET "+ConsolePath("{id}"), tokenFromProtocols(d.api(d.ifConsoles(d.openConsole))))
 	d.mux.Handle("POST "+relayPath+"/redfish/", d.api(writes.send))
 	d.mux.Handle("PATCH "+relayPath+"/redfish/", d.api(writes.send))
 	d.mux.Handle("GET "+answersPath+"{id}", d.api(writes.collect))

@@ -126,7 +126,7 @@ func stateOf(m *vm.Machine) fakeState {
 	if m.Power == vm.PowerOff {
 		state.Power = vm.PowerOff
 	}
-	if m.Boot.Override == vm.OverrideDisabled || m.Boot.Target == vm.TargetNone {
+	if m.Boot.Override == vm.OverrideDisabled || m.Boot.Target == vm.TargetNone || m.Boot.Target == vm.TargetNext {
 		state.BootDevice = vm.TargetDisk
 	}
 	return state

@@ -36,15 +36,17 @@ func takesNull(t reflect.Type) bool {
 }
 
 // DecodeBody fills the struct that into points at from the request's body, or
-// reports everything that is wrong with it. If lenient, it ignores properties
-// that the struct lacks. current returns the resource as a GET would, by which
-// a PATCH tells read-only properties from unknown ones.
+// reports everything that is wrong with it. current returns the resource as a
+// GET would, by which a PATCH tells read-only properties from unknown ones.
 //
 // Use pointers for what may be absent, and the tag `redfish:"required"` for
 // what may not. Names are case-sensitive. Annotations that the struct does not
 // ask for are ignored. In a POST, no body counts as {}, and null as absent
 // unless the property is [Nullable].
-func (r *Request) DecodeBody(into any, lenient bool, current func() (*Document, error)) error {
+func (r *Request) DecodeBody(into any, current func() (*Document, error)) error {
+	if r.Lenient && reflect.TypeOf(into).Elem().NumField() == 0 {
+		return nil // An action without parameters means the same whatever is sent.
+	}
 	body, err := r.readObject()
 	if err != nil {
 		return err
@@ -58,7 +60,7 @@ func (r *Request) DecodeBody(into any, lenient bool, current func() (*Document, 
 			readable = doc.object()
 		}
 	}
-	d := decoder{Request: r, lenient: lenient}
+	d := decoder{Request: r}
 	d.object("", body, reflect.ValueOf(into).Elem(), readable)
 	return d.problems.Err()
 }
@@ -91,7 +93,7 @@ func (r *Request) readObject() ([]Member, error) {
 	if err != nil || len(bytes.TrimSpace(data)) == 0 {
 		return nil, err
 	}
-	if header := r.Header.Get("Content-Type"); header != "" {
+	if header := r.Header.Get("Content-Type"); header != "" && !r.Lenient {
 		if kind, _, _ := mime.ParseMediaType(header); kind != MediaJSON {
 			return nil, HeaderInvalid.With("Content-Type: " + Shorten(header)).
 				Because("send " + MediaJSON).WithStatus(http.StatusUnsupportedMediaType)
@@ -136,14 +138,19 @@ func isAnnotation(name string) bool {
 // mistake, does not say where it was, and ignores case and duplicates.
 type decoder struct {
 	*Request
-	lenient  bool
 	problems Problems
 }
 
 func (d *decoder) object(prefix string, body []Member, into reflect.Value, current map[string]any) {
 	fields := fieldsOf(into.Type())
+	if d.Lenient {
+		body = evident(body, fields)
+		if len(body) == 0 && prefix == "" && d.Method == http.MethodPatch {
+			d.problems.Add(NoOperation.With())
+		}
+	}
 	// A write that sets no known property would do nothing, so it is still refused.
-	lenient := d.lenient && (d.action() != "" || slices.ContainsFunc(body, func(m Member) bool { return fields[m.Name].Type != nil }))
+	lenient := d.Lenient && (d.action() != "" || slices.ContainsFunc(body, func(m Member) bool { return fields[m.Name].Type != nil }))
 	seen := map[string]bool{}
 	for _, m := range body {
 		name := prefix + Shorten(m.Name)

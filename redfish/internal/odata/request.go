@@ -20,6 +20,10 @@ type Request struct {
 	// Route is the pattern that matched, and Params what stood for its placeholders, in order.
 	Route  string
 	Params []Param
+	// Lenient takes whatever has an evident meaning, and ignores the headers that would refuse a request.
+	Lenient bool
+	// Synonyms has, by property, other words for its choices.
+	Synonyms map[string]map[string]string
 
 	body []byte
 }
@@ -61,7 +65,7 @@ func (r *Request) header(name string) string { return strings.Join(r.Header.Valu
 
 // CheckVersion refuses a client that asks for another version of OData.
 func (r *Request) CheckVersion() error {
-	if v := r.header("OData-Version"); v != "" && v != version {
+	if v := r.header("OData-Version"); v != "" && v != version && !r.Lenient {
 		return HeaderInvalid.With("OData-Version: " + Shorten(v)).
 			Because("this service speaks " + version).WithStatus(http.StatusPreconditionFailed)
 	}
@@ -70,7 +74,7 @@ func (r *Request) CheckVersion() error {
 
 // CheckAccept refuses a client that does not take a media type.
 func (r *Request) CheckAccept(mediaType string) error {
-	if accept := r.header("Accept"); !accepts(accept, mediaType) {
+	if accept := r.header("Accept"); !accepts(accept, mediaType) && !r.Lenient {
 		return HeaderInvalid.With("Accept: " + Shorten(accept)).
 			Because("this resource is " + mediaType).WithStatus(http.StatusNotAcceptable)
 	}
@@ -97,7 +101,7 @@ func accepts(header, mediaType string) bool {
 // CheckPreconditions compares a write's If-Match and If-None-Match with the resource.
 func (r *Request) CheckPreconditions(current func() (*Document, error)) error {
 	match, noneMatch := r.header("If-Match"), r.header("If-None-Match")
-	if match == "" && noneMatch == "" {
+	if match == "" && noneMatch == "" || r.Lenient {
 		return nil
 	}
 	doc, err := current()

@@ -39,9 +39,14 @@ func (r *Request) OutOfRange(name, value string) *Problem {
 	return r.BadValue(PropertyValueOutOfRange, ActionParameterValueOutOfRange, name, value)
 }
 
-// OneOf returns nil if the value is absent or among the choices.
+// OneOf returns nil if the value is absent or among the choices. It replaces
+// a synonym, or a lenient request's spelling, by the choice.
 func (r *Request) OneOf(name string, value *string, choices ...string) *Problem {
-	if value == nil || slices.Contains(choices, *value) {
+	if value == nil {
+		return nil
+	}
+	if choice := r.choose(name, *value, choices); slices.Contains(choices, choice) {
+		*value = choice
 		return nil
 	}
 	return r.BadValue(PropertyValueNotInList, ActionParameterValueNotInList, name, *value).

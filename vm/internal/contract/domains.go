@@ -2,6 +2,7 @@ package contract
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,6 +30,15 @@ func (s Subject) definitions(t *testing.T) {
 	wantText(t, s.xml(t, d, vm.XMLSaved), "hunter2", false)
 	wantText(t, s.xml(t, d, vm.XMLSaved|vm.XMLSecure), "hunter2", true)
 	wantText(t, s.xml(t, d, vm.XMLSaved), "<boot dev=", true)
+
+	for _, autostart := range []bool{true, false} {
+		must(t, s.SetAutostart(ctx, d.uuid, autostart))
+		want := vm.Domain{UUID: d.uuid, Name: d.name, Power: vm.PowerOff, Autostart: autostart}
+		listed, err := s.ListDomains(ctx)
+		if got := s.lookup(t, d); got != want || !slices.Contains(listed, want) {
+			t.Errorf("got %+v and the list %+v (%v), want %+v", got, listed, err, want)
+		}
+	}
 
 	must(t, s.UndefineDomain(ctx, d.uuid))
 	await(t, events, vm.DomainEvent{UUID: d.uuid})

@@ -44,7 +44,9 @@ func (s machines) Update(ctx context.Context, id string, change vm.Change) error
 		return err
 	}
 	if change.Target != "" && change.Target != vm.TargetNone && change.Override == "" && m.Boot.Override == vm.OverrideDisabled {
-		change.Override = vm.OverrideContinuous
+		if change.Override = vm.OverrideContinuous; change.Target == vm.TargetNext {
+			change.Override = vm.OverrideOnce
+		}
 	}
 	if change.HTTPBoot != nil {
 		image, err := s.withBundle(*change.HTTPBoot)

@@ -27,13 +27,17 @@ type Options struct {
 // Profile returns the BMC that sushy-emulator is.
 func Profile(opts Options) redfish.Profile {
 	p := redfish.Profile{
-		Manufacturer:          "Sushy Emulator",
-		SkipFirmwareDownload:  true,
-		IgnoreExtraProperties: true,
-		DefaultIndicator:      "Lit",
+		Manufacturer:         "Sushy Emulator",
+		SkipFirmwareDownload: true,
+		Lenient:              true,
+		DefaultIndicator:     "Lit",
 		Media: []redfish.MediaDevice{
 			{ID: "Cd", Name: "Virtual CD", Types: []string{"CD", "DVD"}, Slot: vm.SlotCD},
 			{ID: "Floppy", Name: "Virtual Removable Media", Types: []string{"Floppy", "USBStick"}, Slot: vm.SlotFloppy},
+		},
+		// sushy-emulator never reads this property, so scripts have guessed its values.
+		Synonyms: map[string]map[string]string{
+			"Boot/BootSourceOverrideEnabled": {"Enabled": "Continuous", "true": "Continuous", "false": "Disabled"},
 		},
 		Aliases: map[string]string{
 			root + "/Registries/Messages":          root + "/Registries/Base",
