@@ -205,7 +205,8 @@ func (h *Host) installedDisk(def *domxml.Domain, first string) (id, installed st
 // enterSetup counts the key as in time, since the simulated firmware takes none.
 func (d *domain) enterSetup() {
 	if boot := &d.guest.boot; !d.paused && boot.UEFI && boot.Kind != vm.TargetSetup {
-		boot.Kind, boot.Device, boot.Content = vm.TargetSetup, "", ""
+		d.guest.endSoftware()
+		boot.Kind, boot.Device, boot.Content, boot.Installed = vm.TargetSetup, "", "", ""
 		d.guest.print("Firmware setup\r\n")
 	}
 }

@@ -33,6 +33,7 @@ type storedDomain struct {
 	Snapshots map[string]string `json:"snapshots,omitempty"`
 	Run       int               `json:"run,omitempty"`
 	Paused    bool              `json:"paused,omitempty"`
+	Autostart bool              `json:"autostart,omitempty"`
 	Guest     storedGuest       `json:"guest,omitzero"`
 }
 
@@ -94,7 +95,7 @@ func (h *Host) store() storedHost {
 		g := &d.guest
 		s.Domains[id] = storedDomain{
 			Name: d.name, Ready: d.ready, Saved: d.saved, Live: d.live, Memory: d.memory,
-			Snapshots: maps.Clone(d.snapshots), Run: d.run, Paused: d.paused,
+			Snapshots: maps.Clone(d.snapshots), Run: d.run, Paused: d.paused, Autostart: d.autostart,
 			Guest: storedGuest{
 				StoppedItself: g.stoppedItself, Order: g.order, FirmwareOrder: g.firmwareOrder, InFirmware: g.inFirmware,
 				Boot: storedBoot(g.boot), Lines: slices.Clone(g.lines), Memory: g.memory,
@@ -170,7 +171,7 @@ func (h *Host) restoreDomain(id string, s storedDomain) error {
 	}
 	d := &domain{
 		uuid: id, name: s.Name, ready: s.Ready, saved: s.Saved, live: s.Live, memory: s.Memory,
-		snapshots: s.Snapshots, run: s.Run, paused: s.Paused,
+		snapshots: s.Snapshots, run: s.Run, paused: s.Paused, autostart: s.Autostart,
 		guest: guest{
 			stoppedItself: s.Guest.StoppedItself, order: s.Guest.Order, firmwareOrder: s.Guest.FirmwareOrder,
 			inFirmware: s.Guest.InFirmware, boot: Boot(s.Guest.Boot),
