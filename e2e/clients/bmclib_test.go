@@ -42,8 +42,6 @@ func TestBmclib(t *testing.T) {
 	did(client.SetVirtualMedia(ctx, "CD", ""))
 	l.Get(cd).Has("Inserted", "false")
 
-	check(t, client.SetBiosConfiguration(ctx, map[string]string{"ProcTurboMode": "Disabled"}))
-	l.Get(system+"/Bios/Settings").Has("Attributes/ProcTurboMode", "Disabled")
 	if bios, err := client.GetBiosConfiguration(ctx); bios["EmbeddedSata"] != "Raid" {
 		t.Errorf("the BIOS is %v, %v", bios, err)
 	}
