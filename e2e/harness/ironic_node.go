@@ -59,6 +59,12 @@ func (i *Ironic) Enroll(t testing.TB, spec NodeSpec) *Node {
 	for _, kind := range []string{"bios", "firmware", "inspect", "management", "power", "raid", "vendor"} {
 		node[kind+"_interface"] = "redfish"
 	}
+	return i.EnrollAs(t, node)
+}
+
+// EnrollAs adds a node with any driver, and makes it manageable.
+func (i *Ironic) EnrollAs(t testing.TB, node JSON) *Node {
+	t.Helper()
 	var created struct{ UUID string }
 	i.Call(t, http.MethodPost, "/nodes", node, &created)
 	n := &Node{t, i, "/nodes/" + created.UUID}
