@@ -8,8 +8,6 @@ export const targets = {
   Usb: "USB",
   Floppy: "Floppy",
   UefiHttp: "HTTP",
-  BiosSetup: "Firmware setup",
-  UefiBootNext: "Chosen device",
 };
 
 // Other clients can choose targets that the page does not offer.

@@ -7,8 +7,6 @@ import { systemURI } from "./system.js";
 
 export function bootCard({ fleet, user, id }) {
   const target = h("select", { name: "target" }, options(targets));
-  // The card shows this target, but has no control for the device that it needs.
-  target.querySelector("[value=UefiBootNext]").hidden = true;
   const override = h("select", { name: "override" }, options({ Once: "Once", Continuous: "Always" }));
   const mode = h("select", { name: "mode" }, options(modes));
   const uri = h("input", { type: "url", name: "uri", placeholder: "http://…/install.iso", required: true, readonly: !user.mountsMedia });
