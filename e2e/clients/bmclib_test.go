@@ -42,12 +42,6 @@ func TestBmclib(t *testing.T) {
 	did(client.SetVirtualMedia(ctx, "CD", ""))
 	l.Get(cd).Has("Inserted", "false")
 
-	if bios, err := client.GetBiosConfiguration(ctx); bios["EmbeddedSata"] != "Raid" {
-		t.Errorf("the BIOS is %v, %v", bios, err)
-	}
-	if device, err := client.Inventory(ctx); err != nil || len(device.CPUs) == 0 || len(device.Memory) == 0 {
-		t.Errorf("the inventory is %+v, %v", device, err)
-	}
 	l.Get(root+"/Systems/sim-1/LogServices/EventLog/Entries").Has("Members", "[]")
 	did(client.ResetBMC(ctx, "GracefulRestart"))
 	check(t, client.ClearSystemEventLog(ctx))

@@ -88,7 +88,7 @@ func TestBootFlags(t *testing.T) {
 	s, mode := l.login(client.InterfaceLanplus), l.machine().Firmware.Mode
 	for written, want := range map[string]string{
 		"80 04": "Pxe Once", "A0 04": "Pxe Once", "C0 08": "Hdd Continuous", "E0 24": "Hdd Continuous", "80 0C": "Hdd Once",
-		"80 14": "Cd Once", "C0 00": "None Disabled", "00 04": "None Disabled",
+		"80 14": "Cd Once", "80 18": "BiosSetup Once", "C0 00": "None Disabled", "00 04": "None Disabled",
 	} {
 		s.expect(setFlags(written), "00", getFlags, flags(written))
 		eventually(t, want, func() bool { return fmt.Sprint(l.machine().Boot.Target, " ", l.machine().Boot.Override) == want })
@@ -96,7 +96,7 @@ func TestBootFlags(t *testing.T) {
 			t.Errorf("%s changed the firmware", written)
 		}
 	}
-	s.expect(setFlags("80 18"), "CC", "00 08 05 80", "C7", "00 08 03 08", "00", "00 08 06 00", "80", "00 09 07 00 00", "80")
+	s.expect(setFlags("80 10"), "CC", "00 08 05 80", "C7", "00 08 03 08", "00", "00 08 06 00", "80", "00 09 07 00 00", "80")
 
 	s.expect(setFlags("80 04"), "00", powerOn, "00")
 	l.awaitRecord("On")
