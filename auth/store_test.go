@@ -50,6 +50,19 @@ func wantAuth(t testing.TB, s *auth.Store, name, password string, want error) {
 	wantErr(t, name+" with "+password, err, want)
 }
 
+func TestACredentialReachesOnlyItsSystem(t *testing.T) {
+	s := newStore(t, auth.Options{Credentials: []auth.Credential{
+		{Name: "admin", Password: "of a", System: "a"}, {Name: "admin", Password: "of all"},
+		{Name: "node", Password: "of a", System: "a"}, {Name: "node", Password: "of b", System: "b"},
+	}})
+	wantAuth(t, s.ForSystem("b"), "admin", "of all", nil)
+	wantAuth(t, s.ForSystem("a"), "node", "of a", nil)
+	wantAuth(t, s.ForSystem("b"), "node", "of a", auth.ErrDenied)
+	// Sharing a name gives a password no further reach.
+	wantAuth(t, s, "admin", "of a", auth.ErrDenied)
+	wantAuth(t, s, "node", "of b", auth.ErrDenied)
+}
+
 func TestCredentials(t *testing.T) {
 	long := strings.Repeat("x", 100)
 	s := newStore(t, auth.Options{Credentials: []auth.Credential{{Name: "admin", Password: "one"}, {Name: "admin", Password: "two"}, {Name: "ops/é", Password: long}}})

@@ -30,13 +30,14 @@ type node struct {
 	// fleet has every domain, and served those of the BMC.
 	fleet, served *vm.Fleet
 	hypervisor    vm.Hypervisor
+	stateDir      string
 	// failing is the name of a method of the hypervisor that fails.
 	failing atomic.Value
 }
 
 func startNode(t *testing.T) *node {
 	t.Parallel()
-	n := &node{T: t, apiServer: startAPIServer(t)}
+	n := &node{T: t, apiServer: startAPIServer(t), stateDir: t.TempDir()}
 	quiet := slog.New(slog.DiscardHandler)
 	hypervisor := sim.New(sim.Options{BeforeCall: func(method string) error {
 		if n.failing.Load() == method {
@@ -56,7 +57,7 @@ func startNode(t *testing.T) *node {
 	done := make(chan error)
 	go func() {
 		done <- agent.Run(ctx, n.config, agent.Options{
-			Namespace: "vino-system", NodeName: "a", Logger: quiet,
+			Namespace: "vino-system", NodeName: "a", Logger: quiet, StateDir: n.stateDir, ServeBMCs: refuseBMCs,
 			Fleet: n.served, Provisioner: provision.New(hypervisor, n.fleet, provision.Options{Simulated: true}),
 		})
 	}()
