@@ -50,8 +50,9 @@ func (r *Request) findMachine(id, fixedID string) (*vm.Machine, error) {
 	m, err := r.awaitMachine(id, fixedID)
 	if stale, ok := errors.AsType[*vm.StaleError](err); ok {
 		m = stale.Last
-		if r.route.Path == systemResetPath {
-			err = nil // A ForceOff works on it, and vm refuses the rest.
+		// A ForceOff works on it, and vm refuses the other resets. For reads, see stuckSystem.
+		if r.route.Path == systemResetPath || r.route.Path == SystemPath && r.Reads() && stale.Running {
+			r.stuck, err = true, nil
 		}
 	}
 	switch {

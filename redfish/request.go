@@ -23,6 +23,7 @@ type Request struct {
 	*service
 	route  *route        // nil for an unknown path
 	caller caller.Caller // zero for a public operation
+	stuck  bool          // Machine cannot be read; see stuckSystem.
 	// unlock lets in the next PATCH or DELETE of the resource before this one has ended.
 	unlock func()
 }

@@ -84,6 +84,9 @@ func listSystems(r *Request, machines []*vm.Machine) (any, error) {
 
 // getSystem is what provisioners poll for ever, so it encodes a snapshot once.
 func getSystem(r *Request) (any, error) {
+	if r.stuck {
+		return newStuckSystem(r), nil
+	}
 	if uri := r.Machine.Boot.HTTPURI; uri != r.caller.ImageURL(uri) {
 		// The cache holds the whole URI, which is not for this caller.
 		return newSystem(r), nil

@@ -13,6 +13,9 @@ import (
 type StaleError struct {
 	// Last is the last snapshot. If there never was one, it has only UUID, Name and Power.
 	Last *Machine
+	// Running tells that the guest had a process when it was last looked up,
+	// which needs no dump and so may be later than Last.
+	Running bool
 	// Err says why there is no newer one.
 	Err error
 }
@@ -28,12 +31,21 @@ func (f *Fleet) setStale(domain Domain, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	last := &Machine{UUID: domain.UUID, Name: domain.Name, Power: domain.Power}
+	earlier, lookedUp := f.stale[domain.UUID], domain.Name != ""
 	if e := f.byUUID[domain.UUID]; e != nil {
 		last = e.machine
-	} else if earlier := f.stale[domain.UUID]; earlier != nil && domain.Name == "" {
+	} else if earlier != nil && !lookedUp {
 		last = earlier.Last
 	}
-	f.stale[domain.UUID] = &StaleError{last, err}
+	running := last.Power != PowerOff
+	if lookedUp {
+		// A reading that hung may have looked the guest up before a ForceOff destroyed it.
+		off := f.unfinishedOffs[domain.UUID]
+		running = domain.Power != PowerOff && (off == nil || off.run != domain.Run)
+	} else if earlier != nil {
+		running = earlier.Running
+	}
+	f.stale[domain.UUID] = &StaleError{Last: last, Running: running, Err: err}
 }
 
 // noteUnread records a failed reading. Only [ErrUnavailable] is tried again, so

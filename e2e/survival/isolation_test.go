@@ -55,7 +55,7 @@ func TestDumpsHang(t *testing.T) {
 	l.client().Get("/redfish/v1/Systems?$expand=.").Has("Members@odata.count", "19")
 	sound.await(getSystem, "PowerState", "Off")
 	sound.do(tag("sound"), reset("On"), reset("ForceOff"))
-	l.send(getSystem).Want(http.StatusServiceUnavailable)
+	l.await(getSystem, "PowerState", "On")
 	l.do(reset("ForceOff"))
 	if state := l.virsh("domstate", l.Name); state != "shut off" {
 		t.Errorf("the guest is %s", state)

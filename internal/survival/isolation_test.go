@@ -84,7 +84,15 @@ func TestAHungDumpIsOneMachinesTrouble(t *testing.T) {
 				notice(l)
 				l.must(l.Ready())
 				send := l.redfish()
-				l.wantStatus(send(http.MethodGet, "/sim-0", ""), http.StatusServiceUnavailable)
+				system := send(http.MethodGet, "/sim-0", "")
+				l.wantStatus(system, http.StatusOK)
+				for text, want := range map[string]bool{`"On"`: true, `"Critical"`: true, resetPath: true, "BootSourceOverride": false} {
+					if strings.Contains(system.Body.String(), text) != want {
+						l.t.Errorf("want %s: %v, in %s", text, want, system.Body)
+					}
+				}
+				l.wantStatus(send(http.MethodGet, "/sim-0/Bios", ""), http.StatusServiceUnavailable)
+				l.wantStatus(send(http.MethodPatch, "/sim-0", `{"AssetTag":"a"}`), http.StatusServiceUnavailable)
 				l.wantStatus(send(http.MethodPost, "/sim-1"+resetPath, `{"ResetType":"On"}`), http.StatusNoContent)
 				list := send(http.MethodGet, "?$expand=.", "")
 				if l.wantStatus(list, http.StatusOK); !strings.Contains(list.Body.String(), l.id) {
@@ -93,6 +101,7 @@ func TestAHungDumpIsOneMachinesTrouble(t *testing.T) {
 				l.wantStatus(send(http.MethodPost, "/sim-0"+resetPath, `{"ResetType":"ForceRestart"}`), http.StatusServiceUnavailable)
 				l.wantStatus(send(http.MethodPost, "/sim-0"+resetPath, `{"ResetType":"ForceOff"}`), http.StatusNoContent)
 				l.wantGuest(vm.PowerOff)
+				l.wantStatus(send(http.MethodGet, "/sim-0", ""), http.StatusServiceUnavailable)
 
 				l.wire.stuck.Clear()
 				rest()
