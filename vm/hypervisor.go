@@ -29,6 +29,10 @@ type Domains interface {
 	ListDomains(ctx context.Context) ([]Domain, error)
 	LookupDomain(ctx context.Context, uuid string) (Domain, error)
 	DomainXML(ctx context.Context, uuid string, flags XMLFlags) (string, error)
+	// DomainMetadata returns the element of a namespace in the saved definition's
+	// metadata, without its prefix, or "" if there is none. Unlike DomainXML, it
+	// does not wait for a guest that is stuck.
+	DomainMetadata(ctx context.Context, uuid, namespace string) (string, error)
 	// DefineDomain creates or replaces a saved definition. A running guest
 	// keeps its live one.
 	DefineDomain(ctx context.Context, xml string) error

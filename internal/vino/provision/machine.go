@@ -84,6 +84,8 @@ func (p *Plan) match(m *machine) error {
 		return fmt.Errorf("the lab %s already has a machine of that name on this host", d.mark.Lab)
 	case d.markErr != nil:
 		return fmt.Errorf("a domain of that name exists, and %w", d.markErr)
+	case d.unread != nil:
+		return fmt.Errorf("a domain of that name exists, and cannot be read: %w", d.unread)
 	case d.Transient || !slices.ContainsFunc(m.NICs, func(nic v1.NIC) bool { return slices.Contains(d.macs, nic.MAC) }):
 		return errors.New("a domain of that name exists, and vino-bmc did not create it; " +
 			"one that ViNO made is adopted only if it has the machine's MAC, so supply ViNO's IPPools too")

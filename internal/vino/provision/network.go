@@ -134,10 +134,11 @@ func (p *Plan) runsOn(d *domain, n *network) bool {
 	return n.among(d.livePlugs) || n.bridge == "" && slices.Contains(d.livePlugs, virtualFunction) && (d.of(p.lab) || n.among(d.plugs))
 }
 
-// remainingDomain names a domain that matches, and that this plan does not destroy.
+// remainingDomain names a domain that matches, and that this plan does not
+// destroy. One that cannot be read may use anything, so it always matches.
 func (p *Plan) remainingDomain(leaving map[*domain]bool, matches func(*domain) bool) string {
 	for _, d := range p.host.domains {
-		if (!leaving[d] || d.mark.Adopted) && matches(d) {
+		if (!leaving[d] || d.mark.Adopted) && (d.unread != nil || matches(d)) {
 			return d.Name
 		}
 	}

@@ -132,6 +132,13 @@ func (h *Host) Plan(ctx context.Context, spec v1.HostSpec) (*Plan, error) {
 		networks: map[string]*attachment{}, subnets: map[string]string{}, bridges: map[string]link{},
 		bases: map[string]*etree.Element{}, redefined: map[*domain]bool{}, claimed: map[string]string{},
 	}
+	for _, d := range h.domains {
+		if d.unread != nil && d.of(p.lab) {
+			return nil, fmt.Errorf("reading the machine %s: %w", d.Name, d.unread)
+		} else if d.unread != nil {
+			p.warn("the domain %s cannot be read, so its MACs, CPUs and disks are not checked against the lab's: %v", d.Name, d.unread)
+		}
+	}
 	machines := p.matchMachines()
 	leaving := p.planRemovals()
 	p.planNetworks(leaving)

@@ -1,6 +1,8 @@
 package provision_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -100,5 +102,42 @@ func TestAnEmptySpecRemovesNothing(t *testing.T) {
 	_, err := p.Apply(t.Context(), v1.HostSpec{})
 	if domains, _ := hv.ListDomains(t.Context()); err == nil || len(domains) != 1 {
 		t.Errorf("got %v, and the domains %v", err, domains)
+	}
+}
+
+// stuckHost cannot dump one domain.
+type stuckHost struct {
+	vm.Hypervisor
+	uuid string
+}
+
+func (h stuckHost) DomainXML(ctx context.Context, id string, flags vm.XMLFlags) (string, error) {
+	if id == h.uuid {
+		return "", vm.ErrUnavailable
+	}
+	return h.Hypervisor.DomainXML(ctx, id, flags)
+}
+
+func TestADomainThatCannotBeDumpedStopsOnlyItsOwnLab(t *testing.T) {
+	p, hv, fleet := start(t, sim.Options{Machines: 1})
+	apply(t, p, specOf("a"), "a: ready")
+	withStuck := func(name string) *provision.Provisioner {
+		m, err := fleet.Machine(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return provision.New(stuckHost{hv, m.UUID}, fleet, provision.Options{})
+	}
+	apply(t, withStuck("sim-0"), specOf("a", "b", "sim-0"), "a: ready", "b: ready", "sim-0: a domain of that name exists")
+
+	other := specOf("c")
+	other.Vino.Name = "other"
+	status, err := withStuck("a").Apply(t.Context(), other)
+	if err != nil || !strings.Contains(fmt.Sprint(status.Warnings), "the domain a cannot be read") {
+		t.Errorf("another lab gets %v, and the warnings %q", err, status.Warnings)
+	}
+	// A report without the machine would free its leases.
+	if _, err := withStuck("a").Apply(t.Context(), specOf("b")); !errors.Is(err, vm.ErrUnavailable) {
+		t.Errorf("its own lab gets %v", err)
 	}
 }

@@ -38,6 +38,8 @@ type domain struct {
 	vm.Domain
 	// live is empty while the guest is off.
 	saved, live string
+	// unread tells why the domain could not be dumped. Then only its mark is known.
+	unread error
 	// mark is nil for a domain that is not ours. markErr is set if it is
 	// nobody's to adopt either.
 	mark    *machineMark
@@ -92,6 +94,10 @@ func (h *Host) readDomains(ctx context.Context) error {
 		if d.saved, err = h.hv.DomainXML(ctx, d.UUID, vm.XMLSaved); err == nil && d.running() {
 			d.live, err = h.hv.DomainXML(ctx, d.UUID, 0)
 		}
+		if err != nil && !errors.Is(err, vm.ErrNotFound) {
+			d.unread = err
+			d.saved, err = h.markOnly(ctx, d.UUID)
+		}
 		if errors.Is(err, vm.ErrNotFound) {
 			continue
 		}
@@ -103,6 +109,22 @@ func (h *Host) readDomains(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// markOnly returns a definition that holds nothing but a domain's mark, if it has one.
+func (h *Host) markOnly(ctx context.Context, uuid string) (string, error) {
+	root := etree.NewElement("domain")
+	xml, err := h.hv.DomainMetadata(ctx, uuid, domxml.MarkNamespace)
+	if err != nil || xml == "" {
+		return xmldoc.String(root), err
+	}
+	mark, err := xmldoc.Parse(xml, "mark")
+	if err != nil {
+		return "", err
+	}
+	mark.CreateAttr("xmlns", domxml.MarkNamespace)
+	xmldoc.SetMetadata(root, domxml.MarkNamespace, mark)
+	return xmldoc.String(root), nil
 }
 
 func (h *Host) index(d *domain) error {
