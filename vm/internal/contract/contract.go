@@ -39,6 +39,7 @@ func Run(t *testing.T, s Subject) {
 	t.Run("refusals", s.refusals)
 	t.Run("power", s.power)
 	t.Run("live and saved", s.liveAndSaved)
+	t.Run("metadata", s.metadata)
 	t.Run("saved memory", s.savedMemory)
 	t.Run("storage", s.storage)
 	t.Run("networks", s.networks)
