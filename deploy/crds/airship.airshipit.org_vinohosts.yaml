@@ -253,6 +253,10 @@ spec:
                         - type
                         type: object
                       type: array
+                    noAdoption:
+                      description: NoAdoption refuses an unmarked domain of this name,
+                        whatever its MACs.
+                      type: boolean
                     role:
                       description: Role is the name of its node set.
                       type: string

@@ -149,6 +149,7 @@ func (p *hostPass) provision(ctx context.Context) error {
 	}
 	spec.Keep = sets.List(sets.KeySet(p.bmhs).Union(p.away).Difference(wanted))
 	p.keepDisksInUse(spec.Machines)
+	p.limitAdoption(spec.Machines)
 	place.BMCs = p.lab.BMCs(p.leases.Leases, place, spec.Keep)
 	if err := p.requestProvisioning(ctx, spec, place.BMCs); err != nil {
 		return err

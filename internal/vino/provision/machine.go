@@ -86,6 +86,9 @@ func (p *Plan) match(m *machine) error {
 		return fmt.Errorf("a domain of that name exists, and %w", d.markErr)
 	case d.unread != nil:
 		return fmt.Errorf("a domain of that name exists, and cannot be read: %w", d.unread)
+	case m.NoAdoption:
+		return errors.New("a domain of that name exists, and vino-bmc did not create it; " +
+			"in a cluster, a domain is adopted only if ViNO left a BareMetalHost for it")
 	case d.Transient || !slices.ContainsFunc(m.NICs, func(nic v1.NIC) bool { return slices.Contains(d.macs, nic.MAC) }):
 		return errors.New("a domain of that name exists, and vino-bmc did not create it; " +
 			"one that ViNO made is adopted only if it has the machine's MAC, so supply ViNO's IPPools too")

@@ -141,3 +141,17 @@ func TestADomainThatCannotBeDumpedStopsOnlyItsOwnLab(t *testing.T) {
 		t.Errorf("its own lab gets %v", err)
 	}
 }
+
+func TestAMatchingMACIsNotEnoughWhereAdoptionIsForbidden(t *testing.T) {
+	p, _, fleet := start(t, sim.Options{Machines: 1})
+	guest, err := fleet.Machine("sim-0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	spec := specOf("sim-0")
+	spec.Machines[0].NICs = []v1.NIC{{Type: v1.NICBridge, Source: "br0", MAC: guest.NICs[0].MAC}}
+	spec.Machines[0].NoAdoption = true
+	apply(t, p, spec, "sim-0: a domain of that name exists")
+	spec.Machines[0].NoAdoption = false
+	apply(t, p, spec, "sim-0: ready")
+}

@@ -66,6 +66,8 @@ type Machine struct {
 	BMH string `json:"bmh"`
 	// UUID is given to a new domain. An adopted one keeps its own.
 	UUID string `json:"uuid"`
+	// NoAdoption refuses an unmarked domain of this name, whatever its MACs.
+	NoAdoption bool `json:"noAdoption,omitempty"`
 	// VCPUs is the number of virtual CPUs.
 	VCPUs int `json:"vcpus"`
 	// MemoryMiB is the size of the memory.
