@@ -54,7 +54,7 @@ export function inventoryCard({ fleet, id, signal }) {
   let protocols = {};
 
   function draw() {
-    if (!system.root || signal.aborted) return;
+    if (!system.root?.MemorySummary || signal.aborted) return; // A stuck machine gives no details.
     const addresses = Object.fromEntries(fleet.find(id).nics.map((nic) => [nic.mac, nic.address]));
     const now = entries({ ...system, addresses, protocols });
     // Most changes of a system leave this text, and so a selection in it, as it is.
