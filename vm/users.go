@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
@@ -69,7 +70,32 @@ func findUsers(ctx context.Context, host Hypervisor, outsidePools bool) (FileUse
 		return nil, err
 	}
 	s.followOverlays()
+	s.followLinks()
 	return s.users, nil
+}
+
+// followLinks passes each file's users on to its name in a pool, where that
+// differs through a symbolic link: an image folder is often a link to a larger
+// disk. libvirt does not resolve links, so this sees only those of the machine
+// that it runs on. For a remote host, it can at worst keep a file too many.
+func (s *userSearch) followLinks() {
+	poolDirs := map[string][]string{} // by real path
+	for _, dir := range s.poolDirs {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			poolDirs[resolved] = append(poolDirs[resolved], dir)
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(s.users)) {
+		resolved, err := filepath.EvalSymlinks(file)
+		if err != nil {
+			continue
+		}
+		for _, dir := range poolDirs[path.Dir(resolved)] {
+			for _, user := range s.users[file] {
+				s.add(path.Join(dir, path.Base(resolved)), user)
+			}
+		}
+	}
 }
 
 // readDomains reads the saved states before and after the definitions, since a
