@@ -69,7 +69,8 @@ func (r *Request) passwordChangeRequired() *odata.Problem {
 // An administrator of some systems does not, or it could lift its own limit.
 func (r *Request) manages(p auth.Privilege) bool { return r.caller.Can(p) && !r.caller.Limited() }
 
-// ownOr refuses what belongs to another account, unless the caller manages p.
+// ownOr refuses access to another account's resource, unless the caller holds the
+// privilege p over the whole service.
 func (r *Request) ownOr(p auth.Privilege, accountID string) error {
 	if accountID != r.caller.ID && !r.manages(p) {
 		return odata.InsufficientPrivilege.With().Because("this is not its own")

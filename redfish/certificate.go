@@ -63,7 +63,7 @@ type certificateLocations struct {
 func getCertificateLocations(r *Request, machines []*vm.Machine) (any, error) {
 	links := []link{}
 	if len(machines) > 0 {
-		// Every manager shows the same one.
+		// The service has one certificate, which every manager shows.
 		links = r.linksTo(httpsCertificatePath, machines[0].UUID)
 	}
 	for _, m := range machines {

@@ -45,7 +45,8 @@ func (r *Request) resolveMachine() error {
 	return err
 }
 
-// findMachine is [service.machine] for a caller, to whom one that it may not see does not exist.
+// findMachine is like [service.machine], but answers "not found" for a machine that
+// the caller may not see.
 func (r *Request) findMachine(id, fixedID string) (*vm.Machine, error) {
 	m, err := r.awaitMachine(id, fixedID)
 	if stale, ok := errors.AsType[*vm.StaleError](err); ok {

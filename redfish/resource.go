@@ -47,7 +47,8 @@ func Allow(privilege auth.Privilege, handle Handler) Operation { return Operatio
 // a [Refusal], is answered with its status.
 type Handler func(*Request) (any, error)
 
-// with makes a handler that first finds what it works on.
+// with makes a handler of two functions: the first looks something up or decodes it,
+// and the second gets the result.
 func with[T any](find func(*Request) (T, error), handle func(*Request, T) (any, error)) Handler {
 	return func(r *Request) (any, error) {
 		found, err := find(r)
@@ -58,7 +59,7 @@ func with[T any](find func(*Request) (T, error), handle func(*Request, T) (any, 
 	}
 }
 
-// decoded finds the request's body, for [with].
+// decoded decodes the request's body. It is meant as the first argument of [with].
 func decoded[T any](r *Request) (body T, err error) {
 	err = r.Decode(&body)
 	return body, err

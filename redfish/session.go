@@ -17,7 +17,7 @@ const (
 
 	// maxContextBytes bounds the label of a session or a subscription.
 	maxContextBytes = 1024
-	// maxLoginBytes bounds the only body that a stranger can make us hold.
+	// maxLoginBytes bounds the body of a login, the only one read before authentication.
 	maxLoginBytes = 16 << 10
 )
 

@@ -222,7 +222,7 @@ func originURI(r *Request, uri string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// Reading the stream would never end.
+	// Do not fetch the event stream: that read would never end.
 	if target.route.Path == eventStreamPath {
 		return "", r.NotFound()
 	}

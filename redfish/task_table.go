@@ -128,7 +128,8 @@ func (tt *taskTable) remove(t *task) {
 }
 
 func (tt *taskTable) wait() {
-	// No task starts once the context has ended and this lock has been held.
+	// Taking the lock waits for a task that is just starting. No later one starts, since
+	// the context has ended.
 	defer tt.workers.Wait()
 	tt.mu.Lock()
 	defer tt.mu.Unlock()

@@ -53,7 +53,8 @@ type assignment struct {
 	leases *leases
 	// leaseDigest differs when the host's own leases do.
 	leaseDigest uint64
-	// serial differs between tasks, even when an earlier one comes back.
+	// serial numbers the assignments, so that a report on an old one is not taken for a
+	// report on a later, equal task.
 	serial int
 }
 
@@ -93,7 +94,7 @@ type assignments struct {
 type entry struct {
 	assignment *assignment
 	report     *report
-	// warning is the last that was reported, on any task.
+	// warning is the host's last warning, kept so that it raises only one event.
 	warning *string
 }
 

@@ -20,13 +20,15 @@ import (
 // its BareMetalHost is known to have gone while idle, or when a user says so.
 // A finalizer would not do: clusterctl strips it here, and copies it there.
 
-// departures holds, by family, the names of BareMetalHosts that were seen to go while idle.
+// departures holds the names of BareMetalHosts that were deleted while idle, grouped
+// by [familyOf].
 type departures struct {
 	mu   sync.Mutex
 	idle map[string]sets.Set[string]
 }
 
-// observe is a predicate that lets every deletion pass.
+// observe records a deletion. It is used as a watch predicate, and filters out
+// nothing.
 func (d *departures) observe(e event.DeleteEvent) bool {
 	bmh := e.Object.(*metal3.BareMetalHost)
 	if e.DeleteStateUnknown || bmh.InUse() || ownerOf(bmh) == (owner{}) {
@@ -88,7 +90,7 @@ func (p *hostPass) findBMHs(ctx context.Context) error {
 		return err
 	}
 	p.departures.forget(departed...)
-	// Left in place, it would also reclaim the machines of the next move.
+	// Remove the user's annotation, or it would also apply to hosts that are moved later.
 	return p.change(ctx, p.host, func() { delete(p.host.Annotations, reclaimAnnotation) })
 }
 

@@ -39,7 +39,7 @@ func (l *hostLoop) watchMetal3(ctx context.Context) (installed bool, err error) 
 		}
 		l.indexedMetal3 = true
 	}
-	// Metal3 writes the status often, but seldom the little of it that is read here.
+	// Metal3 writes the status often, so react only to the few fields that are read here.
 	news := predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{},
 		predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 			return e.ObjectOld.(*metal3.BareMetalHost).Status != e.ObjectNew.(*metal3.BareMetalHost).Status
@@ -155,8 +155,8 @@ func (p *hostPass) withdrawBMHs(ctx context.Context, wanted sets.Set[string]) er
 	return nil
 }
 
-// confirmGone asks the API server about the BareMetalHosts that the cache
-// lacks, before anything is made of their absence.
+// confirmGone asks the API server about the BareMetalHosts that the cache lacks, since
+// the cache may be behind, and adds those that exist to bmhs.
 func (p *hostPass) confirmGone(ctx context.Context, machines sets.Set[string]) error {
 	for machine := range machines {
 		if p.bmhs[machine] != nil || p.noMetal3 {

@@ -34,9 +34,10 @@ type compiled struct {
 	problem   error
 	lab       *plan.Lab
 	daemonSet *appsv1.DaemonSet
-	// htpasswd is known to hold the lab's password. Checking takes a while.
+	// htpasswd is a password file that was found to match the lab's password. It is kept
+	// because checking a bcrypt hash is slow.
 	htpasswd []byte
-	// oldPasswordsGone spares later passes the search for them.
+	// oldPasswordsGone tells that removeOldPasswords has finished, and need not run again.
 	oldPasswordsGone bool
 }
 
@@ -54,7 +55,8 @@ type compiler struct {
 
 	mu      sync.Mutex
 	results map[owner]*compiled
-	// reads gets each reference before it is read, so that no edit is missed.
+	// reads lists the objects that each Vino refers to. An object is added before it is
+	// read, so that an edit during the compilation still causes another.
 	reads map[owner]map[reference]bool
 }
 
@@ -88,7 +90,8 @@ func (c *compiler) forget(o owner) {
 	delete(c.reads, o)
 }
 
-// compile fails only when trying again may help.
+// compile returns an error only for a failure of the API server. A mistake in the Vino
+// goes into the result's problem.
 func (c *compiler) compile(ctx context.Context, o owner, vino *v1.Vino) (*compiled, error) {
 	c.mu.Lock()
 	last := c.results[o]

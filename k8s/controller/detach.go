@@ -32,7 +32,8 @@ func (p *hostPass) wantedBMC(place plan.Host, machine string) *bmcSettings {
 	return &bmcSettings{Address: p.lab.BMCAddress(place, machine), SkipVerification: p.lab.SkipsVerification(place)}
 }
 
-// over returns have with those of the settings that differ from last.
+// over returns a BareMetalHost's details, have, with the settings that have changed
+// since last was applied. The others keep what a user may have set.
 func (s *bmcSettings) over(have plan.BMCDetails, last *bmcSettings) plan.BMCDetails {
 	if last == nil {
 		last = &bmcSettings{}

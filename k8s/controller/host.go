@@ -231,8 +231,9 @@ func (p *hostPass) noteAgent() {
 	}
 }
 
-// findNeeded lists the machines that exist or may come to. An agent reports
-// before it makes anything, so one that never has can have made nothing.
+// findNeeded lists the machines that exist or are about to, whose leases must stay. An
+// agent reports before it creates anything, so a host that has never reported has no
+// machines.
 func (p *hostPass) findNeeded() {
 	if !p.current() && hasReported(p.host) {
 		return

@@ -122,7 +122,8 @@ func (p *vinoPass) findMembers(ctx context.Context) (claims, error) {
 		if found[node] == nil && !p.deleting() {
 			found[node] = &member{name: node}
 		}
-		// During a surge, the newer pod is the one that may need its gate opened.
+		// A rolling update may put two pods on a node. The newer may still have a scheduling
+		// gate.
 		if m := found[node]; m != nil && (m.pod == nil || m.pod.CreationTimestamp.Before(&pod.CreationTimestamp)) {
 			m.pod = pod
 		}
@@ -220,7 +221,8 @@ func conflict(want *v1.VinoHost, all claims) cause {
 	return cause{}
 }
 
-// openGates lets the scheduler see the pods of claimed nodes.
+// openGates removes the scheduling gate from the agents' pods on the nodes that this
+// Vino has claimed.
 func (p *vinoPass) openGates(ctx context.Context) error {
 	ours := func(g corev1.PodSchedulingGate) bool { return g.Name == daemonset.Gate }
 	var failures []error

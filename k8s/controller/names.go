@@ -33,7 +33,8 @@ const (
 	destroyAnnotation = "vino.airshipit.org/destroy-disks"
 	// publishedAnnotation lists the machines of a VinoHost that some Metal3 may be managing.
 	publishedAnnotation = "vino.airshipit.org/published"
-	// reclaimAnnotation is how a user says that none is, for a list of machines or for "all".
+	// reclaimAnnotation is how a user says that no other Metal3 manages a list of
+	// machines, or "all".
 	reclaimAnnotation = "vino.airshipit.org/reclaim"
 	// appliedAnnotation holds what a BareMetalHost last got from its Vino: see [applied].
 	appliedAnnotation = "vino.airshipit.org/applied"
@@ -60,7 +61,8 @@ func (o owner) labels() map[string]string {
 	return map[string]string{nameLabel: o.Name, namespaceLabel: o.Namespace}
 }
 
-// prefix is the name of the Vino's DaemonSet and ConfigMap, and begins all others.
+// prefix is the name of the Vino's DaemonSet and ConfigMap. The names of its other
+// objects start with it.
 func (o owner) prefix() string { return o.Namespace + "-" + o.Name }
 
 func (o owner) authSecret() string { return o.prefix() + "-htpasswd" }
@@ -68,7 +70,7 @@ func (o owner) authSecret() string { return o.prefix() + "-htpasswd" }
 // sharedCredentials is the one Secret that early ViNO gave all BareMetalHosts.
 func (o owner) sharedCredentials() string { return o.prefix() + credentialsSuffix }
 
-// bmhPrefix is what a machine's name lacks to be that of its BareMetalHost.
+// bmhPrefix, followed by a machine's name, is the name of its BareMetalHost.
 func bmhPrefix(host *v1.VinoHost) string {
 	return owner(host.Spec.Vino).prefix() + "-" + host.Name + "-"
 }

@@ -137,8 +137,8 @@ func (l *poolStore) write(ctx context.Context, pool *v1.IPPool) error {
 	}
 }
 
-// deletedInUse reports whether only [protect] keeps a pool from going. Such a
-// pool is replaced by a copy.
+// deletedInUse reports whether a pool was deleted, and remains only through the
+// finalizer that [protect] added. Such a pool is replaced by a copy.
 func deletedInUse(pool *v1.IPPool) bool {
 	return pool.DeletionTimestamp != nil && slices.Equal(pool.Finalizers, []string{inUseFinalizer})
 }

@@ -74,9 +74,9 @@ func (p *hostPass) updateBMH(ctx context.Context, bmh *metal3.BareMetalHost, man
 	})
 }
 
-// presumeApplied stands in for the record that a BareMetalHost lacks, so that
-// only the fields which it lacks too are written. Its ramdisk has done without
-// network data so far, and stays so.
+// presumeApplied makes up an [applied] record for a BareMetalHost that has none, such
+// that only its unset fields get written. The exception is the ramdisk's network data,
+// which stays unset, since the host has worked without it.
 func presumeApplied(have metal3.Spec, now deployment) *deployment {
 	setIf(have.BootMode == "", &now.BootMode, "")
 	setIf(have.RootDeviceHints == nil, &now.RootDevice, "")

@@ -162,7 +162,8 @@ func outdated(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errOutdated)
 }
 
-// result has an outdated pass tried again without logging an error.
+// result turns a pass's error into a reconcile result. A pass that acted on an old
+// version of an object is retried, and no error is logged.
 func result(err error) (reconcile.Result, error) {
 	if outdated(err) {
 		return reconcile.Result{RequeueAfter: 100 * time.Millisecond}, nil

@@ -111,9 +111,10 @@ func (c *compiled) settleHash(stored []byte) error {
 	return nil
 }
 
-// stateOwner returns the mark of a Vino's state on its nodes. One that has a
-// ConfigMap and no mark has had agents already, which keep what they find. The
-// status holds it, because a copy of the Vino does not inherit that.
+// stateOwner returns the ID by which agents tell this Vino's accounts and
+// subscriptions from those of an earlier Vino. A Vino that has a ConfigMap but no ID
+// predates the IDs, and its agents keep the state that they find. The ID is in the
+// status, because a copy of the Vino does not inherit that.
 func stateOwner(vino *v1.Vino) string {
 	if vino.Status.ConfigMapRef != nil {
 		return vino.Status.StateOwner

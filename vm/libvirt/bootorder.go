@@ -48,7 +48,7 @@ func (c *Client) SetBootOrder(ctx context.Context, id string, ids []string) erro
 	})
 }
 
-// rewind resets a guest, and keeps the event of that from the watch.
+// rewind resets a guest, and hides the resulting reboot event from [Client.Watch].
 func (c *Client) rewind(l *golibvirt.Libvirt, ref golibvirt.Domain) error {
 	d, err := l.DomainLookupByUUID(ref.UUID)
 	if err != nil {

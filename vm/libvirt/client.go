@@ -125,7 +125,7 @@ func (c *Client) callOn(ctx context.Context, conn *conn, fn func(*golibvirt.Libv
 	return err
 }
 
-// ask is do for a quick call with a result.
+// ask runs a quick call through [Client.do], and returns its result.
 func ask[T any](ctx context.Context, c *Client, fn func(*golibvirt.Libvirt) (T, error)) (result T, err error) {
 	err = c.do(ctx, quickCall, func(l *golibvirt.Libvirt) (err error) {
 		result, err = fn(l)

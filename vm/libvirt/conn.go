@@ -144,8 +144,8 @@ func (c *conn) run(ctx context.Context, fn func(*golibvirt.Libvirt) error) error
 	}
 }
 
-// attach is run for a call that attaches a stream or a subscription to the
-// connection. libvirtd 9.0 can crash if its client leaves before it has answered
+// attach is like [conn.run], for a call that attaches a stream or a subscription to
+// the connection. libvirtd 9.0 can crash if its client leaves before it has answered
 // such a call, so giving up on one leaves the socket open until then.
 //
 // It does not wait for go-libvirt either, which hangs when the daemon reports

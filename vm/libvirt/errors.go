@@ -139,7 +139,8 @@ func hasCode(err error, code golibvirt.ErrorNumber) bool {
 	return ok && golibvirt.ErrorNumber(reply.Code) == code
 }
 
-// hasReply tells that the error came from the daemon, not from the way there.
+// hasReply tells that the daemon answered with this error, as opposed to a failure of
+// the connection.
 func hasReply(err error) bool {
 	_, ok := errors.AsType[golibvirt.Error](err)
 	return ok

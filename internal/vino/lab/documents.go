@@ -231,7 +231,8 @@ func (d *documents) exactly(kind string, name v1.NamespacedName) *object {
 	return nil
 }
 
-// read lets an object without a namespace stand in any, as kubectl's -n would.
+// read finds an object among the files. One without a namespace matches any namespace,
+// as if it had been applied with kubectl -n.
 func (d *documents) read(kind string, ref v1.NamespacedName) (map[string]string, error) {
 	if o := cmp.Or(d.exactly(kind, ref), d.exactly(kind, v1.NamespacedName{Name: ref.Name})); o != nil {
 		o.used = true
@@ -240,8 +241,9 @@ func (d *documents) read(kind string, ref v1.NamespacedName) (map[string]string,
 	return nil, plan.ErrNotFound
 }
 
-// warnOfStrayFlavors follows the compiling. Nothing refers to the flavors, so
-// in a wrong namespace they would give way to the default sizes unnoticed.
+// warnOfStrayFlavors must run after the Vino is compiled. The flavors ConfigMap is
+// found by its name alone, so one in a wrong namespace would be ignored without a
+// word, and the machines would get the default sizes.
 func (d *documents) warnOfStrayFlavors(namespace string) {
 	isFlavors := func(o object) bool { return o.kind == plan.KindConfigMap && o.name.Name == plan.FlavorsName }
 	i := slices.IndexFunc(d.objects, isFlavors)

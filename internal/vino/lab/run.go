@@ -263,7 +263,8 @@ func (r *run) apply(ctx context.Context) error {
 	var bmhs []string
 	if r.lab != nil {
 		bmhs = r.lab.BMHNames(r.record.Node)
-		// A guest that runs on still has the interfaces that it started with.
+		// A guest that is still running has the interfaces that it started with, so their
+		// leases must stay.
 		if !slices.ContainsFunc(status.Machines, func(m v1.MachineStatus) bool { return m.Pending }) {
 			r.lab.Prune(r.leases, r.record.Node)
 		}

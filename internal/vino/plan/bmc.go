@@ -241,13 +241,14 @@ func (k Key) Redfish(b v1.MachineBMC) auth.Credential {
 	return auth.Credential{Name: b.BMH, Password: k.password("redfish", b.BMH), System: b.UUID}
 }
 
-// IPMI returns a machine's IPMI account. IPMI gives anyone a hash of the
-// password, so that opens nothing else.
+// IPMI returns a machine's IPMI account. IPMI gives anyone a hash of the password, so
+// this password is used for nothing else.
 func (k Key) IPMI(b v1.MachineBMC) auth.Credential {
 	return auth.Credential{Name: ipmiUser, Password: k.password("ipmi", b.BMH)}
 }
 
-// password must never change. Its 16 characters are all that IPMI 1.5 takes.
+// password derives a machine's password. Changing the derivation would lock out every
+// existing client. IPMI 1.5 takes at most 16 characters.
 func (k Key) password(protocol, bmh string) string {
 	mac := hmac.New(sha256.New, []byte(k))
 	mac.Write([]byte(protocol + "/" + bmh))

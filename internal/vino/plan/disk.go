@@ -75,7 +75,8 @@ func (c *compiler) compileDisks(r *role) {
 	c.placeDisks(r)
 }
 
-// decode reads JSON that was once part of the Vino, so its lines mean nothing.
+// decode reads JSON that was cut out of the Vino. Its line numbers are not those of
+// the user's file, so errors leave them out.
 func (c *compiler) decode(raw []byte, field string, target any) {
 	for _, p := range strictyaml.Unmarshal(raw, field, target) {
 		p.Line = 0

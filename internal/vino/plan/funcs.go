@@ -24,7 +24,7 @@ func templateFuncs() template.FuncMap {
 		genSelfSignedCertWithKey genSignedCert genSignedCertWithKey`) {
 		delete(funcs, name)
 	}
-	// Sprig leaves the order of these two to chance.
+	// Sprig's versions of these two return their items in random order.
 	funcs["keys"] = func(dicts ...map[string]any) (keys []string) {
 		for _, dict := range dicts {
 			keys = append(keys, slices.Sorted(maps.Keys(dict))...)
@@ -45,7 +45,7 @@ func templateFuncs() template.FuncMap {
 	return funcs
 }
 
-// estimate judges a call by its arguments.
+// estimate predicts a call's time or the size of its result from its arguments.
 type estimate func(args []reflect.Value) float64
 
 // effortOf is nil for a function whose time is linear in its arguments. The
@@ -76,8 +76,9 @@ func matched(args []reflect.Value) float64 {
 	return float64(len(pattern)+1000*strings.Count(pattern, "{")) * magnitude(args[1])
 }
 
-// growth bounds the result of each function that can make much from little,
-// which would be too late to measure afterwards.
+// growth estimates the result's size for each function that can build a huge value
+// from small arguments. Measuring afterwards would be too late, as the memory would be
+// spent.
 var growth = map[string]estimate{
 	"repeat":  product(0, 1),
 	"indent":  indented,

@@ -44,7 +44,7 @@ const (
 // ErrNotFound is how [Options.Read] says that an object does not exist.
 var ErrNotFound = errors.New("not found")
 
-// Options are the surroundings of a Vino.
+// Options give [Compile] what it needs besides the Vino.
 type Options struct {
 	// Namespace is where generated objects go.
 	Namespace string
@@ -62,7 +62,7 @@ type Lab struct {
 	Username, Password string
 	// BMC has its driver and port set.
 	BMC v1.BMC
-	// Warnings name what the Vino says to no effect, or hardly means.
+	// Warnings name the fields that have no effect, or are probably mistakes.
 	Warnings Problems
 
 	namespace string

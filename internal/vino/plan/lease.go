@@ -138,7 +138,8 @@ func (t *transaction) previous(n *network, owner string, machine bool) ipam.Leas
 	return ipam.Lease{}
 }
 
-// cutBlock gives the host a DHCP block that agrees with the network.
+// cutBlock allocates the host's share of the network's DHCP range, unless the one that
+// it has still fits.
 func (t *transaction) cutBlock(n *network, host Host) {
 	key := t.poolOf(n.subnet).key(host.Name)
 	old, held := t.alloc.LookupBlock(key)

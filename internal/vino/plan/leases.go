@@ -25,7 +25,8 @@ type Leases struct {
 }
 
 type pool struct {
-	// stored is the object that was read. Its leases live on in the allocator.
+	// stored is the object that was read. The current leases are in the allocator, not
+	// here.
 	stored            v1.IPPool
 	subnet            netip.Prefix
 	ranges            []v1.Range

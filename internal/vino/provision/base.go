@@ -36,8 +36,8 @@ func parseBase(xml string) (*etree.Element, error) {
 	return def.Root, nil
 }
 
-// A base gives these to a new domain only. Later they hold the BMC's work, or
-// what the other devices are attached to.
+// These elements are copied from a base domain only at creation. Later the BMC edits
+// them, or other devices depend on them.
 var (
 	fixedElements = []string{"name", "uuid", "metadata", "os", "devices", "memory", "currentMemory", "vcpu"}
 	fixedDevices  = []string{"disk", "controller", "emulator"}

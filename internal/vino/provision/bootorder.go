@@ -16,8 +16,8 @@ func (s *storage) rootTarget(def *domxml.Domain, disks []disk) (target string) {
 	return target
 }
 
-// rank gives a device the first of some places in the boot order that is free,
-// unless it has one.
+// rank puts a device that is not yet in the boot order at the first of the given
+// positions that is free.
 func rank(def *domxml.Domain, id string, places ...int) {
 	order := def.BootOrder()
 	for _, place := range places {

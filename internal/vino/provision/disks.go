@@ -179,8 +179,8 @@ func (p *Plan) fillDisks(ctx context.Context, m *machine, disks []disk, mark *ma
 	return nil
 }
 
-// disown gives up a disk whose file someone has put there since the survey. It
-// returns conflict if there is no such file.
+// disown marks a disk as not ours, because someone else has created its file since the
+// host was surveyed. If there is no such file, it returns the error conflict.
 func (p *Plan) disown(ctx context.Context, mark *machineMark, d *diskMark, conflict error) error {
 	s := p.host.storage
 	delete(s.listed, path.Dir(d.Path))
@@ -280,8 +280,9 @@ func (s *storage) writeDisks(def *domxml.Domain, old *machineMark, disks []disk)
 	}
 }
 
-// identify gives a new disk what root device hints match on. Each is the same
-// whenever the disk is made. libvirt allows a virtio disk only a serial number.
+// identify gives a new disk a serial number, WWN and model for root device hints to
+// match. They are derived from seed, so a recreated disk gets the same. libvirt allows
+// a virtio disk only a serial number.
 func identify(e *etree.Element, seed string) {
 	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(seed)))
 	xmldoc.Add(e, "serial").SetText("VINO" + strings.ToUpper(digest[:12]))

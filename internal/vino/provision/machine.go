@@ -338,7 +338,8 @@ func (p *Plan) edit(ctx context.Context, d *domain, change func(def *domxml.Doma
 	})
 }
 
-// await gives the fleet time to hear of a domain that another process has just made.
+// await waits until the fleet knows a domain, which another process may have just
+// defined.
 func (p *Plan) await(ctx context.Context, d *domain) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()

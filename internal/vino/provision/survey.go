@@ -51,7 +51,8 @@ type domain struct {
 	macs     []string
 	// targets holds the file of each disk, by its target name.
 	targets map[string]string
-	// plugs and livePlugs name the networks and bridges that the NICs are on.
+	// plugs and livePlugs name the networks and bridges that the NICs are on, in the saved
+	// and the live definition, as in "network default" or "bridge br0".
 	plugs, livePlugs []string
 	liveFiles        []string
 	// pins holds the host CPU of each vCPU that has exactly one.
