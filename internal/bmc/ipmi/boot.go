@@ -122,6 +122,9 @@ func (e *Endpoint) currentFlags() *bootFlags {
 	if f.flags |= flagValid; boot.Override == vm.OverrideContinuous {
 		f.flags |= flagPersistent
 	}
+	if i := slices.IndexFunc(boot.Devices, func(d vm.BootDevice) bool { return d.ID == boot.Next }); i >= 0 && boot.Target == vm.TargetNext {
+		boot.Target = boot.Devices[i].Kind // IPMI names only kinds of device.
+	}
 	devices := e.opts.Vendor.devices(f.flags)
 	if i := slices.IndexFunc(devices, func(d bootDevice) bool { return d.target == boot.Target }); i >= 0 {
 		f.device = devices[i].number

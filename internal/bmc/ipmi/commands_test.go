@@ -104,6 +104,8 @@ func TestBootFlags(t *testing.T) {
 	s.expect(getFlags, flags("20 00"))
 	check(t, l.Update(t.Context(), l.uuid, vm.Change{Target: vm.TargetCD, Override: vm.OverrideContinuous}))
 	s.expect(getFlags, flags("E0 14"))
+	check(t, l.Update(t.Context(), l.uuid, vm.Change{Mode: vm.ModeLegacy}))
+	s.expect(getFlags, flags("C0 14"), setFlags("80 18"), "CC")
 }
 
 func TestVendor(t *testing.T) {
