@@ -81,7 +81,7 @@ func getAdapter(r *Request, a adapter) (any, error) {
 		Model:        a.Model,
 		SerialNumber: a.id,
 		Status:       statusOK,
-		Controllers:  []adapterController{{firmwareVersion(a.machine, nicFirmware)}},
+		Controllers:  []adapterController{{r.firmwareVersion(a.machine, nicFirmware)}},
 	}, nil
 }
 
@@ -138,7 +138,7 @@ func getFunction(r *Request, a adapter) (any, error) {
 		Status:         statusOK,
 	}
 	f.Ethernet.MACAddress, f.Ethernet.PermanentMACAddress = a.MAC, a.MAC
-	f.Links.EthernetInterfaces = []link{{r.uriOf(interfacePath, a.machine.UUID, a.ID)}}
+	f.Links.EthernetInterfaces = []link{{r.uriOf(interfacePath, a.machine.UUID, r.profile.nicIDs(a.machine)(a.NIC))}}
 	f.Links.PhysicalNetworkPortAssignment = link{a.uri() + "/Ports/1"}
 	return f, nil
 }

@@ -21,6 +21,7 @@ const (
 var (
 	biosPath         = SystemPath.Sub("Bios")
 	biosSettingsPath = biosPath.Sub("Settings")
+	biosResetPath    = biosPath.Sub("Actions/Bios.ResetBios")
 )
 
 func init() {
@@ -29,9 +30,9 @@ func init() {
 		{
 			Path: biosSettingsPath, Schema: biosSchema,
 			Get:   Allow(login, getBiosSettings),
-			Patch: Allow(configureComponents, patchBiosSettings),
+			Patch: Allow(configureComponents, with(decoded[BIOSPatch], patchBiosSettings)),
 		},
-		{Path: biosPath.Sub("Actions/Bios.ResetBios"), Post: Allow(configureComponents, with(decoded[struct{}], resetBios))},
+		{Path: biosResetPath, Post: Allow(configureComponents, with(decoded[struct{}], resetBios))},
 	})
 }
 
@@ -59,7 +60,8 @@ type settingsAnnotation struct {
 	Messages []odata.Message
 }
 
-func currentAttributes(m *vm.Machine) map[string]attributeValue {
+// BIOSAttributes returns the values that a machine's BIOS has now.
+func BIOSAttributes(m *vm.Machine) map[string]any {
 	values := map[string]attributeValue{}
 	for _, a := range attributes {
 		text, set := m.BIOS.Current[a.name]
@@ -85,11 +87,10 @@ func bootModeName(m *vm.Machine, mode vm.BootMode) string {
 	return "Legacy"
 }
 
-// pendingSettings holds only what the next boot will change: Ironic takes an
-// applied value that is still listed as a failure.
-func pendingSettings(r *Request) biosSettings {
-	m := r.Machine
-	current, pending := currentAttributes(m), map[string]attributeValue{}
+// PendingBIOSAttributes returns only what the next boot will change: Ironic takes
+// an applied value that is still listed as a failure.
+func PendingBIOSAttributes(m *vm.Machine) map[string]any {
+	current, pending := BIOSAttributes(m), map[string]attributeValue{}
 	for _, a := range attributes {
 		text, set := m.BIOS.Pending[a.name]
 		if a.name == bootModeAttribute {
@@ -99,39 +100,50 @@ func pendingSettings(r *Request) biosSettings {
 			pending[a.name] = a.value(text)
 		}
 	}
-	return biosSettings{odata.NewCommon(biosSchema, r.uriOf(biosSettingsPath, m.UUID), "Pending BIOS settings"), biosRegistryID, pending}
+	return pending
 }
 
 func getBios(r *Request) (any, error) {
-	pending := pendingSettings(r)
-	doc, err := odata.Encode(pending)
+	// A profile may amend the settings, and their ETag with them.
+	pendingURI := r.URIOf(biosSettingsPath)
+	doc, err := r.fetch(pendingURI)
 	if err != nil {
 		return nil, err
 	}
 	b := bios{
-		biosSettings: biosSettings{r.Common("BIOS"), biosRegistryID, currentAttributes(r.Machine)},
-		Settings:     settingsAnnotation{odata.TypeOf(settingsSchema), link{pending.URI}, []string{applyOnReset}, doc.ETag, []odata.Message{}},
+		biosSettings: biosSettings{r.Common("BIOS"), biosRegistryID, BIOSAttributes(r.Machine)},
+		Settings:     settingsAnnotation{odata.TypeOf(settingsSchema), link{pendingURI}, []string{applyOnReset}, doc.ETag, []odata.Message{}},
 	}
-	b.Actions.ResetBios.Target = r.URI("Actions/Bios.ResetBios")
+	b.Actions.ResetBios.Target = r.URIOf(biosResetPath)
 	return b, nil
 }
 
-func getBiosSettings(r *Request) (any, error) { return pendingSettings(r), nil }
+func getBiosSettings(r *Request) (any, error) {
+	return biosSettings{r.Common("Pending BIOS settings"), biosRegistryID, PendingBIOSAttributes(r.Machine)}, nil
+}
 
-func patchBiosSettings(r *Request) (any, error) {
-	var body struct {
-		Attributes json.RawMessage
-		When       struct {
-			Type      string `json:"@odata.type"`
-			ApplyTime *string
-		} `json:"@Redfish.SettingsApplyTime"`
-	}
-	if err := r.Decode(&body); err != nil {
+// BIOSPatch is the body of a PATCH of the pending BIOS settings.
+type BIOSPatch struct {
+	Attributes json.RawMessage
+	When       struct {
+		Type      string `json:"@odata.type"`
+		ApplyTime *string
+	} `json:"@Redfish.SettingsApplyTime"`
+}
+
+func patchBiosSettings(r *Request, body BIOSPatch) (any, error) {
+	change, err := r.BIOSChange(body)
+	if err != nil {
 		return nil, err
 	}
+	return nil, r.machines.Update(r.Context(), r.Machine.UUID, change)
+}
+
+// BIOSChange checks a patch, and returns the change that stages it for the next boot.
+func (r *Request) BIOSChange(body BIOSPatch) (vm.Change, error) {
 	given, ok := odata.Members(body.Attributes)
 	if !ok {
-		return nil, r.WrongType("Attributes", body.Attributes)
+		return vm.Change{}, r.WrongType("Attributes", body.Attributes)
 	}
 	var bad odata.Problems
 	bad.Add(r.OneOf("@Redfish.SettingsApplyTime/ApplyTime", body.When.ApplyTime, applyOnReset))
@@ -150,10 +162,10 @@ func patchBiosSettings(r *Request) (any, error) {
 		}
 	}
 	if err := bad.Err(); err != nil {
-		return nil, err
+		return vm.Change{}, err
 	}
 	r.Summary = "BIOS " + strings.Join(slices.Sorted(maps.Keys(values)), ", ")
-	return nil, stageBios(r, values)
+	return stageBios(values), nil
 }
 
 func resetBios(r *Request, _ struct{}) (any, error) {
@@ -165,11 +177,11 @@ func resetBios(r *Request, _ struct{}) (any, error) {
 		}
 	}
 	r.Summary = "BIOS defaults"
-	return nil, stageBios(r, values)
+	return nil, r.machines.Update(r.Context(), r.Machine.UUID, stageBios(values))
 }
 
 // stageBios leaves passwords out: every libvirt client can read what is stored.
-func stageBios(r *Request, values map[string]string) error {
+func stageBios(values map[string]string) vm.Change {
 	for _, a := range attributes {
 		if a.kind == attributePassword {
 			delete(values, a.name)
@@ -183,5 +195,5 @@ func stageBios(r *Request, values map[string]string) error {
 	case "Bios", "Legacy":
 		change.Mode = vm.ModeLegacy
 	}
-	return r.machines.Update(r.Context(), r.Machine.UUID, change)
+	return change
 }

@@ -66,7 +66,7 @@ func findAttribute(name string) (attribute, bool) {
 }
 
 // attributeValue is a string, an integer, a boolean or nil.
-type attributeValue any
+type attributeValue = any
 
 // value gives stored text the attribute's JSON type. Text that another
 // emulator stored may not have it, and then reads as the default.

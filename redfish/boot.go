@@ -24,6 +24,9 @@ func init() {
 	})
 }
 
+// settingTargetName tells apart a profile's targets that boot the same.
+const settingTargetName = "boot-target-name"
+
 // These are also the values of vm's targets, overrides and modes.
 var (
 	bootTargets   = []string{"None", "Pxe", "Hdd", "Cd", "Floppy", "Usb", "UefiHttp", "UefiBootNext", "BiosSetup"}
@@ -33,13 +36,13 @@ var (
 
 // boot is a system's Boot property.
 type boot struct {
-	Override    vm.Override     `json:"BootSourceOverrideEnabled"`
-	Overrides   []string        `json:"BootSourceOverrideEnabled@Redfish.AllowableValues"`
-	Target      vm.BootTarget   `json:"BootSourceOverrideTarget"`
-	Targets     []vm.BootTarget `json:"BootSourceOverrideTarget@Redfish.AllowableValues"`
-	Mode        vm.BootMode     `json:"BootSourceOverrideMode"`
-	Modes       []vm.BootMode   `json:"BootSourceOverrideMode@Redfish.AllowableValues"`
-	HTTPURI     *string         `json:"HttpBootUri"`
+	Override    vm.Override   `json:"BootSourceOverrideEnabled"`
+	Overrides   []string      `json:"BootSourceOverrideEnabled@Redfish.AllowableValues"`
+	Target      string        `json:"BootSourceOverrideTarget"`
+	Targets     []string      `json:"BootSourceOverrideTarget@Redfish.AllowableValues"`
+	Mode        vm.BootMode   `json:"BootSourceOverrideMode"`
+	Modes       []vm.BootMode `json:"BootSourceOverrideMode@Redfish.AllowableValues"`
+	HTTPURI     *string       `json:"HttpBootUri"`
 	BootNext    *string
 	BootOrder   []string
 	BootOptions link `json:",omitzero"`
@@ -50,7 +53,7 @@ func newBoot(r *Request) boot {
 	m := r.Machine
 	return boot{
 		Override: m.Boot.Override, Overrides: bootOverrides,
-		Target: m.Boot.Target, Targets: m.Boot.Targets,
+		Target: r.profile.targetName(m), Targets: r.profile.targetsOf(m),
 		// The mode of the next boot: Ironic reboots a node that still shows the old one.
 		Mode: m.Firmware.Mode, Modes: m.BootModes,
 		HTTPURI:     orNull(r.caller.ImageURL(m.Boot.HTTPURI)),
@@ -59,6 +62,40 @@ func newBoot(r *Request) boot {
 		BootOptions: r.linkTo(bootOptionsPath, m.UUID),
 		Writable:    bootWritable,
 	}
+}
+
+func (p *Profile) targetNames() []string {
+	if p.BootTargets == nil {
+		return bootTargets
+	}
+	var names []string
+	for _, t := range p.BootTargets {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
+// targetsOf leaves out those that the machine cannot boot.
+func (p *Profile) targetsOf(m *vm.Machine) []string {
+	return slices.DeleteFunc(slices.Clone(p.targetNames()), func(name string) bool { return !slices.Contains(m.Boot.Targets, p.targetNamed(name)) })
+}
+
+func (p *Profile) targetNamed(name string) vm.BootTarget {
+	if i := slices.IndexFunc(p.BootTargets, func(t BootTarget) bool { return t.Name == name }); i >= 0 {
+		return p.BootTargets[i].Boots
+	}
+	return vm.BootTarget(name)
+}
+
+// targetName prefers the name that a client wrote, unless the target has changed since.
+func (p *Profile) targetName(m *vm.Machine) string {
+	if written := (BootTarget{m.Settings[settingTargetName], m.Boot.Target}); slices.Contains(p.BootTargets, written) {
+		return written.Name
+	}
+	if i := slices.IndexFunc(p.BootTargets, func(t BootTarget) bool { return t.Boots == m.Boot.Target }); i >= 0 {
+		return p.BootTargets[i].Name
+	}
+	return string(m.Boot.Target)
 }
 
 type bootPatch struct {
@@ -74,11 +111,11 @@ var bootWritable = odata.WritableBy[bootPatch]()
 
 func bootChange(r *Request, p bootPatch, bad *odata.Problems) vm.Change {
 	bad.Add(r.OneOf("Boot/BootSourceOverrideEnabled", p.Override, bootOverrides...))
-	bad.Add(r.OneOf("Boot/BootSourceOverrideTarget", p.Target, bootTargets...))
+	bad.Add(r.OneOf("Boot/BootSourceOverrideTarget", p.Target, r.profile.targetNames()...))
 	bad.Add(r.OneOf("Boot/BootSourceOverrideMode", p.Mode, bootModes...))
 	change := vm.Change{
 		Override: vm.Override(valueOr(p.Override, "")),
-		Target:   vm.BootTarget(valueOr(p.Target, "")),
+		Target:   r.profile.targetNamed(valueOr(p.Target, "")),
 		Mode:     vm.BootMode(valueOr(p.Mode, "")),
 	}
 	if p.HTTPURI.Present {

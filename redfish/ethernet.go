@@ -3,6 +3,7 @@ package redfish
 import (
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -58,12 +59,22 @@ func linkStatus(nic vm.NIC) string {
 	return "LinkDown"
 }
 
+// nicIDs returns what gives each of a machine's interfaces its Id.
+func (p *Profile) nicIDs(m *vm.Machine) func(vm.NIC) string {
+	return func(nic vm.NIC) string {
+		if p.NICID == nil {
+			return nic.ID
+		}
+		return p.NICID(slices.Index(m.NICs, nic) + 1)
+	}
+}
+
 func listInterfaces(r *Request) (any, error) {
-	return listOf(r, "Ethernet interfaces", r.Machine.NICs, func(nic vm.NIC) string { return nic.ID }), nil
+	return listOf(r, "Ethernet interfaces", r.Machine.NICs, r.profile.nicIDs(r.Machine)), nil
 }
 
 func getInterface(r *Request) (any, error) {
-	nic, err := pick(r, "nic", r.Machine.NICs, func(nic vm.NIC) string { return nic.ID })
+	nic, err := pick(r, "nic", r.Machine.NICs, r.profile.nicIDs(r.Machine))
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,10 @@ var (
 	firmwareComponents = []firmwareComponent{biosFirmware, bmcFirmware, nicFirmware}
 )
 
-func firmwareVersion(m *vm.Machine, c firmwareComponent) string {
+func (l *layout) firmwareVersion(m *vm.Machine, c firmwareComponent) string {
+	if first := l.profile.ManagerFirmware; first != "" && c == bmcFirmware && m.Versions.Current[c.id] == "" {
+		return first
+	}
 	return hardware.FirmwareVersion(m, c.id)
 }
 
@@ -106,7 +109,7 @@ func getFirmware(r *Request, f firmware) (any, error) {
 		Status:                statusOK,
 		Manufacturer:          r.profile.manufacturer(),
 		SoftwareID:            f.id,
-		Version:               firmwareVersion(f.machine, f.firmwareComponent),
+		Version:               r.firmwareVersion(f.machine, f.firmwareComponent),
 		Updateable:            true,
 		ResetRequiredOnUpdate: f.atBoot,
 		RelatedItem:           r.linksTo(f.owner, f.machine.UUID),

@@ -109,6 +109,17 @@ func (p *Profile) route(r Resource) *route {
 	return rt
 }
 
+// unalias returns the URI that a clean path stands for.
+func (p *Profile) unalias(uri string) string {
+	if proper, ok := p.Aliases[uri]; ok {
+		return proper
+	}
+	if i := strings.LastIndexByte(uri, '/'); i > 0 && p.Aliases[uri[:i]] != "" {
+		return p.Aliases[uri[:i]] + uri[i:]
+	}
+	return uri
+}
+
 // place returns where the profile serves a standard path.
 func (p *Profile) place(standard Path) Path {
 	if moved, ok := p.Moved[standard]; ok {

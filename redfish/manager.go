@@ -73,7 +73,7 @@ func getManager(r *Request) (any, error) {
 		ManagerType:           "BMC",
 		Manufacturer:          r.profile.manufacturer(),
 		Model:                 product,
-		FirmwareVersion:       firmwareVersion(m, bmcFirmware),
+		FirmwareVersion:       r.firmwareVersion(m, bmcFirmware),
 		PowerState:            vm.PowerOn,
 		Status:                statusOK,
 		DateTime:              hardware.FormatTime(m, now),

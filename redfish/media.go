@@ -69,9 +69,18 @@ var (
 	transferMethods = []string{"Stream", "Upload"}
 )
 
+// devices returns the media devices below the request's system or manager, and the path of one.
+func (r *Request) devices() ([]MediaDevice, Path) {
+	if r.route.Path.owner == ownerManager && r.profile.ManagerMedia != nil {
+		return r.profile.ManagerMedia, ManagerPath.Sub("VirtualMedia/{device}")
+	}
+	return r.profile.Media, mediaPath
+}
+
 // findDevice returns the device that the path names.
 func findDevice(r *Request) (MediaDevice, error) {
-	return pick(r, "device", r.profile.Media, func(d MediaDevice) string { return d.ID })
+	devices, _ := r.devices()
+	return pick(r, "device", devices, func(d MediaDevice) string { return d.ID })
 }
 
 func verifiesTLS(r *Request, d MediaDevice) bool {
@@ -82,11 +91,13 @@ func verifiesTLS(r *Request, d MediaDevice) bool {
 }
 
 func listMedia(r *Request) (any, error) {
-	return listOf(r, "Virtual media", r.profile.Media, func(d MediaDevice) string { return d.ID }), nil
+	devices, _ := r.devices()
+	return listOf(r, "Virtual media", devices, func(d MediaDevice) string { return d.ID }), nil
 }
 
 func getMedia(r *Request, d MediaDevice) (any, error) {
 	image, inserted := r.Machine.Media[d.Slot]
+	_, device := r.devices()
 	v := virtualMedia{
 		Common:            r.Common(d.Name),
 		Writable:          mediaWritable,
@@ -97,7 +108,7 @@ func getMedia(r *Request, d MediaDevice) (any, error) {
 		ConnectedVia:      "NotConnected",
 		VerifyCertificate: verifiesTLS(r, d),
 		Status:            statusOK,
-		Certificates:      r.linkTo(mediaPath.Sub("Certificates"), r.Machine.UUID, d.ID),
+		Certificates:      r.linkTo(device.Sub("Certificates"), r.Machine.UUID, d.ID),
 	}
 	if inserted {
 		v.ConnectedVia, v.TransferMethod = "URI", new("Upload")

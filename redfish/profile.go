@@ -17,19 +17,28 @@ type Profile struct {
 	// SystemID, ManagerID and ChassisID stand in URIs in place of the machine's
 	// UUID. They are for a service of one machine.
 	SystemID, ManagerID, ChassisID string
+	// NICID names a system's nth network interface, counted from 1, in place of its MAC address.
+	NICID func(n int) string
+	// ManagerFirmware is the manager's version until it is updated.
+	ManagerFirmware string
 
 	// Features limits what the service offers. The default is everything.
 	Features FeatureSet
 	// Moved serves each key, and all below it, at its value, and links follow. The
 	// two must have the same placeholders.
 	Moved map[Path]Path
-	// Aliases also serves each URI that is a value at the URI that is its key.
-	// Neither ends in a slash. Letter case needs no alias: /BIOS finds /Bios.
+	// Aliases also serves each URI that is a value, and its members, at the URI that
+	// is its key. Neither ends in a slash.
+	// Letter case needs no alias: /BIOS finds /Bios.
 	Aliases map[string]string
 
 	// Media lists each system's virtual media devices. The default is Cd,
 	// Floppy and Usb.
 	Media []MediaDevice
+	// ManagerMedia, if set, is listed below the manager in place of Media.
+	ManagerMedia []MediaDevice
+	// BootTargets replaces the standard ones. Several may boot the same.
+	BootTargets []BootTarget
 	// Chassis, if set, is listed in place of one chassis for each system. The
 	// first holds every system.
 	Chassis []Chassis
@@ -59,13 +68,23 @@ type Profile struct {
 	Rules []Rule
 	// Machines, if set, changes how the machines behave, whichever resource asks.
 	Machines func(Machines) Machines
+	// Offline reports that a service of one machine is out of reach, as while a
+	// real BMC restarts. It then closes each connection without an answer.
+	Offline func(*vm.Machine) bool
 }
 
-// A Rule stands in front of an operation's handler, once the caller has been admitted.
-type Rule struct {
-	Method string
-	Path   Path
-	Wrap   func(next Handler) Handler
+// BootTarget is a value of BootSourceOverrideTarget, and what it boots.
+type BootTarget struct {
+	Name  string
+	Boots vm.BootTarget
+}
+
+// BootTargetsOf returns targets under their standard names.
+func BootTargetsOf(targets ...vm.BootTarget) (named []BootTarget) {
+	for _, t := range targets {
+		named = append(named, BootTarget{string(t), t})
+	}
+	return named
 }
 
 // manufacturer names the maker of what has no SMBIOS strings.
@@ -147,7 +166,7 @@ func (p *Profile) check() error {
 }
 
 func (p *Profile) checkMedia() error {
-	for _, d := range p.Media {
+	for _, d := range slices.Concat(p.Media, p.ManagerMedia) {
 		if !slices.Contains([]vm.Slot{vm.SlotCD, vm.SlotFloppy, vm.SlotUSB}, d.Slot) {
 			return fmt.Errorf("media device %q: unknown slot %q", d.ID, d.Slot)
 		}
@@ -157,7 +176,8 @@ func (p *Profile) checkMedia() error {
 			}
 		}
 	}
-	return checkIDs("media device", p.Media, func(d MediaDevice) string { return d.ID })
+	idOf := func(d MediaDevice) string { return d.ID }
+	return cmp.Or(checkIDs("media device", p.Media, idOf), checkIDs("media device", p.ManagerMedia, idOf))
 }
 
 func (p *Profile) checkChassis() error {

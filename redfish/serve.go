@@ -16,6 +16,9 @@ import (
 // ServeHTTP answers a request for /redfish or a path below it.
 func (s *Service) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 	start, r := time.Now(), s.service.newRequest(odata.NewRequest(w, hr))
+	if r.offline() {
+		panic(http.ErrAbortHandler) // net/http closes the connection, and logs nothing.
+	}
 	var status int
 	answer, err := dispatch(r)
 	if err == nil {
@@ -32,10 +35,17 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 	}
 }
 
+func (s *service) offline() bool {
+	if s.profile.Offline == nil {
+		return false
+	}
+	all, _ := s.machines.Machines() // The request will report an outage of the hypervisor.
+	return len(all) == 1 && s.profile.Offline(all[0])
+}
+
 // newRequest finds the route of a request.
 func (s *service) newRequest(r *odata.Request) *Request {
-	path := odata.CleanPath(r.URL.Path)
-	path = cmp.Or(s.profile.Aliases[path], path)
+	path := s.profile.unalias(odata.CleanPath(r.URL.Path))
 	if r.Method == http.MethodPost {
 		// A POST to a collection's Members is a POST to the collection.
 		path = strings.TrimSuffix(path, "/Members")

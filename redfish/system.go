@@ -120,7 +120,7 @@ func newSystem(r *Request) computerSystem {
 		SerialNumber: id.Serial,
 		SKU:          id.SKU,
 		AssetTag:     id.AssetTag,
-		BiosVersion:  firmwareVersion(m, biosFirmware),
+		BiosVersion:  r.firmwareVersion(m, biosFirmware),
 		PowerState:   m.Power,
 		Status:       statusOK,
 		indicator:    indicatorOf(r, m.UUID, m.Settings[hardware.SettingIndicator]),
@@ -170,6 +170,9 @@ func patchSystem(r *Request, body systemPatch) (any, error) {
 		return nil, err
 	}
 	r.Summary = summarizeChange(change)
+	if name := body.Boot.Target; name != nil && r.profile.BootTargets != nil {
+		change.Settings[settingTargetName] = *name
+	}
 	// The change may first download an image, which must hold up no other PATCH.
 	// So the preconditions are checked again as it is applied.
 	change.If = func(m *vm.Machine) error {

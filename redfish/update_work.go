@@ -107,10 +107,10 @@ func (u *firmwareUpdate) install(ctx context.Context, f firmware, wanted string)
 		if err != nil {
 			return "", false, err
 		}
-		current := firmwareVersion(m, f.firmwareComponent)
+		current := u.service.firmwareVersion(m, f.firmwareComponent)
 		version, staged = cmp.Or(wanted, nextVersion(current)), waitsForBoot()
 		change := vm.Change{If: func(m *vm.Machine) error {
-			if firmwareVersion(m, f.firmwareComponent) != current || waitsForBoot() != staged {
+			if u.service.firmwareVersion(m, f.firmwareComponent) != current || waitsForBoot() != staged {
 				return errChangedMeanwhile
 			}
 			return nil

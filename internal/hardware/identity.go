@@ -5,6 +5,7 @@ package hardware
 import (
 	"cmp"
 
+	"github.com/vino-bmc/vino-bmc/internal/vendors"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -30,7 +31,7 @@ type Identity struct {
 func IdentityOf(m *vm.Machine, vendor string) Identity {
 	return Identity{
 		Manufacturer: cmp.Or(vendor, m.SMBIOS.Manufacturer, Maker),
-		Model:        cmp.Or(m.SMBIOS.Product, "Virtual machine"),
+		Model:        cmp.Or(m.SMBIOS.Product, vendors.ProductOf(vendor), "Virtual machine"),
 		Serial:       cmp.Or(m.SMBIOS.Serial, m.UUID),
 		SKU:          m.SMBIOS.SKU,
 		AssetTag:     m.Settings[SettingAssetTag],

@@ -25,10 +25,15 @@ type Client struct {
 	User, Password string
 	// Next carries the requests. Nil means the transport of [Plain].
 	Next http.RoundTripper
+	// Unchecked turns validation off, for a BMC that departs from the schemas.
+	Unchecked bool
 }
 
 // HTTP returns a validating client that follows no redirect.
 func (c Client) HTTP() *http.Client {
+	if c.Unchecked {
+		return Plain
+	}
 	return &http.Client{
 		Transport:     Transport(c.T, c.Next),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
