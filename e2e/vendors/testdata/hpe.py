@@ -1,0 +1,19 @@
+"""Drives an iLO with proliantutils. Usage: hpe.py HOST:PORT USER PASSWORD boot IMAGE | stop"""
+import sys
+
+from proliantutils.redfish.redfish import RedfishOperations
+
+address, user, password, task, *args = sys.argv[1:]
+ilo = RedfishOperations(address, user, password)
+assert "Gen10" in ilo.get_product_name()
+
+if task == "boot":
+    assert ilo.get_host_post_state() == "PowerOff"
+    ilo.insert_virtual_media(args[0], "CDROM")
+    ilo.set_vm_status("CDROM", "BOOT_ONCE")
+    ilo.press_pwr_btn()
+    assert ilo.get_host_post_state() == "FinishedPost"
+else:
+    ilo.hold_pwr_btn()
+    assert ilo.get_host_power_status() == "OFF"
+    ilo.eject_virtual_media("CDROM")
