@@ -2,17 +2,19 @@ package main
 
 import (
 	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/ipmi"
+	"github.com/vino-bmc/vino-bmc/internal/vendors"
 	"github.com/vino-bmc/vino-bmc/ipam"
 )
 
 // machineEndpointFlags give each machine a BMC of its own.
 type machineEndpointFlags struct {
-	ports, addresses           string
+	ports, addresses, profile  string
 	ipmi                       bool
 	ipmiUser, ipmiPasswordFile string
 }
@@ -20,6 +22,7 @@ type machineEndpointFlags struct {
 func (m *machineEndpointFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&m.ports, "machine-ports", "", "give each machine a BMC of its own on a port of `FIRST-LAST`")
 	flags.StringVar(&m.addresses, "machine-addresses", "", "give each machine a BMC of its own on an address of this `CIDR`")
+	flags.StringVar(&m.profile, "profile", "", "let each machine's own BMC imitate the one of this `name`: "+strings.Join(vendors.Profiles(), ", "))
 	flags.BoolVar(&m.ipmi, "ipmi", false, "also serve IPMI on each machine's own port or address")
 	flags.StringVar(&m.ipmiUser, "ipmi-user", "admin", "`name` of the IPMI account")
 	flags.StringVar(&m.ipmiPasswordFile, "ipmi-password-file", "", "`file` with the IPMI account's password; use it for nothing else")
@@ -41,6 +44,11 @@ func (m *machineEndpointFlags) config() (config bmc.MachineEndpoints, err error)
 	if m.ipmi && config.Range.IsZero() {
 		return config, usageError("--ipmi needs --machine-ports or --machine-addresses, since IPMI cannot name a machine")
 	}
+	server, err := vendors.ByProfile(m.profile)
+	if err != nil {
+		return config, usageError("--profile %w", err)
+	}
+	config.Profile = server.Profile
 	config.IPMI, err = m.ipmiAccount()
 	return config, err
 }

@@ -2,6 +2,7 @@ package redfishtest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -32,7 +33,7 @@ type Client struct {
 // HTTP returns a validating client that follows no redirect.
 func (c Client) HTTP() *http.Client {
 	if c.Unchecked {
-		return Plain
+		return &http.Client{Transport: cmp.Or(c.Next, Plain.Transport)}
 	}
 	return &http.Client{
 		Transport:     Transport(c.T, c.Next),
