@@ -37,11 +37,16 @@ func mediaCAs(m *vm.Machine, device string) []string {
 	return nil
 }
 
+func mediaCertificateURI(r *Request, d MediaDevice) string {
+	_, device := r.devices()
+	return r.URIOf(device.Sub("Certificates/Default"), d.ID)
+}
+
 func listMediaCertificates(r *Request, d MediaDevice) (any, error) {
-	uuid := r.Machine.UUID
-	members := linkEach(mediaCAs(r.Machine, d.ID), func(string) string { return r.uriOf(mediaCertificatePath, uuid, d.ID) })
+	_, device := r.devices()
+	members := linkEach(mediaCAs(r.Machine, d.ID), func(string) string { return mediaCertificateURI(r, d) })
 	list := newCollection(r, "Trusted certificates", members)
-	list.URI = r.uriOf(mediaPath.Sub("Certificates"), uuid, d.ID)
+	list.URI = r.URIOf(device.Sub("Certificates"), d.ID)
 	return list, nil
 }
 
@@ -50,7 +55,7 @@ func getMediaCertificate(r *Request, d MediaDevice) (any, error) {
 	if err != nil {
 		return nil, r.NotFound()
 	}
-	return newCertificateResource(r.uriOf(mediaCertificatePath, r.Machine.UUID, d.ID), "Trusted certificate", chain), nil
+	return newCertificateResource(mediaCertificateURI(r, d), "Trusted certificate", chain), nil
 }
 
 func addMediaCertificate(r *Request, d MediaDevice) (any, error) {
@@ -69,7 +74,7 @@ func addMediaCertificate(r *Request, d MediaDevice) (any, error) {
 		return nil, err
 	}
 	chain, _, _ := parseChain(in.CertificateString) // it has just been accepted
-	body := newCertificateResource(r.uriOf(mediaCertificatePath, r.Machine.UUID, d.ID), "Trusted certificate", chain)
+	body := newCertificateResource(mediaCertificateURI(r, d), "Trusted certificate", chain)
 	return odata.Created(body.URI, body), nil
 }
 

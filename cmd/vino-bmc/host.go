@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/vino-bmc/vino-bmc/internal/vendors"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/libvirt"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
@@ -30,6 +31,9 @@ const (
 
 // hostFlags say which hypervisor a command works on, and where it keeps things.
 type hostFlags struct {
+	// server is what new machines pass for, from --profile.
+	server vendors.Server
+
 	libvirtURI  string
 	simulate    simulateFlag
 	stateDir    string
@@ -102,7 +106,9 @@ func (h *hostFlags) fleetOptions() vm.Options {
 // connect opens the hypervisor. A bare --simulate has readyMachines.
 func (h *hostFlags) connect(ctx context.Context, readyMachines int) (vm.Hypervisor, error) {
 	if h.simulate.on {
-		return sim.New(sim.Options{Machines: *cmp.Or(h.simulate.machines, &readyMachines)}), nil
+		return sim.New(sim.Options{
+			Machines: *cmp.Or(h.simulate.machines, &readyMachines), Manufacturer: h.server.Manufacturer, Product: h.server.Product,
+		}), nil
 	}
 	client, err := connectLibvirt(ctx, h.libvirtURI, h.minCallLimit)
 	if err != nil {

@@ -14,15 +14,27 @@ import (
 
 // machineEndpointFlags give each machine a BMC of its own.
 type machineEndpointFlags struct {
-	ports, addresses, profile  string
+	ports, addresses           string
+	profile                    profileFlag
 	ipmi                       bool
 	ipmiUser, ipmiPasswordFile string
+}
+
+// profileFlag is the server whose BMC the endpoints imitate.
+type profileFlag struct{ vendors.Server }
+
+func (p *profileFlag) String() string { return p.Profile }
+func (p *profileFlag) Type() string   { return "name" }
+
+func (p *profileFlag) Set(name string) (err error) {
+	p.Server, err = vendors.ByProfile(name)
+	return err
 }
 
 func (m *machineEndpointFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&m.ports, "machine-ports", "", "give each machine a BMC of its own on a port of `FIRST-LAST`")
 	flags.StringVar(&m.addresses, "machine-addresses", "", "give each machine a BMC of its own on an address of this `CIDR`")
-	flags.StringVar(&m.profile, "profile", "", "let each machine's own BMC imitate the one of this `name`: "+strings.Join(vendors.Profiles(), ", "))
+	flags.Var(&m.profile, "profile", "let each machine's own BMC imitate the one of this `name`: "+strings.Join(vendors.Profiles(), ", "))
 	flags.BoolVar(&m.ipmi, "ipmi", false, "also serve IPMI on each machine's own port or address")
 	flags.StringVar(&m.ipmiUser, "ipmi-user", "admin", "`name` of the IPMI account")
 	flags.StringVar(&m.ipmiPasswordFile, "ipmi-password-file", "", "`file` with the IPMI account's password; use it for nothing else")
@@ -44,11 +56,7 @@ func (m *machineEndpointFlags) config() (config bmc.MachineEndpoints, err error)
 	if m.ipmi && config.Range.IsZero() {
 		return config, usageError("--ipmi needs --machine-ports or --machine-addresses, since IPMI cannot name a machine")
 	}
-	server, err := vendors.ByProfile(m.profile)
-	if err != nil {
-		return config, usageError("--profile %w", err)
-	}
-	config.Profile = server.Profile
+	config.Profile = m.profile.Profile
 	config.IPMI, err = m.ipmiAccount()
 	return config, err
 }

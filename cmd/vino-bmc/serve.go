@@ -145,6 +145,7 @@ func newServeCommand() *cobra.Command {
 			return c.labs.checkArgs(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			c.host.server = c.machines.profile.Server
 			if c.configDir != "" {
 				return c.runService(cmd)
 			}

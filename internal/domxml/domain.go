@@ -114,6 +114,31 @@ type SMBIOS struct {
 	Manufacturer, Product, Serial, SKU, BIOSVersion string
 }
 
+// SetMaker has the domain tell its guest who made it. A product name and a serial
+// number that it has already stay. The default serial number is its UUID.
+func (d *Domain) SetMaker(manufacturer, product string) {
+	if kind := d.Kind(); !kind.X86() && kind.Arch != "aarch64" {
+		return // Other machines have no SMBIOS.
+	}
+	now := d.SMBIOS()
+	info := withAttr(xmldoc.Children(d.Root, "sysinfo"), "type", "smbios")
+	if info == nil {
+		info = xmldoc.Add(d.Root, "sysinfo", "type", "smbios")
+	}
+	system := xmldoc.Ensure(info, "system")
+	set := func(name, text string) {
+		entry := withAttr(xmldoc.Children(system, "entry"), "name", name)
+		if entry == nil {
+			entry = xmldoc.Add(system, "entry", "name", name)
+		}
+		entry.SetText(text)
+	}
+	set("manufacturer", manufacturer)
+	set("product", cmp.Or(now.Product, product))
+	set("serial", cmp.Or(now.Serial, xmldoc.Text(d.At("uuid"))))
+	xmldoc.Ensure(d.Root, "os", "smbios").CreateAttr("mode", "sysinfo")
+}
+
 // SMBIOS returns the domain's own SMBIOS strings.
 func (d *Domain) SMBIOS() SMBIOS {
 	for _, info := range xmldoc.Children(d.Root, "sysinfo") {

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/google/uuid"
+
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 )
 
 const (
@@ -14,10 +16,16 @@ const (
 )
 
 // readyMachine builds the nth of [Options.Machines]. It is the same on every run.
-func readyMachine(n int) *domain {
+func readyMachine(n int, opts Options) *domain {
 	name := fmt.Sprintf("sim-%d", n)
 	id := uuid.NewSHA1(uuid.NameSpaceURL, []byte("urn:vino-bmc:"+name)).String()
-	return &domain{uuid: id, name: name, ready: true, saved: fmt.Sprintf(readyXML, name, id, imagesDir, byte(n>>16), byte(n>>8), byte(n))}
+	saved := fmt.Sprintf(readyXML, name, id, imagesDir, byte(n>>16), byte(n>>8), byte(n))
+	if opts.Manufacturer != "" {
+		def, _ := domxml.Parse(saved) // It is our own.
+		def.SetMaker(opts.Manufacturer, opts.Product)
+		saved = def.String()
+	}
+	return &domain{uuid: id, name: name, ready: true, saved: saved}
 }
 
 const readyXML = `<domain type="kvm"><name>%[1]s</name><uuid>%[2]s</uuid>` +

@@ -18,6 +18,8 @@ import (
 type Options struct {
 	// Machines is the number of domains to start with: sim-0, sim-1 and so on.
 	Machines int
+	// Manufacturer, if set, and Product are in their SMBIOS strings.
+	Manufacturer, Product string
 	// Capabilities replaces the capabilities document of a large x86 KVM host.
 	Capabilities string
 	// Firmware replaces the support for UEFI and secure boot.
@@ -72,7 +74,7 @@ func New(opts Options) *Host {
 		touched:   make(chan struct{}, 1),
 	}
 	for i := range opts.Machines {
-		d := readyMachine(i)
+		d := readyMachine(i, opts)
 		h.domains[d.uuid], h.names[d.name] = d, d
 	}
 	return h

@@ -82,3 +82,27 @@
   description: The next erasing of a simulated machine's disks never ends.
   rules:
     - {ramdisk: step, step: erase_devices_metadata, hang: true, count: 1}
+
+- name: idrac-busy
+  description: An iDRAC refuses the next import while a job runs, and the next two power changes while it is busy.
+  rules:
+    - {method: POST, path: "*.ImportSystemConfiguration", status: 503, messageId: IDRAC.2.8.RAC0679, message: A job is running., count: 1}
+    - {method: POST, path: "*/ComputerSystem.Reset", status: 400, messageId: IDRAC.2.8.SYS518, message: The iDRAC is busy (SYS518)., count: 2}
+
+- name: ilo-settling
+  description: As just after a power change, an iLO refuses the next two.
+  rules:
+    - method: POST
+      path: "*/ComputerSystem.Reset"
+      status: 400
+      messageId: iLO.2.15.InvalidOperationForSystemState
+      message: The iLO is still changing the power (InvalidOperationForSystemState).
+      count: 2
+
+- name: supermicro-unlicensed
+  description: A Supermicro without a licence denies its secure boot resource.
+  rules:
+    - path: "*/SecureBoot"
+      status: 403
+      messageId: SMC.1.0.OemLicenseNotPassed
+      message: This needs a licence (OemLicenseNotPassed).
