@@ -9,16 +9,15 @@ import (
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
-const (
-	managerNICID    = "1"
-	settingHostName = "manager-host-name"
-)
+const settingHostName = "manager-host-name"
+
+var managerNICPath = ManagerPath.Sub("EthernetInterfaces/1")
 
 func init() {
 	register(FeaturesFull, []Resource{
 		{Path: ManagerPath.Sub("EthernetInterfaces"), Schema: "EthernetInterfaceCollection", Linked: true, Get: Allow(login, listManagerNICs)},
 		{
-			Path: ManagerPath.Sub("EthernetInterfaces/" + managerNICID), Schema: "EthernetInterface.v1_12_4",
+			Path: managerNICPath, Schema: "EthernetInterface.v1_12_4",
 			Get:   Allow(login, getManagerNIC),
 			Patch: Allow(configureManager, patchManagerNIC),
 		},
@@ -31,7 +30,7 @@ type managerNIC struct {
 }
 
 func listManagerNICs(r *Request) (any, error) {
-	return newCollection(r, "Ethernet interfaces", []link{{r.URI(managerNICID)}}), nil
+	return newCollection(r, "Ethernet interfaces", []link{r.LinkTo(managerNICPath)}), nil
 }
 
 // localAddress returns where the request came in, which is zero if that was not over TCP.

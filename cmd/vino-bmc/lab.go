@@ -73,7 +73,10 @@ func (l *labFlags) source(cmd *cobra.Command, host *hostFlags) (lab.Source, erro
 		}
 	}
 	err := host.complete()
-	return lab.Source{Paths: append(l.files, cmd.Flags().Args()...), Stdin: cmd.InOrStdin(), Node: host.nodeName, Namespace: l.namespace}, err
+	return lab.Source{
+		Paths: append(l.files, cmd.Flags().Args()...), Stdin: cmd.InOrStdin(),
+		Node: host.nodeName, Namespace: l.namespace, Profile: host.server.Profile,
+	}, err
 }
 
 func (l *labFlags) load(cmd *cobra.Command, host *hostFlags) (*lab.Lab, error) {

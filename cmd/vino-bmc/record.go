@@ -13,6 +13,7 @@ import (
 	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/internal/statedir"
 	"github.com/vino-bmc/vino-bmc/internal/statefile"
+	"github.com/vino-bmc/vino-bmc/internal/vendors"
 	"github.com/vino-bmc/vino-bmc/internal/vino/lab"
 )
 
@@ -49,6 +50,7 @@ type serverRecord struct {
 	PoolPath      string            `json:"poolPath,omitempty"`
 	VNCListen     netip.Addr        `json:"vncListen"`
 	AllowPhysical bool              `json:"allowPhysical,omitempty"`
+	Profile       string            `json:"profile,omitempty"`
 }
 
 // record saves the settings of a BMC that has its address. A BMC is of use even if that fails.
@@ -64,7 +66,7 @@ func (c *serveCommand) record(flags *pflag.FlagSet, b *bmc.BMC) {
 		TakesLab: c.takesLab(), AuthFile: absolute(b.Auth.File), NoAuth: b.Auth.Open,
 		LibvirtURI: host.libvirtURI, NodeName: host.nodeName, NodeLabels: labs.labels, Namespace: labs.namespace,
 		StoragePool: host.storagePool, PoolPath: host.poolPath,
-		VNCListen: labs.provision.vncListen, AllowPhysical: labs.provision.allowPhysical,
+		VNCListen: labs.provision.vncListen, AllowPhysical: labs.provision.allowPhysical, Profile: host.server.Profile,
 	}
 	err := statefile.Save(filepath.Join(host.stateDir, serverFile), r)
 	if err == nil && !host.simulate.on {
@@ -106,7 +108,9 @@ func (c *labCommand) inheritHost(flags *pflag.FlagSet) error {
 	inherit(flags, "pool-path", &c.host.poolPath, s.PoolPath)
 	inherit(flags, "vnc-listen", &c.provision.vncListen, s.VNCListen)
 	inherit(flags, "allow-physical-interface", &c.provision.allowPhysical, s.AllowPhysical)
-	return nil
+	var err error
+	c.host.server, err = vendors.ByProfile(s.Profile)
+	return err
 }
 
 // inheritEndpoint is inheritHost for the BMC's address, which also depends on

@@ -177,6 +177,11 @@ func (c *serveCommand) configWithLab(cmd *cobra.Command) (bmc.Config, *lab.Lab, 
 // open opens the BMC, and records its settings for plan, apply and delete. A
 // bare --simulate gets some machines, unless a lab brings its own.
 func (c *serveCommand) open(cmd *cobra.Command, config bmc.Config, loaded *lab.Lab) (*bmc.BMC, error) {
+	// A service may get its lab later.
+	mayGetEndpoints := loaded != nil && loaded.HasEndpoints() || loaded == nil && c.configDir != ""
+	if own := config.MachineEndpoints; own.Profile != "" && own.Range.IsZero() && !mayGetEndpoints {
+		return nil, usageError("--profile needs --machine-ports, --machine-addresses or their like in the Vino, since the shared BMC stays standard")
+	}
 	simulated := defaultSimulated
 	if loaded != nil {
 		simulated = 0

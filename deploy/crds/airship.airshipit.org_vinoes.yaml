@@ -470,6 +470,16 @@ spec:
                         type: object
                       maxItems: 16
                       type: array
+                    profile:
+                      description: |-
+                        Profile lets each machine's own BMC imitate a vendor's, and names that
+                        vendor in a new machine's SMBIOS strings. It needs bmc.machinePorts or
+                        bmc.machineAddresses.
+                      enum:
+                      - idrac9
+                      - supermicro
+                      - ilo5
+                      type: string
                     resources:
                       description: Resources overrides the flavor, field by field.
                       properties:

@@ -257,6 +257,10 @@ spec:
                       description: NoAdoption refuses an unmarked domain of this name,
                         whatever its MACs.
                       type: boolean
+                    profile:
+                      description: Profile names the vendor in the SMBIOS strings
+                        of a new domain.
+                      type: string
                     role:
                       description: Role is the name of its node set.
                       type: string

@@ -12,15 +12,18 @@ type Server struct {
 	// Profile is the name that users choose it by.
 	Profile               string
 	Manufacturer, Product string
-	// Metal3Prefix starts the name of Metal3's own driver for its BMC, if there is one.
-	Metal3Prefix string
+	// SystemID is the last segment of its Redfish system's URI.
+	SystemID string
 }
+
+// DellSystemID also names the chassis of a Dell.
+const DellSystemID = "System.Embedded.1"
 
 // The servers whose BMC can be imitated.
 var (
-	Dell       = Server{"idrac9", "Dell Inc.", "PowerEdge R750", "idrac-"}
-	Supermicro = Server{"supermicro", "Supermicro", "SYS-821GE-TNHR", ""}
-	HPE        = Server{"ilo5", "HPE", "ProLiant DL385 Gen10 Plus v2", ""}
+	Dell       = Server{"idrac9", "Dell Inc.", "PowerEdge R750", DellSystemID}
+	Supermicro = Server{"supermicro", "Supermicro", "SYS-821GE-TNHR", "1"}
+	HPE        = Server{"ilo5", "HPE", "ProLiant DL385 Gen10 Plus v2", "1"}
 
 	all = []Server{Dell, Supermicro, HPE}
 )

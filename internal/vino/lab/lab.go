@@ -26,6 +26,8 @@ type Source struct {
 	Node string
 	// Namespace replaces [DefaultNamespace].
 	Namespace string
+	// Profile is that of the roles that name none.
+	Profile string
 }
 
 // Lab is a valid Vino, for one host.
@@ -46,7 +48,7 @@ func Load(src Source) (*Lab, error) {
 		return nil, d.problems
 	}
 	l := &Lab{documents: d, node: src.Node, namespace: cmp.Or(src.Namespace, DefaultNamespace)}
-	l.Lab, err = plan.Compile(d.vino, plan.Options{Namespace: l.namespace, Read: d.read, Host: l.node})
+	l.Lab, err = plan.Compile(d.vino, plan.Options{Namespace: l.namespace, Read: d.read, Host: l.node, Profile: src.Profile})
 	compiled, _ := errors.AsType[plan.Problems](err)
 	if err := d.allProblems(compiled).Err(); err != nil {
 		return nil, err

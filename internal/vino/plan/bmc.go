@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/vino-bmc/vino-bmc/auth"
+	"github.com/vino-bmc/vino-bmc/internal/vendors"
 	"github.com/vino-bmc/vino-bmc/ipam"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
@@ -119,15 +120,19 @@ func (l *Lab) BMCs(ls *Leases, host Host, keep []string) (bmcs []v1.MachineBMC) 
 		return nil
 	}
 	var names []string
+	profiles := map[string]string{}
+	for _, name := range keep {
+		profiles[name] = host.BMC(name).Profile
+	}
 	for r, index := range l.machines() {
-		names = append(names, r.machine(index))
+		names, profiles[r.machine(index)] = append(names, r.machine(index)), r.Profile
 	}
 	names = append(names, keep...)
 	held := l.leaseEndpoints(ls, host, names)
 	for _, name := range names {
 		b := v1.MachineBMC{Machine: name, BMH: l.BMHName(host.Name, name), UUID: l.uuidOf(host.Name, name), Account: l.BMC.MachineCredentials}
 		if at, ok := held[name]; ok {
-			b.Port, b.IPMI = at.Port, l.BMC.IPMI
+			b.Port, b.IPMI, b.Profile = at.Port, l.BMC.IPMI, profiles[name]
 			if at.Addr.IsValid() {
 				b.Address = netip.PrefixFrom(at.Addr, l.endpoints.Subnet.Bits()).String()
 			}
@@ -200,8 +205,16 @@ func (l *Lab) BMCAddress(host Host, machine string) string {
 	if l.servesTLS(host) {
 		scheme = "+https://"
 	}
-	return string(l.BMC.Driver) + scheme + net.JoinHostPort(name, strconv.Itoa(port)) + "/redfish/v1/Systems/" + machine
+	server, _ := vendors.ByProfile(own.Profile) // One that a later release stored counts as standard.
+	driver := string(l.BMC.Driver)
+	if server == vendors.Dell {
+		driver = idracDrivers[l.BMC.Driver]
+	}
+	return driver + scheme + net.JoinHostPort(name, strconv.Itoa(port)) + "/redfish/v1/Systems/" + cmp.Or(server.SystemID, machine)
 }
+
+// idracDrivers are Metal3's names for Ironic's Dell driver.
+var idracDrivers = map[v1.BMCDriver]string{v1.DriverRedfish: "idrac-redfish", v1.DriverVirtualMedia: "idrac-virtualmedia"}
 
 // SkipsVerification returns whether Metal3 must skip the check of the BMC's
 // certificate, or nil if neither the Vino nor a self-signed certificate decides.

@@ -99,7 +99,7 @@ func (p placement) machine(r *role, index int) v1.Machine {
 		Name: name, Role: r.Name, BMH: p.BMHName(p.host.Name, name),
 		UUID:  p.uuidOf(p.host.Name, name),
 		VCPUs: r.size.vcpus, MemoryMiB: r.size.memoryMiB, Hugepages: r.size.hugepages,
-		BootMode: r.BootMode, VNC: r.EnableVNC,
+		BootMode: r.BootMode, Profile: r.Profile, VNC: r.EnableVNC,
 	}
 	for _, d := range r.disks {
 		m.Disks = append(m.Disks, d.of(name, index))

@@ -53,6 +53,8 @@ type Options struct {
 	Read func(kind string, ref v1.NamespacedName) (map[string]string, error)
 	// Host, if the only host is known already, has its name checked with the rest.
 	Host string
+	// Profile is that of the roles that name none.
+	Profile string
 }
 
 // Lab is a valid Vino with its defaults filled in and its references read. It

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/vino-bmc/vino-bmc/internal/vendors"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
@@ -86,6 +87,10 @@ func (c *compiler) checkRole(r *role) {
 		r.BootMode = v1.BootLegacy
 	}
 	r.BootMode = choose(c, r.field+".bootMode", r.BootMode, v1.BootLegacy, v1.BootUEFI, v1.BootUEFISecure)
+	if r.Profile != "" && c.BMC.MachinePorts == "" && c.BMC.MachineAddresses == "" {
+		c.Add(r.field+".profile", r.Profile, "needs spec.bmc.machinePorts or machineAddresses, since the shared BMC stays standard")
+	}
+	r.Profile = cmp.Or(choose(c, r.field+".profile", r.Profile, vendors.Profiles()...), c.opts.Profile)
 	c.checkLabels(r.field+".labels.vmFlavor", r.Labels.VMFlavor)
 	c.checkLabels(r.field+".bmhLabels", r.BMHLabels)
 	labels := map[string]string{}

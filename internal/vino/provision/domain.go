@@ -9,6 +9,7 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
+	"github.com/vino-bmc/vino-bmc/internal/vendors"
 	"github.com/vino-bmc/vino-bmc/internal/xmldoc"
 	v1 "github.com/vino-bmc/vino-bmc/k8s/api/v1"
 )
@@ -84,6 +85,13 @@ func addDefaults(def *domxml.Domain, mode v1.BootMode, log string) {
 	}
 }
 
+// nameMaker has the guest agree with the BMC that its endpoint imitates.
+func nameMaker(def *domxml.Domain, profile string) {
+	if server, _ := vendors.ByProfile(profile); server.Manufacturer != "" {
+		def.SetMaker(server.Manufacturer, server.Product)
+	}
+}
+
 // sparePorts leaves room for what libvirt adds by itself (USB, a balloon, the
 // random source, SCSI) and for four volumes to be plugged in live.
 const sparePorts = 8
@@ -124,9 +132,11 @@ func (p *Plan) writeHardware(def *domxml.Domain, m *machine, disks []disk) machi
 	if mark.Base = baseMarkOf(p.bases[m.Role]); m.domain == nil {
 		mark.Log = path.Join(p.host.storage.homeDir(), m.Name+"-console.log")
 		addDefaults(def, mark.BootMode, mark.Log)
+		nameMaker(def, m.Profile)
 	} else if mark.Base.Digest != m.old.Base.Digest && !mark.Adopted {
 		rebase(def, m.old.Base, p.bases[m.Role])
 		addDefaults(def, mark.BootMode, mark.Log)
+		nameMaker(def, m.Profile)
 	}
 
 	writeSize(def, m.Machine, p.bases[m.Role])

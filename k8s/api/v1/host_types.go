@@ -76,6 +76,8 @@ type Machine struct {
 	Hugepages bool `json:"hugepages,omitempty"`
 	// BootMode is the firmware of a new domain. When empty, the host chooses.
 	BootMode BootMode `json:"bootMode,omitempty"`
+	// Profile names the vendor in the SMBIOS strings of a new domain.
+	Profile string `json:"profile,omitempty"`
 	// BootMAC is the MAC of the NIC that boots from the network.
 	BootMAC string `json:"bootMAC,omitempty"`
 	// VNC adds a display.

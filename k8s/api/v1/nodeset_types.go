@@ -24,6 +24,11 @@ type NodeSet struct {
 	// legacy on x86 and UEFI elsewhere. Afterwards the BMC owns the firmware.
 	// A UEFISecureBoot machine starts with secure boot off, for Ironic to turn on.
 	BootMode BootMode `json:"bootMode,omitempty"`
+	// Profile lets each machine's own BMC imitate a vendor's, and names that
+	// vendor in a new machine's SMBIOS strings. It needs bmc.machinePorts or
+	// bmc.machineAddresses.
+	// +kubebuilder:validation:Enum=idrac9;supermicro;ilo5
+	Profile string `json:"profile,omitempty"`
 	// BMHLabels are put on the BareMetalHosts, over all other labels.
 	BMHLabels map[string]string `json:"bmhLabels,omitempty"`
 	// Labels is the older form of bmhLabels.

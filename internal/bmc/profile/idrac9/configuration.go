@@ -29,7 +29,7 @@ var (
 	}
 
 	bootDevices = map[string]vm.BootTarget{
-		normalBoot: vm.TargetNone, "PXE": vm.TargetPXE, "HDD": vm.TargetDisk,
+		normalBoot: vm.TargetNone, "PXE": vm.TargetPXE, "HDD": vm.TargetDisk, "BIOS": vm.TargetSetup,
 		"VCD-DVD": vm.TargetCD, "VFDD": vm.TargetFloppy, "UEFIHttp": vm.TargetUEFIHTTP,
 	}
 
@@ -242,10 +242,14 @@ type export struct {
 	Targets []string `json:"targets"`
 }
 
-func (e export) document(m *vm.Machine) (any, error) {
+// result stays a task where the format allows, since clients also list the tasks.
+func (e export) result(m *vm.Machine, t task) (any, error) {
 	config := configuration{Components: componentsOf(m, e.Targets)}
 	if e.Format == "JSON" {
-		return jsonConfiguration{config}, nil
+		return struct {
+			task
+			jsonConfiguration
+		}{t, jsonConfiguration{config}}, nil
 	}
 	text, err := xml.MarshalIndent(config, "", " ")
 	return redfish.XML(text), err

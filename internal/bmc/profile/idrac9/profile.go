@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	systemID  = "System.Embedded.1"
+	systemID  = vendors.DellSystemID
 	managerID = "iDRAC.Embedded.1"
 
 	root       = "/redfish/v1"
@@ -41,7 +41,8 @@ func Profile() redfish.Profile {
 			{ID: "RemovableDisk", Name: "Virtual Removable Disk", Types: []string{"USBStick"}, Slot: vm.SlotFloppy},
 			{ID: "CD", Name: "Virtual CD", Types: []string{"CD", "DVD"}, Slot: vm.SlotCD},
 		},
-		BootTargets: redfish.BootTargetsOf(vm.TargetNone, vm.TargetPXE, vm.TargetFloppy, vm.TargetCD, vm.TargetDisk, vm.TargetUEFIHTTP),
+		BootTargets: redfish.BootTargetsOf(vm.TargetNone, vm.TargetPXE, vm.TargetFloppy, vm.TargetCD, vm.TargetDisk, vm.TargetSetup, vm.TargetUEFIHTTP),
+		Moved:       map[redfish.Path]redfish.Path{redfish.ManagerPath.Sub("EthernetInterfaces/1"): redfish.ManagerPath.Sub("EthernetInterfaces/NIC.1")},
 		Aliases: map[string]string{
 			root + "/Sessions":               root + "/SessionService/Sessions",
 			managerURI + "/Jobs":             managerURI + "/Oem/Dell/Jobs",

@@ -51,7 +51,7 @@ func TestRecording(t *testing.T) {
 	start(t).CompareWith("dell.json", system, manager, "/redfish/v1/Chassis/System.Embedded.1", settings,
 		system+"/VirtualMedia/1", system+"/VirtualMedia/2", manager+"/VirtualMedia/CD", manager+"/VirtualMedia/RemovableDisk",
 		system+"/EthernetInterfaces/NIC.Integrated.1-1-1", manager+"/Oem/Dell/Jobs", manager+"/Oem/Dell/DellJobService",
-		manager+"/Oem/Dell/DellLCService", manager+"/Oem/Dell/DelliDRACCardService")
+		manager+"/EthernetInterfaces/NIC.1", manager+"/Oem/Dell/DellLCService", manager+"/Oem/Dell/DelliDRACCardService")
 }
 
 func TestIdentity(t *testing.T) {

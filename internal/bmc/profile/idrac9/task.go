@@ -66,7 +66,7 @@ func getTask(next redfish.Handler) redfish.Handler {
 		case j.scheduled:
 			return accepted(r, j), nil
 		case j.Export != nil:
-			return j.Export.document(m)
+			return j.Export.result(m, newTask(r, j))
 		default:
 			return newTask(r, j), nil
 		}

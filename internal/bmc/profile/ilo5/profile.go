@@ -26,7 +26,7 @@ var (
 func Profile() redfish.Profile {
 	return redfish.Profile{
 		Manufacturer: vendors.HPE.Manufacturer, ManagerFirmware: "iLO 5 v2.72",
-		SystemID: "1", ManagerID: "1", ChassisID: "1", NICID: strconv.Itoa,
+		SystemID: vendors.HPE.SystemID, ManagerID: "1", ChassisID: "1", NICID: strconv.Itoa,
 		Moved: map[redfish.Path]redfish.Path{
 			redfish.SystemPath.Sub("VirtualMedia"): redfish.ManagerPath.Sub("VirtualMedia"),
 			biosPath.Sub("Actions/Bios.ResetBios"): biosPath.Sub("Settings/Actions/Bios.ResetBios"),
@@ -35,7 +35,7 @@ func Profile() redfish.Profile {
 			{ID: "1", Name: "VirtualMedia", Types: []string{"Floppy", "USBStick"}, Slot: vm.SlotUSB},
 			{ID: cdID, Name: "VirtualMedia", Types: []string{"CD", "DVD"}, Slot: vm.SlotCD},
 		},
-		BootTargets: redfish.BootTargetsOf(vm.TargetNone, vm.TargetCD, vm.TargetDisk, vm.TargetUSB, vm.TargetPXE, vm.TargetUEFIHTTP),
+		BootTargets: redfish.BootTargetsOf(vm.TargetNone, vm.TargetCD, vm.TargetDisk, vm.TargetUSB, vm.TargetPXE, vm.TargetSetup, vm.TargetUEFIHTTP),
 		Resources: append([]redfish.Resource{{Path: buttonPath, Post: redfish.Allow(auth.ConfigureComponents, pushButton)}},
 			mediaResources...),
 		Rules: append(mediaRules(),

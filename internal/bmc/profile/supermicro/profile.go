@@ -18,7 +18,7 @@ func Profile() redfish.Profile {
 	const insert = "VirtualMedia/{device}/Actions/VirtualMedia.InsertMedia"
 	return redfish.Profile{
 		Manufacturer: vendors.Supermicro.Manufacturer, ManagerFirmware: "11.01.01",
-		SystemID: "1", ManagerID: "1", ChassisID: "1", NICID: strconv.Itoa,
+		SystemID: vendors.Supermicro.SystemID, ManagerID: "1", ChassisID: "1", NICID: strconv.Itoa,
 		Moved: map[redfish.Path]redfish.Path{
 			redfish.SystemPath.Sub("Bios/Settings"): redfish.SystemPath.Sub("Bios/SD"),
 			redfish.SystemPath.Sub("VirtualMedia"):  redfish.ManagerPath.Sub("VirtualMedia"),
@@ -28,7 +28,8 @@ func Profile() redfish.Profile {
 			{ID: "VirtualMedia2", Name: "Virtual Removable Media", Types: []string{"Floppy"}, Slot: vm.SlotFloppy},
 			{ID: "VirtualMedia3", Name: "Virtual Removable Media", Types: []string{"USBStick"}, Slot: vm.SlotUSB},
 		},
-		BootTargets: append(redfish.BootTargetsOf(vm.TargetNone, vm.TargetPXE, vm.TargetFloppy, vm.TargetUSB, vm.TargetDisk, vm.TargetUEFIHTTP),
+		BootTargets: append(redfish.BootTargetsOf(
+			vm.TargetNone, vm.TargetPXE, vm.TargetFloppy, vm.TargetUSB, vm.TargetDisk, vm.TargetSetup, vm.TargetNext, vm.TargetUEFIHTTP),
 			// Virtual media hang on USB. Cd is a built-in drive, which the server lacks.
 			redfish.BootTarget{Name: "Cd", Boots: vm.TargetNone},
 			redfish.BootTarget{Name: "UsbCd", Boots: vm.TargetCD}),
@@ -88,8 +89,8 @@ func (s machines) Update(ctx context.Context, id string, change vm.Change) error
 			return err
 		}
 		change.Override = cmp.Or(change.Override, vm.OverrideOnce)
-		// Secure boot rules the legacy mode out, and HTTP boot needs UEFI.
-		if slices.Contains(m.BootModes, vm.ModeLegacy) && !m.Firmware.SecureBoot && change.Target != vm.TargetUEFIHTTP {
+		needsUEFI := m.Firmware.SecureBoot || slices.Contains([]vm.BootTarget{vm.TargetUEFIHTTP, vm.TargetNext, vm.TargetSetup}, change.Target)
+		if slices.Contains(m.BootModes, vm.ModeLegacy) && !needsUEFI {
 			change.Mode = cmp.Or(change.Mode, vm.ModeLegacy)
 		}
 	}
