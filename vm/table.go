@@ -28,11 +28,11 @@ var bootTable = []bootRow{
 
 	// Boots that vino-bmc did not cause. A reboot keeps the QEMU process, and with it
 	// the firmware and drives, so a process that cannot boot as asked is replaced.
-	{"note a boot that needs nothing", readOnly, running, started | rebooted, (*edit).noteBoot},
+	{"note a boot that needs nothing", readOnly, launched, started | rebooted, (*edit).noteBoot},
 	{"note a start that came before a change", anyState, outdated, started, (*edit).noteBoot},
-	{"replace a guest that something waits for", waitingOnce | waitingReset, running, started | rebooted, (*edit).beginStart},
+	{"replace a guest that something waits for", waitingOnce | waitingReset, launched, started | rebooted, (*edit).beginStart},
 	{"replace a guest that is out of date", anyState, outdated | oneTime, rebooted, (*edit).beginStart},
-	{"finish another's boot", anyState, running, started | rebooted, (*edit).finishBoot},
+	{"finish another's boot", anyState, launched, started | rebooted, (*edit).finishBoot},
 
 	// Requests.
 	{"force off", anyState, anyGuest, askedOff, (*edit).forceOff},
@@ -117,7 +117,8 @@ const (
 	stopsOnReboot // libvirt stops it instead of resetting it.
 	marked        // Its live definition has marks of work that is over.
 
-	running  = launching | outdated | held | oneTime | current
+	launched = outdated | held | oneTime | current
+	running  = launching | launched
 	anyGuest = off | running
 )
 
