@@ -26,8 +26,9 @@ tools:
 controller-gen:
 	GOBIN=$(TOOLS)/bin go install sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
 
+# The suites spend a third of their time waiting, so three of them fill two cores.
 e2e: build
-	go test -tags e2e -count 1 -timeout 20m ./e2e/... ./vm/libvirt
+	go test -tags e2e -count 1 -p 3 -timeout 25m ./e2e/... ./vm/libvirt
 
 # Too slow for CI: its machines are emulated inside an emulated host.
 e2e-host:

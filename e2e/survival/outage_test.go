@@ -160,7 +160,7 @@ func TestTheConnectionFails(t *testing.T) {
 func TestTheAnswerToAPowerOnIsLost(t *testing.T) {
 	l := newLab(t)
 	l.do(insert(harness.Image{Marker: "BOOT-CD"}.Serve(t, "cd.iso")), boot("Cd", "Once"))
-	l.proxy.intercept(func(proc uint32) bool { return proc != procCreateXML })
+	l.proxy.intercept(func(proc uint32) bool { return proc != procCreate })
 	l.send(reset("On")).Want(http.StatusServiceUnavailable)
 	l.await(getSystem, "PowerState", "On")
 	l.do(reset("On"))

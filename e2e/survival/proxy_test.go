@@ -14,7 +14,6 @@ import (
 
 // The procedures of libvirt's protocol that change something.
 const (
-	procCreateXML    = 10
 	procDefine       = 11
 	procDestroy      = 12
 	procCreateVolume = 93
@@ -32,7 +31,7 @@ const (
 	procSubscribe  = 316
 )
 
-var writeProcs = []uint32{procCreateXML, procDefine, procDestroy, procCreateVolume, procDeleteVolume, procUpdateDevice, procCreate, procUpload}
+var writeProcs = []uint32{procDefine, procDestroy, procCreateVolume, procDeleteVolume, procUpdateDevice, procCreate, procUpload}
 
 type procSet map[uint32]bool
 
