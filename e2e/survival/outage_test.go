@@ -162,6 +162,7 @@ func TestTheAnswerToAPowerOnIsLost(t *testing.T) {
 	l.do(insert(harness.Image{Marker: "BOOT-CD"}.Serve(t, "cd.iso")), boot("Cd", "Once"))
 	l.proxy.intercept(func(proc uint32) bool { return proc != procCreate })
 	l.send(reset("On")).Want(http.StatusServiceUnavailable)
+	l.proxy.restore()
 	l.await(getSystem, "PowerState", "On")
 	l.do(reset("On"))
 	l.get(getSystem).Has("Boot/BootSourceOverrideEnabled", "Disabled")
