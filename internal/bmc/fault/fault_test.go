@@ -2,13 +2,16 @@ package fault_test
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/activity"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -219,4 +222,22 @@ func TestPowerRulesReachAFaceThatIsNotRedfish(t *testing.T) {
 			t.Errorf("the record of %s has the fault %q", user, record.Fault)
 		}
 	}
+}
+
+// stuckFleet can read no machine, but can still turn one off.
+type stuckFleet struct{ *vm.Fleet }
+
+func (f stuckFleet) Machine(id string) (*vm.Machine, error) {
+	return nil, &vm.StaleError{Last: must(f.Fleet.Machine(id)), Err: vm.ErrUnavailable}
+}
+
+func TestAStuckGuestCanBeForcedOff(t *testing.T) {
+	b := newBMC(t, "")
+	b.reset(204, "sim-0", "On")
+	injector := must(fault.New(fault.Options{Machines: stuckFleet{b.fleet}, Auth: must(auth.New(auth.Options{})), Logger: slog.New(slog.DiscardHandler)}))
+	defer injector.Close()
+	if err := injector.Machines().Power(t.Context(), "sim-0", vm.ActionForceOff); err != nil {
+		t.Fatal(err)
+	}
+	b.wantPower("sim-0", vm.PowerOff)
 }

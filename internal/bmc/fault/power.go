@@ -3,6 +3,7 @@ package fault
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -26,7 +27,9 @@ type faultyMachines struct {
 // has accepted uses one up.
 func (m faultyMachines) Power(ctx context.Context, id string, action vm.PowerAction) error {
 	machine, err := m.Machine(id)
-	if err != nil {
+	if stale, ok := errors.AsType[*vm.StaleError](err); ok {
+		machine = stale.Last // It can still be turned off.
+	} else if err != nil {
 		return err
 	}
 	uuid := machine.UUID
