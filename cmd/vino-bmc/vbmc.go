@@ -25,7 +25,11 @@ func newVBMCCommand() *cobra.Command {
 		Version: describeBuild(),
 		// VINO_BMC_PASSWORD and its like are meant for other commands.
 		PersistentPreRun: func(*cobra.Command, []string) {},
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && args[0] == "help" {
+				topic, _, _ := cmd.Find(args[1:]) // It is cmd itself for an unknown one.
+				return topic.Help()
+			}
 			return usageError("%q is not one of add, delete, list, show, start and stop; see 'vbmc --help'", strings.Join(args, " "))
 		},
 	}

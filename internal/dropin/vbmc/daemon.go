@@ -3,14 +3,13 @@ package vbmc
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/vino-bmc/vino-bmc/internal/bmc/ipmi"
+	"github.com/vino-bmc/vino-bmc/internal/keylock"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -31,19 +30,13 @@ type Options struct {
 type daemon struct {
 	opts  Options
 	store store
+	// names has a lock for each machine's file and BMC. Waiting for libvirt
+	// takes only that, so one machine holds up no other.
+	names keylock.Table
+	hosts hosts
 
-	// mu also guards the store against this process's own edits.
-	mu    sync.Mutex
-	bmcs  map[string]*bmc  // by the name of its folder
-	hosts map[string]*host // by URI
-}
-
-// bmc is one that should run. If it does not, err says why.
-type bmc struct {
-	config   Config
-	uuid     string
-	endpoint *ipmi.Endpoint
-	err      error
+	mu   sync.Mutex
+	bmcs map[string]*bmc // by the name of its folder
 }
 
 // Serve is vbmcd. It returns when ctx ends and the acknowledged work is done.
@@ -57,19 +50,20 @@ func Serve(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	d := &daemon{opts: opts, store: store(opts.ConfigDir), bmcs: map[string]*bmc{}, hosts: map[string]*host{}}
+	d := &daemon{opts: opts, store: store(opts.ConfigDir), bmcs: map[string]*bmc{}, hosts: hosts{opts: opts, byURI: map[string]*host{}}}
 	defer d.stopAll()
-	var control sync.WaitGroup
-	defer control.Wait()
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
 	defer listener.Close()
 
 	d.scan(ctx)
-	control.Go(func() { d.acceptCommands(ctx, listener) })
+	tasks.Go(func() { d.acceptCommands(ctx, listener) })
 	slog.Info("vbmcd is ready", "dir", opts.ConfigDir)
 	opts.Ready()
-	for ticks := time.Tick(scanEvery); ; d.scan(ctx) {
+	for ticks := time.Tick(scanEvery); ; {
 		select {
 		case <-ticks:
+			tasks.Go(func() { d.scan(ctx) })
 		case <-ctx.Done():
 			return nil
 		}
@@ -82,141 +76,77 @@ func (d *daemon) scan(ctx context.Context) {
 		slog.Warn("cannot read the configuration directory", "error", err)
 		return
 	}
-	d.mu.Lock()
-	names = slices.AppendSeq(names, maps.Keys(d.bmcs))
-	d.mu.Unlock()
+	names = append(names, d.active()...)
 	slices.Sort(names)
 
 	ctx, cancel := context.WithTimeout(ctx, scanEvery)
 	defer cancel()
 	var all sync.WaitGroup
 	for _, name := range slices.Compact(names) {
-		all.Go(func() { _ = d.reconcile(ctx, name) }) // It logs what is new.
+		all.Go(func() { _ = d.locked(ctx, name, d.reconcile) }) // It logs what is new.
 	}
 	all.Wait()
+}
+
+func (d *daemon) locked(ctx context.Context, name string, do func(context.Context, string) error) error {
+	unlock, err := d.names.Lock(ctx, name)
+	if err != nil {
+		return errors.New(name + " is still busy with an earlier command")
+	}
+	defer unlock()
+	return do(ctx, name)
 }
 
 // reconcile makes a BMC follow its file, and returns why an active one does not run.
+// It needs the name's lock.
 func (d *daemon) reconcile(ctx context.Context, name string) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
 	config, err := d.store.read(name)
-	b := d.bmcs[name]
-	_, gone := errors.AsType[unknownError](err)
-	switch {
-	case gone || err == nil && !config.Active:
+	if _, gone := errors.AsType[unknownError](err); gone || err == nil && !config.Active {
 		d.stop(name)
 		return nil
-	case err != nil && b != nil: // An installer may be halfway through writing the file.
-		return b.fail(name, err)
-	case b == nil || b.config != config:
+	}
+	b := d.bmc(name)
+	// A file that cannot be read stops nothing: an installer may be halfway through writing it.
+	if b == nil || err == nil && b.config != config {
 		d.stop(name)
-		b = &bmc{config: config}
+		b = &bmc{name: name, config: config, hosts: &d.hosts}
+		d.mu.Lock()
 		d.bmcs[name] = b
+		d.mu.Unlock()
 	}
 	if err == nil {
-		err = config.check()
+		err = b.serve(ctx)
 	}
-	if err != nil {
-		return b.fail(name, err)
-	}
+	return b.note(err)
+}
 
-	h := d.hostFor(config)
-	d.mu.Unlock()
-	uuid, err := h.find(ctx, config.Domain)
+func (d *daemon) bmc(name string) *bmc {
 	d.mu.Lock()
-	switch {
-	case d.bmcs[name] != b:
-		return nil // A later request has stopped or changed it.
-	case err != nil && b.endpoint != nil:
-		return nil // It tells its clients of the outage.
-	case err != nil:
-		return b.fail(name, err)
-	}
-	return b.listen(name, uuid, h)
+	defer d.mu.Unlock()
+	return d.bmcs[name]
 }
 
-func (d *daemon) hostFor(c Config) *host {
-	h := d.hosts[c.LibvirtURI]
-	if h != nil {
-		if _, err := h.state(); err != nil {
-			h.close()
-			h = nil
-		}
-	}
-	if h == nil {
-		h = openHost(c.LibvirtURI, d.opts)
-		d.hosts[c.LibvirtURI] = h
-	}
-	h.domains.Store(c.Domain, nil)
-	return h
+func (d *daemon) active() []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Keys(d.bmcs))
 }
 
-// listen also follows a domain that was defined again, with another UUID.
-func (b *bmc) listen(name, uuid string, h *host) (err error) {
-	if b.endpoint != nil && b.uuid == uuid {
-		return nil
-	}
-	b.close()
-	if b.endpoint, err = ipmi.Listen(b.config.listenAddress(), uuid, b.config.Account, h.shared); err != nil {
-		return b.fail(name, err)
-	}
-	b.uuid, b.err = uuid, nil
-	slog.Info("serving IPMI", "machine", name, "listen", b.endpoint.Addr().String())
-	if b.config.Password == Defaults.Password && !b.endpoint.Addr().IP.IsLoopback() {
-		slog.Warn("anyone who reaches this port has the machine's power and console, since it has the default password", "machine", name)
-	}
-	return nil
-}
-
-// fail logs a cause once, however often it is met.
-func (b *bmc) fail(name string, err error) error {
-	if b.err == nil || b.err.Error() != err.Error() {
-		slog.Error("cannot serve IPMI as configured", "machine", name, "error", err)
-	}
-	b.err = err
-	return fmt.Errorf("%s is not running, and vbmcd keeps trying: %w", name, err)
-}
-
-func (b *bmc) close() {
-	if b.endpoint != nil {
-		b.endpoint.Close()
-		b.endpoint = nil
-	}
-}
-
-// stop also lets go of the domain and of the host, unless another BMC needs them.
+// stop needs the name's lock.
 func (d *daemon) stop(name string) {
-	b := d.bmcs[name]
-	if b == nil {
-		return
-	}
-	b.close()
-	delete(d.bmcs, name)
-	slog.Info("stopped serving IPMI", "machine", name)
-	uri, hostNeeded, domainNeeded := b.config.LibvirtURI, false, false
-	for _, other := range d.bmcs {
-		if other.config.LibvirtURI == uri {
-			hostNeeded, domainNeeded = true, domainNeeded || other.config.Domain == b.config.Domain
-		}
-	}
-	switch h := d.hosts[uri]; {
-	case h == nil:
-	case !hostNeeded:
-		h.close()
-		delete(d.hosts, uri)
-	case !domainNeeded:
-		h.release(b.config.Domain)
+	if b := d.bmc(name); b != nil {
+		b.close()
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		delete(d.bmcs, name)
 	}
 }
 
+// stopAll comes after the last scan and command.
 func (d *daemon) stopAll() {
 	var all sync.WaitGroup
-	for _, b := range d.bmcs {
-		all.Go(b.close)
+	for _, name := range d.active() {
+		all.Go(func() { d.stop(name) })
 	}
 	all.Wait()
-	for _, h := range d.hosts {
-		h.close()
-	}
 }

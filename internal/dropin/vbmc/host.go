@@ -15,12 +15,49 @@ import (
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
+// hosts has a connection for each libvirt URI, for as long as a BMC needs it.
+type hosts struct {
+	opts Options
+
+	mu    sync.Mutex
+	byURI map[string]*host
+}
+
+// join has a host serve a domain until [hosts.leave]. One that could not be opened is replaced.
+func (all *hosts) join(c Config) *host {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	h := all.byURI[c.LibvirtURI]
+	if h == nil || h.failed() {
+		h = openHost(c.LibvirtURI, all.opts)
+		all.byURI[c.LibvirtURI] = h
+	}
+	h.count(c.Domain, +1)
+	return h
+}
+
+func (all *hosts) leave(h *host, c Config) {
+	all.mu.Lock()
+	needed := h.count(c.Domain, -1)
+	if !needed && all.byURI[c.LibvirtURI] == h {
+		delete(all.byURI, c.LibvirtURI)
+	}
+	all.mu.Unlock()
+	if needed {
+		h.release(c.Domain)
+	} else {
+		h.close()
+	}
+}
+
 // host is the connection that the BMCs with one libvirt URI share. It opens in
 // the background, so that one which is out of reach holds up no other.
 type host struct {
-	// domains has the names that are served. The fleet leaves all others alone.
-	domains sync.Map
 	abandon func()
+
+	mu sync.Mutex
+	// domains counts the BMCs of each name. The fleet leaves all others alone.
+	domains map[string]int
 
 	// The rest may be read once opened is closed.
 	opened     chan struct{}
@@ -32,7 +69,7 @@ type host struct {
 
 func openHost(uri string, opts Options) *host {
 	ctx, abandon := context.WithCancel(context.Background())
-	h := &host{opened: make(chan struct{}), abandon: abandon}
+	h := &host{opened: make(chan struct{}), abandon: abandon, domains: map[string]int{}}
 	go func() {
 		defer close(h.opened)
 		h.err = h.open(ctx, uri, opts)
@@ -44,11 +81,7 @@ func (h *host) open(ctx context.Context, uri string, opts Options) (err error) {
 	if h.hypervisor, err = opts.Connect(ctx, uri); err != nil {
 		return err
 	}
-	served := func(_, name string) bool {
-		_, ok := h.domains.Load(name)
-		return ok
-	}
-	h.fleet, err = vm.Open(ctx, h.hypervisor, vm.Options{StateDir: opts.StateDir, Logger: slog.Default(), Quirks: vm.Quirks{Only: served}})
+	h.fleet, err = vm.Open(ctx, h.hypervisor, vm.Options{StateDir: opts.StateDir, Logger: slog.Default(), Quirks: vm.Quirks{Only: h.serves}})
 	if err != nil {
 		return errors.Join(err, h.hypervisor.Close())
 	}
@@ -60,15 +93,32 @@ func (h *host) open(ctx context.Context, uri string, opts Options) (err error) {
 	return nil
 }
 
-// state tells, without waiting, whether opening has ended and how.
-func (h *host) state() (ended bool, err error) {
+// count changes the number of a domain's BMCs, and tells whether the host has any left.
+func (h *host) count(domain string, change int) (needed bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.domains[domain] += change; h.domains[domain] == 0 {
+		delete(h.domains, domain)
+	}
+	return len(h.domains) > 0
+}
+
+func (h *host) serves(_, domain string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.domains[domain] > 0
+}
+
+func (h *host) hasOpened() bool {
 	select {
 	case <-h.opened:
-		return true, h.err
+		return true
 	default:
-		return false, nil
+		return false
 	}
 }
+
+func (h *host) failed() bool { return h.hasOpened() && h.err != nil }
 
 // find returns the UUID of one of [host.domains].
 func (h *host) find(ctx context.Context, domain string) (string, error) {
@@ -94,10 +144,9 @@ func (h *host) find(ctx context.Context, domain string) (string, error) {
 	return m.UUID, nil
 }
 
-// release stops acting on a domain.
+// release stops acting on a domain that has no BMC left.
 func (h *host) release(domain string) {
-	h.domains.Delete(domain)
-	if ended, err := h.state(); ended && err == nil {
+	if h.hasOpened() && h.err == nil {
 		ctx, cancel := context.WithTimeout(context.Background(), scanEvery)
 		defer cancel()
 		_ = h.fleet.Reconsider(ctx, domain) // If it fails, the domain's next change has the same effect.

@@ -14,10 +14,9 @@ import (
 
 // claim makes this process the only daemon of its directory.
 func claim(s Settings) (release func(), err error) {
-	// The file may be VirtualBMC's, which takes no lock. In a container that
-	// was restarted, it may name this very process.
+	// The file may be VirtualBMC's, which takes no lock.
 	text, _ := os.ReadFile(s.PIDFile)
-	if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && pid > 0 && pid != os.Getpid() && syscall.Kill(pid, 0) == nil {
+	if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && isAnotherProcess(pid) {
 		return nil, fmt.Errorf("process %d of %s is still running", pid, s.PIDFile)
 	}
 	for _, dir := range []string{s.ConfigDir, filepath.Dir(s.PIDFile)} {
@@ -39,4 +38,11 @@ func claim(s Settings) (release func(), err error) {
 		os.Remove(s.PIDFile)
 		lock.Close()
 	}, nil
+}
+
+// isAnotherProcess is false for this process's threads, which Linux lets a signal
+// address too. In a new container they have the numbers of the last one's processes.
+func isAnotherProcess(pid int) bool {
+	_, notOurs := os.Stat("/proc/self/task/" + strconv.Itoa(pid))
+	return pid > 0 && pid != os.Getpid() && notOurs != nil && syscall.Kill(pid, 0) == nil
 }

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bougou/go-ipmi/pkg/client"
+
 	"github.com/vino-bmc/vino-bmc/internal/dropin/vbmc"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
@@ -218,6 +220,42 @@ func TestABusyPortIsReportedAndTriedAgain(t *testing.T) {
 	l.awaitListed("sim-0 running")
 }
 
+func TestASlowGuestHoldsUpNoOtherMachine(t *testing.T) {
+	l := newLab(t)
+	starts := make(chan struct{})
+	l.host = sim.New(sim.Options{Machines: 2, BeforeCall: func(method string) error {
+		if method == "StartDomain" {
+			<-starts
+		}
+		return nil
+	}})
+	l.start()
+	port := freePort(t)
+	check(t, l.add("sim-0", port, nil))
+	l.run("start", "sim-0")
+	c, err := client.NewClient("127.0.0.1", port, vbmc.Defaults.User, vbmc.Defaults.Password)
+	check(t, err)
+	check(t, c.WithTimeout(time.Minute).Connect(t.Context()))
+	_, err = c.RawCommand(t.Context(), 0, 2, []byte{1}, "power on")
+	check(t, err)
+
+	stopped := make(chan error)
+	go func() {
+		_, err := l.send("stop", "sim-0")
+		stopped <- err
+	}()
+	for !strings.Contains(l.run("show", "sim-0"), "active False") {
+		time.Sleep(time.Millisecond)
+	}
+	check(t, l.add("sim-1", freePort(t), nil))
+	l.run("start", "sim-1")
+	close(starts)
+	check(t, <-stopped)
+	if boot, err := l.host.LastBoot("sim-0"); err != nil || boot.Count != 1 {
+		t.Errorf("the start that was acknowledged ended as %+v, %v", boot, err)
+	}
+}
+
 func TestFilesThatInstallersWrite(t *testing.T) {
 	l := newLab(t)
 	l.ShowPasswords = true
@@ -239,6 +277,18 @@ func TestFilesThatInstallersWrite(t *testing.T) {
 	l.run("stop", "sim-0")
 	if shown := l.run("show", "sim-0"); !strings.Contains(shown, "password \"1% #x\"\n") {
 		t.Errorf("the password did not survive:\n%s", shown)
+	}
+}
+
+func TestAPIDFileCountsOnlyForAnotherProcess(t *testing.T) {
+	l := newLab(t)
+	check(t, os.WriteFile(l.PIDFile, []byte(strconv.Itoa(os.Getppid())+"\n"), 0o600))
+	wantError(t, vbmc.Serve(t.Context(), l.options(nil)), "still running")
+
+	threads, _ := filepath.Glob("/proc/self/task/*") // Only Linux has them.
+	for _, thread := range threads[:min(2, len(threads))] {
+		check(t, os.WriteFile(l.PIDFile, []byte(filepath.Base(thread)), 0o600))
+		l.start().stop()
 	}
 }
 
