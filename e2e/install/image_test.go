@@ -37,6 +37,7 @@ func TestImage(t *testing.T) {
 	t.Setenv("SUSHY_TOOLS_CONFIG", config)
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	t.Setenv("TMPDIR", t.TempDir())
+	t.Setenv("HOME", t.TempDir())
 	check(t, os.WriteFile(config, []byte("SUSHY_EMULATOR_LISTEN_IP='127.0.0.1'\nSUSHY_EMULATOR_LISTEN_PORT = 0\nSUSHY_EMULATOR_FAKE_DRIVER = True\n"), 0o600))
 	server := harness.Start(t, exec.Command(script))
 	redfishtest.Client{T: t, URL: server.URL}.Get("/redfish/v1/Systems/fake").Has("Manufacturer", "Sushy Emulator")
@@ -58,4 +59,12 @@ func TestImage(t *testing.T) {
 	check(t, os.WriteFile(emulator, []byte("#!/bin/sh\necho $VINO_BMC_DEFAULT_LISTEN_IP \"$@\"\n"), 0o700))
 	t.Setenv("SUSHY_TOOLS_CONFIG", "")
 	contains(t, harness.Run(t, script, "--fake"), ":: --debug --fake\n")
+
+	// With VirtualBMC's directory and nothing else, it is that program's image.
+	t.Setenv("VIRTUALBMC_CONFIG", os.DevNull)
+	check(t, os.Mkdir(filepath.Join(os.Getenv("HOME"), ".vbmc"), 0o700))
+	daemon := exec.CommandContext(t.Context(), script)
+	check(t, daemon.Start())
+	t.Cleanup(func() { _ = daemon.Wait() }) // The test's end kills it.
+	contains(t, harness.Run(t, filepath.Join(bin, "vbmc"), "list", "-f", "json"), "[]")
 }
