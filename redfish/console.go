@@ -17,10 +17,22 @@ func consoleURI(r *Request) string {
 	return r.opts.ConsoleURI(r.Machine.UUID)
 }
 
+// serialOverLANPort is zero if the machine's console cannot be reached over IPMI.
+func serialOverLANPort(r *Request) int {
+	if !r.Machine.HasConsole {
+		return 0
+	}
+	return ownEndpoint(r).IPMIPort
+}
+
 // hostConsole is a system's SerialConsole.
 type hostConsole struct {
 	SSH, Telnet struct{ ServiceEnabled bool }
-	WebSocket   struct {
+	IPMI        struct {
+		ServiceEnabled bool
+		Port           int
+	} `json:",omitzero"`
+	WebSocket struct {
 		ServiceEnabled, Interactive bool
 		ConsoleURI                  string `json:",omitempty"`
 	}
@@ -29,6 +41,8 @@ type hostConsole struct {
 func newHostConsole(r *Request) (c hostConsole) {
 	uri := consoleURI(r)
 	c.WebSocket.ServiceEnabled, c.WebSocket.Interactive, c.WebSocket.ConsoleURI = uri != "", uri != "", uri
+	c.IPMI.Port = serialOverLANPort(r)
+	c.IPMI.ServiceEnabled = c.IPMI.Port != 0
 	return c
 }
 
@@ -39,7 +53,13 @@ type managerConsole struct {
 }
 
 func newManagerConsole(r *Request) managerConsole {
-	return managerConsole{consoleURI(r) != "", []string{"Oem"}}
+	switch webSocket := consoleURI(r) != ""; {
+	case serialOverLANPort(r) == 0:
+		return managerConsole{webSocket, []string{"Oem"}}
+	case webSocket:
+		return managerConsole{true, []string{"IPMI", "Oem"}}
+	}
+	return managerConsole{true, []string{"IPMI"}}
 }
 
 type serialInterface struct {

@@ -22,10 +22,19 @@ const machineBacklog = 32
 type Endpoint struct {
 	// Host is an address or a name.
 	Host string
-	// Port is that of Redfish, and IPMIPort that of IPMI. Each is zero if that is not served.
+	// Port is that of Redfish, and IPMIPort that of IPMI with its serial console.
+	// Each is zero if that is not served.
 	Port, IPMIPort int
 	// Problem says why something that should be served is not.
 	Problem string
+}
+
+// ownEndpoint is zero if the request's machine has none.
+func ownEndpoint(r *Request) Endpoint {
+	if r.opts.EndpointOf == nil {
+		return Endpoint{}
+	}
+	return r.opts.EndpointOf(r.Machine.UUID)
 }
 
 // MachineOptions configure the service of one machine.

@@ -1,11 +1,11 @@
 package redfish
 
 import (
-	"crypto/sha256"
 	"net"
 	"net/http"
 	"regexp"
 
+	"github.com/vino-bmc/vino-bmc/internal/hardware"
 	"github.com/vino-bmc/vino-bmc/redfish/internal/odata"
 )
 
@@ -43,19 +43,14 @@ func localAddress(r *Request) *net.TCPAddr {
 
 // managerIP prefers the address of the machine's own endpoint, if it has one.
 func managerIP(r *Request) net.IP {
-	if r.opts.EndpointOf != nil {
-		if ip := net.ParseIP(r.opts.EndpointOf(r.Machine.UUID).Host); ip != nil && !ip.IsUnspecified() {
-			return ip
-		}
+	if ip := net.ParseIP(ownEndpoint(r).Host); ip != nil && !ip.IsUnspecified() {
+		return ip
 	}
 	return localAddress(r).IP
 }
 
-// getManagerNIC gives each manager a MAC address of its own, since inventories key on it.
 func getManagerNIC(r *Request) (any, error) {
-	const locallyAdministered = 0x02
-	sum := sha256.Sum256([]byte(r.Machine.UUID))
-	mac := append(net.HardwareAddr{locallyAdministered}, sum[:5]...).String()
+	mac := hardware.ManagerMAC(r.Machine).String()
 	nic := ethernetInterface{
 		Common:     r.Common("Management interface"),
 		MACAddress: mac, PermanentMACAddress: mac,

@@ -52,11 +52,9 @@ func getNetworkProtocol(r *Request) (any, error) {
 		inUse = &p.HTTPS
 	}
 	inUse.ProtocolEnabled, inUse.Port = true, localAddress(r).Port
-	if r.opts.EndpointOf != nil {
-		if own := r.opts.EndpointOf(r.Machine.UUID); own != (Endpoint{}) {
-			p.HostName, p.Description = own.Host, own.Problem
-			*inUse, p.IPMI = protocolAt(own.Port), protocolAt(own.IPMIPort)
-		}
+	if own := ownEndpoint(r); own != (Endpoint{}) {
+		p.HostName, p.Description = own.Host, own.Problem
+		*inUse, p.IPMI = protocolAt(own.Port), protocolAt(own.IPMIPort)
 	}
 	if p.Description != "" {
 		p.Status.Health = "Critical"

@@ -53,7 +53,7 @@ type Options struct {
 	// the machines. By default the service keeps its own.
 	EventLog *eventlog.Log
 	// EndpointOf, if set, tells where a machine has a BMC of its own, which its
-	// manager then shows. It returns the zero value for one that has none.
+	// manager and its serial console then show. It returns the zero value for one that has none.
 	EndpointOf func(uuid string) Endpoint
 	// Observe, if set, is called after each request, on that request's goroutine.
 	Observe func(Exchange)

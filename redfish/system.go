@@ -91,14 +91,15 @@ func getSystem(r *Request) (any, error) {
 		// The cache holds the whole URI, which is not for this caller.
 		return newSystem(r), nil
 	}
-	if doc := r.systems.get(r.Machine); doc != nil {
-		return doc, nil
+	if cached := r.systems.get(r.Machine); cached.doc != nil && cached.serialOverLANPort == serialOverLANPort(r) {
+		return cached.doc, nil
 	}
-	doc, err := odata.Encode(newSystem(r))
+	sys := newSystem(r)
+	doc, err := odata.Encode(sys)
 	if err != nil {
 		return nil, err
 	}
-	r.systems.put(r.Machine, doc)
+	r.systems.put(r.Machine, cachedSystem{doc, sys.SerialConsole.IPMI.Port})
 	// The event that releases the entry may have come before it.
 	if latest, _ := r.machines.Machine(r.Machine.UUID); latest != r.Machine {
 		r.systems.remove(r.Machine)
@@ -106,8 +107,8 @@ func getSystem(r *Request) (any, error) {
 	return doc, nil
 }
 
-// newSystem is cached, so it must depend on nothing but the snapshot, the profile
-// and how much of the HttpBootUri the caller may read.
+// newSystem is cached, so it must depend on nothing but the snapshot, the profile,
+// the port of serial-over-LAN and how much of the HttpBootUri the caller may read.
 func newSystem(r *Request) computerSystem {
 	m := r.Machine
 	id := hardware.IdentityOf(m, r.profile.Manufacturer)

@@ -10,24 +10,29 @@ import (
 // maxCachedSystems bounds the cache at about 50 MiB.
 const maxCachedSystems = 16384
 
-// systemCache keeps the encoded system of each snapshot. Snapshots never
-// change, so an entry is never stale.
+// systemCache keeps the encoded system of each snapshot. Snapshots never change.
 type systemCache struct {
 	mu   sync.RWMutex
-	docs map[*vm.Machine]*odata.Document
+	docs map[*vm.Machine]cachedSystem
 }
 
-func (c *systemCache) get(m *vm.Machine) *odata.Document {
+type cachedSystem struct {
+	doc *odata.Document
+	// serialOverLANPort is the one thing in doc that can change without a new snapshot.
+	serialOverLANPort int
+}
+
+func (c *systemCache) get(m *vm.Machine) cachedSystem {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.docs[m]
 }
 
-func (c *systemCache) put(m *vm.Machine, doc *odata.Document) {
+func (c *systemCache) put(m *vm.Machine, system cachedSystem) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.docs == nil {
-		c.docs = map[*vm.Machine]*odata.Document{}
+		c.docs = map[*vm.Machine]cachedSystem{}
 	}
 	// Evict at random: under round-robin polling, LRU would never hit.
 	for other := range c.docs {
@@ -36,7 +41,7 @@ func (c *systemCache) put(m *vm.Machine, doc *odata.Document) {
 		}
 		delete(c.docs, other)
 	}
-	c.docs[m] = doc
+	c.docs[m] = system
 }
 
 func (c *systemCache) remove(m *vm.Machine) {

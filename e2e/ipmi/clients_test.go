@@ -3,13 +3,19 @@
 package ipmi_test
 
 import (
+	"encoding/base64"
+	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/vino-bmc/vino-bmc/e2e/harness"
+	"github.com/vino-bmc/vino-bmc/internal/porttest"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 )
 
@@ -35,6 +41,10 @@ func TestRedfishShowsTheSameMachine(t *testing.T) {
 	contains(t, b.ipmitool(t, "chassis bootparam get 5"), "CD/DVD", "only next boot")
 	contains(t, b.ipmitool(t, "fru print 0"), "rack 7", shown.Text("SerialNumber"), shown.Text("Manufacturer"), shown.Text("Model"))
 
+	b.ipmitool(t, "chassis policy always-on")
+	harness.Eventually(t, "the restore policy", func() bool { return redfish.Get(system).Text("PowerRestorePolicy") == "AlwaysOn" })
+	contains(t, b.ipmitool(t, "lan print"), redfish.Get("/redfish/v1/Managers/sim-0/EthernetInterfaces/1").Text("MACAddress"))
+
 	thermal := redfish.Get("/redfish/v1/Chassis/sim-0/Thermal")
 	contains(t, b.ipmitool(t, "sdr"), thermal.Text("Temperatures/0/ReadingCelsius")+" degrees C", thermal.Text("Fans/0/Reading")+" RPM")
 	watts := redfish.Get("/redfish/v1/Chassis/sim-0/Power").Text("PowerControl/0/PowerConsumedWatts")
@@ -46,6 +56,38 @@ func TestRedfishShowsTheSameMachine(t *testing.T) {
 
 	contains(t, harness.Run(t, "curl", "-s", server.URL+"/metrics"), `vino_bmc_ipmi_requests_total{code="00",command="Chassis Control",outcome="ok"} 1`)
 	contains(t, server.Output.String(), "msg=audit user=admin action=On machine=sim-0")
+	if n := strings.Count(server.Output.String(), `path="Set System Boot Options"`); n != 1 {
+		t.Errorf("one choice of a boot device has %d audit lines", n)
+	}
+}
+
+func TestAVinosMachinesHavePasswordsOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	first, dir := porttest.MustRun(t), t.TempDir()
+	lab := filepath.Join(dir, "lab.yaml")
+	check(t, os.WriteFile(lab, fmt.Appendf(nil, `
+apiVersion: airship.airshipit.org/v1
+kind: Vino
+metadata: {name: lab}
+spec:
+  bmcCredentials: {username: admin, password: shared}
+  bmc: {driver: ipmi, machinePorts: %d-%d}
+  nodes: [{name: worker, count: 2}]`, first, first+1), 0o600))
+	harness.Serve(t, "--simulate", "--state-dir", dir, "-f", lab)
+	manifests, err := os.ReadFile(filepath.Join(dir, "manifests.yaml"))
+	check(t, err)
+	hosts := regexp.MustCompile(`(?s)password: (\S+).*?address: ipmi://127.0.0.1:(\d+)`).FindAllStringSubmatch(string(manifests), -1)
+	if len(hosts) != 2 {
+		t.Fatalf("the manifests are:\n%s", manifests)
+	}
+	secret, err := base64.StdEncoding.DecodeString(hosts[0][1])
+	check(t, err)
+	for i, host := range hosts {
+		err := exec.Command("ipmitool", "-I", "lanplus", "-H", "127.0.0.1", "-p", host[2], "-U", "admin", "-P", string(secret), "power", "on").Run()
+		if (err == nil) != (i == 0) {
+			t.Errorf("at machine %d, the first one's password gives %v", i, err)
+		}
+	}
 }
 
 func TestFenceAgent(t *testing.T) {

@@ -39,7 +39,7 @@ type Config struct {
 	Faults  Faults
 	// Simulation counts only if the hypervisor is a simulator.
 	Simulation Simulation
-	// NoConsoles withholds the guests' screens and serial consoles.
+	// NoConsoles withholds the guests' screens and serial consoles from the dashboard.
 	NoConsoles bool
 	// Prepare is required. It runs once the BMC has its address and its own
 	// directory, and before it reads any file or machine.

@@ -92,7 +92,7 @@ func uuidOf(letter string) string { return fmt.Sprintf("00000000-0000-4000-8000-
 
 func (l *lab) define(letter, name string) {
 	l.check(l.host.DefineDomain(l.t.Context(), fmt.Sprintf(
-		`<domain type="kvm"><name>%s</name><uuid>%s</uuid><memory>1048576</memory><os><type arch="x86_64">hvm</type></os><devices/></domain>`,
+		`<domain type="kvm"><name>%s</name><uuid>%s</uuid><memory>1048576</memory><os><type arch="x86_64">hvm</type></os><devices><serial type="pty"/></devices></domain>`,
 		name, uuidOf(letter))))
 }
 

@@ -67,11 +67,9 @@ func (e *machineEndpoint) openIPMI(p profile) (*ipmi.Endpoint, error) {
 	if e.at.Addr.IsValid() {
 		address = netip.AddrPortFrom(e.at.Addr, ipmi.Port).String()
 	}
-	opts := ipmi.Options{Machines: b.faces.machines, EventLog: &b.eventLog, Report: b.report, Vendor: p.ipmi, Logger: slog.Default()}
-	if !b.NoConsoles {
-		opts.Consoles = b.faces.consoles
-	}
-	return ipmi.Listen(address, e.uuid, e.ipmi, opts)
+	return ipmi.Listen(address, e.uuid, e.ipmi, ipmi.Options{
+		Machines: b.faces.machines, EventLog: &b.eventLog, Consoles: b.faces.consoles, Vendor: p.ipmi, Report: b.report, Logger: slog.Default(),
+	})
 }
 
 func (e *machineEndpoint) openRedfish(p profile) (closeFace func(), err error) {

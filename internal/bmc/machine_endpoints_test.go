@@ -15,6 +15,7 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/internal/bmc"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/fault"
+	"github.com/vino-bmc/vino-bmc/internal/bmc/ipmi"
 	"github.com/vino-bmc/vino-bmc/internal/porttest"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/ipam"
@@ -56,6 +57,27 @@ func TestAnEndpointShowsOneMachine(t *testing.T) {
 	}
 	if id := a.Get("/redfish/v1/").Text("UUID"); id == l.own("b").Get("/redfish/v1/").Text("UUID") {
 		t.Errorf("both services have the UUID %s", id)
+	}
+}
+
+func TestRedfishTellsOfIPMIOnlyWhileItIsServed(t *testing.T) {
+	l := newLab(t, 1, "a")
+	l.config.MachineEndpoints.IPMI = ipmi.Account{User: "admin", Password: "secret"}
+	squatter, port := must(net.ListenPacket("udp", porttest.Address(l.first))), strconv.Itoa(l.first)
+	l.start()
+	manager := "/redfish/v1/Managers/" + uuidOf("a")
+	for _, c := range []redfishtest.Client{l.own("a"), l.shared()} {
+		c.Get(systems+"/a").Has("SerialConsole/IPMI", redfishtest.Absent)
+		c.Get(protocolsOf("a")).Has("IPMI/ProtocolEnabled", "false", "Status/Health", "Critical")
+	}
+	l.own("a").Get(manager).Has("SerialConsole/ServiceEnabled", "false")
+
+	squatter.Close()
+	l.await("IPMI", func() bool { return l.EndpointOf(uuidOf("a")).IPMIPort != 0 })
+	for _, c := range []redfishtest.Client{l.own("a"), l.shared()} {
+		c.Get(systems+"/a").Has("SerialConsole/IPMI/ServiceEnabled", "true", "SerialConsole/IPMI/Port", port)
+		c.Get(manager).Has("SerialConsole/ServiceEnabled", "true", "SerialConsole/ConnectTypesSupported/0", "IPMI")
+		c.Get(protocolsOf("a")).Has("IPMI/ProtocolEnabled", "true", "IPMI/Port", port, "Status/Health", "OK")
 	}
 }
 

@@ -4,6 +4,8 @@ package hardware
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"net"
 
 	"github.com/vino-bmc/vino-bmc/internal/vendors"
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -36,6 +38,13 @@ func IdentityOf(m *vm.Machine, vendor string) Identity {
 		SKU:          m.SMBIOS.SKU,
 		AssetTag:     m.Settings[SettingAssetTag],
 	}
+}
+
+// ManagerMAC gives each BMC a MAC address of its own, since inventories key on it.
+func ManagerMAC(m *vm.Machine) net.HardwareAddr {
+	const locallyAdministered = 0x02
+	sum := sha256.Sum256([]byte(m.UUID))
+	return append(net.HardwareAddr{locallyAdministered}, sum[:5]...)
 }
 
 // The components that have a simulated firmware version, as [vm.Machine.Versions] names them.

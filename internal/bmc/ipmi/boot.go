@@ -64,7 +64,7 @@ func setBootOption(r *request) ([]byte, error) {
 	parameter, value := r.data[0]&0x7F, r.data[1:]
 	switch {
 	case fixedBootOptions[parameter] != nil:
-		r.record.UUID = "" // Three of these come with each change, and would crowd the timeline.
+		r.record.UUID, r.record.Reads = "", true // Up to four come with each change, and would crowd the timeline and the audit log.
 		return nil, nil
 	case parameter != bootFlagsParameter:
 		return nil, codeUnknownParameter

@@ -1,5 +1,7 @@
 package ipmi
 
+import "github.com/vino-bmc/vino-bmc/internal/hardware"
+
 func init() {
 	const alwaysOpenWithoutAlerts = 0x22
 	register(
@@ -58,7 +60,7 @@ func getUserName(r *request) ([]byte, error) {
 	return nil, codeInvalidField
 }
 
-// getLANParameter knows the address that was dialled. The rest of the network is the host's, and reads as unset.
+// getLANParameter knows the address that was dialled. The network around it is the host's, and reads as unset.
 func getLANParameter(r *request) ([]byte, error) {
 	const revision, static = 0x11, 1
 	address, authTypes := make([]byte, 4), byte(0)
@@ -71,7 +73,7 @@ func getLANParameter(r *request) ([]byte, error) {
 		1:  {authTypes},
 		3:  address,
 		4:  {static},
-		5:  make([]byte, 6), // MAC address
+		5:  hardware.ManagerMAC(r.machine),
 		6:  make([]byte, 4), // subnet mask
 		12: make([]byte, 4), // gateway
 	}[r.data[1]]

@@ -2,7 +2,6 @@ package ipmi
 
 import (
 	"context"
-	"errors"
 
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -10,8 +9,9 @@ import (
 func init() {
 	register(
 		command{opcode: 0x0000, name: "Get Chassis Capabilities", level: user, run: always(0, bmcAddress, bmcAddress, bmcAddress, bmcAddress)},
-		command{opcode: 0x0001, name: "Get Chassis Status", level: user, live: true, run: getChassisStatus},
+		command{opcode: 0x0001, name: "Get Chassis Status", level: user, run: getChassisStatus},
 		command{opcode: 0x0002, name: "Chassis Control", level: operator, size: 1, writes: true, run: controlChassis},
+		command{opcode: 0x0006, name: "Set Power Restore Policy", level: operator, size: 1, writes: true, live: true, run: setRestorePolicy},
 	)
 }
 
@@ -20,10 +20,18 @@ func always(data ...byte) func(*request) ([]byte, error) {
 	return func(*request) ([]byte, error) { return data, nil }
 }
 
+// getChassisStatus shows a stuck guest as on. Ironic and fence agents ask first,
+// so "busy" would keep them from sending the power-off that frees it.
 func getChassisStatus(r *request) ([]byte, error) {
-	const powerOn, restorePolicyUnknown, identifySupported = 0x01, 0x60, 0x40
-	power := byte(restorePolicyUnknown)
-	if r.showsOn() {
+	const powerOn, identifySupported = 0x01, 0x40
+	if r.unreadable != nil && (r.stuck == nil || !r.stuck.Running) {
+		return nil, r.unreadable
+	}
+	var power byte
+	if r.machine.Autostart {
+		power = alwaysOn << 5
+	}
+	if r.stuck != nil || r.showsOn() {
 		power |= powerOn
 	}
 	return []byte{power, 0, identifySupported | identifyState(r.machine)<<4}, nil
@@ -69,7 +77,7 @@ func controlChassis(r *request) ([]byte, error) {
 	action := powerActions[number]
 	r.record.Summary = string(action)
 	// A guest that is stuck, so that it cannot be read, can still be turned off.
-	if _, stuck := errors.AsType[*vm.StaleError](r.unreadable); r.unreadable != nil && (!stuck || action != vm.ActionForceOff) {
+	if r.unreadable != nil && (r.stuck == nil || action != vm.ActionForceOff) {
 		return nil, r.unreadable
 	}
 	if needsPower := action == vm.ActionPowerCycle || action == vm.ActionForceRestart || action == vm.ActionNMI; needsPower && !r.willBeOn() {
@@ -78,4 +86,26 @@ func controlChassis(r *request) ([]byte, error) {
 	return r.enqueue(string(action), &job{power: action, run: func(ctx context.Context) error {
 		return r.opts.Machines.Power(ctx, r.uuid, action)
 	}})
+}
+
+// The policies for when mains power returns, which is when the host starts.
+const (
+	alwaysOff  = 0
+	alwaysOn   = 2
+	keepPolicy = 3
+)
+
+func setRestorePolicy(r *request) ([]byte, error) {
+	policy, supported := r.data[0]&0x07, []byte{1<<alwaysOff | 1<<alwaysOn}
+	summary, ok := map[byte]string{alwaysOff: "power restore AlwaysOff", alwaysOn: "power restore AlwaysOn"}[policy]
+	switch {
+	case policy == keepPolicy:
+		r.record.Reads = true
+		return supported, nil
+	case !ok:
+		return nil, codeInvalidField.because("the restore policy is always-on or always-off")
+	}
+	j := r.update(vm.Change{Autostart: new(policy == alwaysOn)})
+	j.reply = supported
+	return r.enqueue(summary, j)
 }

@@ -57,8 +57,10 @@ type request struct {
 	// session is nil before a login.
 	session *session
 	route   route
-	// unreadable says why the machine's snapshot is not current.
+	// unreadable says why the machine's snapshot is not current, and stuck has
+	// the same if that is this machine's trouble alone.
 	unreadable error
+	stuck      *vm.StaleError
 	record     activity.Record
 	send       func(answer)
 	// queued tells that a job will send the answer and the record.
@@ -68,11 +70,7 @@ type request struct {
 func (e *Endpoint) serve(s *session, m message, from route, send func(answer)) {
 	c, known := commands[m.opcode]
 	r := &request{Endpoint: e, message: m, session: s, route: from, send: send, record: newRecord(from)}
-	if current, err := e.opts.Machines.Machine(e.uuid); err == nil {
-		e.machine = current
-	} else {
-		r.unreadable = err
-	}
+	r.readMachine()
 	r.record.Target, r.record.Route, r.record.Reads = c.name, c.name, !c.writes
 	if !known {
 		r.record.Target = fmt.Sprintf("%02X/%02X", m.opcode.netFn(), m.opcode.command())
@@ -101,6 +99,15 @@ func (e *Endpoint) serve(s *session, m message, from route, send func(answer)) {
 	if !r.queued {
 		send(answer{codeOf(err), data})
 		r.report(codeOf(err), err)
+	}
+}
+
+func (r *request) readMachine() {
+	current, err := r.opts.Machines.Machine(r.uuid)
+	if r.unreadable = err; err == nil {
+		r.machine = current
+	} else if errors.As(err, &r.stuck) {
+		r.machine = r.stuck.Last
 	}
 }
 

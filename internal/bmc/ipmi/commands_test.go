@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/bougou/go-ipmi/pkg/client"
@@ -19,7 +21,7 @@ import (
 )
 
 const (
-	status, off, on = "00 01", "00 60 00 40", "00 61 00 40"
+	status, off, on = "00 01", "00 00 00 40", "00 01 00 40"
 
 	powerOff, powerOn, cycle, reset, nmi, soft = "00 02 00", "00 02 01", "00 02 02", "00 02 03", "00 02 04", "00 02 05"
 
@@ -83,6 +85,41 @@ func TestAnOutageIsBusy(t *testing.T) {
 	l.wantActions()
 }
 
+func TestAStuckGuestCanBeFenced(t *testing.T) {
+	l := newLab(t, setup{})
+	s := l.login(client.InterfaceLan)
+	l.stuck.Store(&vm.StaleError{Last: l.machine(), Running: true, Err: vm.ErrUnavailable})
+	s.expect(status, on, reset, "C0", setFlags("80 04"), "C0", powerOff, "00")
+	l.stuck.Store(&vm.StaleError{Last: l.machine(), Err: vm.ErrUnavailable})
+	s.expect(status, "C0") // A call that hangs may be starting it.
+	l.wantActions(vm.ActionForceOff)
+}
+
+func TestAFullQueueIsBusy(t *testing.T) {
+	l := newLab(t, setup{})
+	results := l.holdPower()
+	var clients sync.WaitGroup
+	for range 16 {
+		s := l.login(client.InterfaceLanplus)
+		clients.Go(func() { s.expect(powerOn, "00") })
+	}
+	clients.Wait()
+	l.login(client.InterfaceLanplus).expect(powerOff, "C0", status, off)
+	close(results)
+	l.wantActions(slices.Repeat([]vm.PowerAction{vm.ActionOn}, 16)...)
+}
+
+func TestRestorePolicy(t *testing.T) {
+	l := newLab(t, setup{})
+	s := l.login(client.InterfaceLanplus)
+	s.expect("00 06 03", "00 05", "00 06 01", "CC", "00 06 02", "00 05")
+	if s.await(status, "00 40 00 40"); !l.machine().Autostart {
+		t.Error("the domain does not start with its host")
+	}
+	s.expect("00 06 00", "00 05")
+	s.await(status, off)
+}
+
 func TestBootFlags(t *testing.T) {
 	l := newLab(t, setup{})
 	s, mode := l.login(client.InterfaceLanplus), l.machine().Firmware.Mode
@@ -128,11 +165,11 @@ func TestIdentify(t *testing.T) {
 	l := newLab(t, setup{})
 	s := l.login(client.InterfaceLanplus)
 	s.expect("00 04 00 01", "00")
-	s.await(status, "00 60 00 60")
+	s.await(status, "00 00 00 60")
 	s.expect("00 04 01", "00")
 	s.await(status, off)
 	s.expect("00 04 FF", "00")
-	s.await(status, "00 60 00 50")
+	s.await(status, "00 00 00 50")
 	if l.endpoint.Close(); l.machine().Settings[hardware.SettingIndicator] != "Off" {
 		t.Error("the light blinks on, with nothing left to end it")
 	}
@@ -192,7 +229,17 @@ func TestSerialOverLAN(t *testing.T) {
 	await("typed")
 
 	other := l.login(client.InterfaceLanplus)
+	other.expect("0C 21 01 01 00", "CC", "06 4C 01 42 02 00 00 00", "CC", "0C 21 01 01 01", "00", "06 4C 01 02 02 00 00 00", "00")
 	other.expect(activateSerial, "80", cycle, "00")
 	await("boot 2")
 	other.expect("06 49 01 01 00 00 00 00", "00", "06 4A 01", "00 01 00 00")
+}
+
+func TestAMachineWithoutASerialPortHasNoConsole(t *testing.T) {
+	l := newLab(t, setup{})
+	xml, err := l.host.DomainXML(t.Context(), l.uuid, vm.XMLSaved)
+	check(t, err)
+	check(t, l.host.DefineDomain(t.Context(), strings.Replace(xml, `<serial type="pty"/>`, "", 1)))
+	eventually(t, "the port to go", func() bool { return !l.machine().HasConsole })
+	l.login(client.InterfaceLanplus).expect(activateSerial, "81")
 }

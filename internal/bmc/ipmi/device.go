@@ -47,6 +47,7 @@ func resetBMC(r *request) ([]byte, error) {
 	if _, err := r.enqueue("reset the manager", r.update(vm.Change{Settings: hardware.ResetSettings(r.machine)})); err != nil {
 		return nil, err
 	}
-	r.endSessions()
+	r.session.ending = true
+	r.endSessions(r.session)
 	return nil, nil
 }

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"testing"
 
+	"github.com/vino-bmc/vino-bmc/internal/bmc/console"
 	"github.com/vino-bmc/vino-bmc/internal/eventlog"
 	"github.com/vino-bmc/vino-bmc/vm"
 	"github.com/vino-bmc/vino-bmc/vm/sim"
@@ -18,7 +19,9 @@ func fuzzEndpoint(f *testing.F) (*Endpoint, route) {
 	}
 	f.Cleanup(func() { fleet.Close() })
 	m, _ := fleet.Machine("sim-0")
-	e, err := Listen("127.0.0.1:0", m.UUID, Account{"admin", "secret"}, Options{Machines: fleet, EventLog: &eventlog.Log{}})
+	hub := console.NewHub(fleet)
+	f.Cleanup(hub.Close)
+	e, err := Listen("127.0.0.1:0", m.UUID, Account{"admin", "secret"}, Options{Machines: fleet, EventLog: &eventlog.Log{}, Consoles: hub})
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -65,11 +65,10 @@ type Vendor struct {
 	UEFIDisk byte
 }
 
-// Options are what any number of endpoints can share. Machines and EventLog are required.
+// Options are what any number of endpoints can share. The first three are required.
 type Options struct {
 	Machines vm.Machines
 	EventLog *eventlog.Log
-	// Consoles is nil to withhold serial-over-LAN.
 	Consoles *console.Hub
 	Vendor   Vendor
 	// Report is told of each request, once its work is done.
@@ -155,7 +154,7 @@ func (e *Endpoint) Addr() *net.UDPAddr { return e.socket.LocalAddr().(*net.UDPAd
 func (e *Endpoint) Close() {
 	e.mu.Lock()
 	e.closed = true
-	e.endSessions()
+	e.endSessions(nil)
 	if e.identifyEnd != nil {
 		e.endIdentify()
 	}

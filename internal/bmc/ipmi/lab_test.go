@@ -10,6 +10,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -36,6 +37,8 @@ type lab struct {
 	uuid     string
 	log      eventlog.Log
 	endpoint *ipmi.Endpoint
+	// stuck, if set, is what the endpoint reads in place of the machine.
+	stuck atomic.Pointer[vm.StaleError]
 
 	mu      sync.Mutex
 	results chan error // unless nil, each power change waits for its result
@@ -86,9 +89,16 @@ func eventually(t testing.TB, what string, ok func() bool) {
 
 func (l *lab) machine() *vm.Machine {
 	l.t.Helper()
-	m, err := l.Machine("sim-0")
+	m, err := l.machines.Machine("sim-0")
 	check(l.t, err)
 	return m
+}
+
+func (l *lab) Machine(id string) (*vm.Machine, error) {
+	if stuck := l.stuck.Load(); stuck != nil {
+		return nil, stuck
+	}
+	return l.machines.Machine(id)
 }
 
 func (l *lab) Power(ctx context.Context, id string, action vm.PowerAction) error {

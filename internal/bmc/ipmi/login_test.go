@@ -113,3 +113,15 @@ func TestAWildcardAnswersFromTheDialledAddress(t *testing.T) {
 		})
 	}
 }
+
+func TestAResetEndsTheSessions(t *testing.T) {
+	l := newLab(t, setup{})
+	const warmReset, channelInfo, oneSession = "06 03", "06 42 01", "00 01 04 01 81 F2 1B 00 00 00"
+	for _, version := range versions {
+		l.login(version)
+		s := l.login(version)
+		s.expect(warmReset, "00")
+		check(t, s.Close(t.Context()))
+		l.login(version).expect(channelInfo, oneSession)
+	}
+}

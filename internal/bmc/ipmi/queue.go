@@ -25,6 +25,8 @@ type job struct {
 	flags *bootFlags
 
 	run func(context.Context) error
+	// reply is the data of the answer that tells of success.
+	reply []byte
 
 	record *activity.Record
 	// finish is called under the endpoint's lock, once the job has left the queue.
@@ -44,7 +46,7 @@ func (r *request) enqueue(summary string, j *job) ([]byte, error) {
 		defer r.mu.Unlock()
 		if !answered {
 			answered = true
-			r.send(answer{})
+			r.send(answer{data: j.reply})
 		}
 	})
 	j.record = &r.record
@@ -56,7 +58,7 @@ func (r *request) enqueue(summary string, j *job) ([]byte, error) {
 		sent := codeOK
 		if !answered {
 			answered, sent = true, codeOf(err)
-			r.send(answer{code: sent})
+			r.send(answer{sent, j.reply})
 		} else if err != nil {
 			text := fmt.Sprintf("%s: %s was acknowledged over IPMI, and then failed: %v", r.machine.Name, summary, err)
 			r.opts.EventLog.Add(eventlog.Entry{UUID: r.uuid, Kind: eventlog.Failed, Text: text})

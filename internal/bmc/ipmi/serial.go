@@ -13,14 +13,15 @@ import (
 
 func init() {
 	register(
-		command{opcode: 0x0648, name: "Activate Payload", level: operator, writes: true, live: true, run: askLibrary},
+		command{opcode: 0x0648, name: "Activate Payload", level: operator, writes: true, live: true, run: activateSerial},
 		command{opcode: 0x0649, name: "Deactivate Payload", level: operator, writes: true, run: askLibrary},
 		command{opcode: 0x064A, name: "Get Payload Activation Status", level: user, run: askLibrary},
 		command{opcode: 0x064B, name: "Get Payload Instance Info", level: user, run: askLibrary},
+		command{opcode: 0x064C, name: "Set User Payload Access", level: administrator, size: 2, writes: true, run: setPayloadAccess},
 		command{opcode: 0x064D, name: "Get User Payload Access", level: operator, run: askLibrary},
 		command{opcode: 0x064E, name: "Get Channel Payload Support", level: user, run: askLibrary},
 		command{opcode: 0x064F, name: "Get Channel Payload Version", level: user, run: askLibrary},
-		command{opcode: 0x0C21, name: "Set SOL Configuration Parameters", level: administrator, writes: true, run: askLibrary},
+		command{opcode: 0x0C21, name: "Set SOL Configuration Parameters", level: administrator, size: 3, writes: true, run: setSerialParameter},
 		command{opcode: 0x0C22, name: "Get SOL Configuration Parameters", level: user, run: askLibrary},
 	)
 }
@@ -45,6 +46,33 @@ func (e *Endpoint) offerSerial() {
 	})
 }
 
+func activateSerial(r *request) ([]byte, error) {
+	const codeDisabled code = 0x81
+	if !r.machine.HasConsole {
+		return nil, codeDisabled.because("%s has no serial port", r.machine.Name)
+	}
+	return askLibrary(r)
+}
+
+// errAlwaysEnabled keeps true what Redfish says. Scripts may still enable the console.
+var errAlwaysEnabled = codeInvalidField.because("serial-over-LAN cannot be disabled")
+
+func setPayloadAccess(r *request) ([]byte, error) {
+	const disable = 0x40
+	if r.data[1]&disable != 0 {
+		return nil, errAlwaysEnabled
+	}
+	return askLibrary(r)
+}
+
+func setSerialParameter(r *request) ([]byte, error) {
+	const enabled = 1
+	if r.data[1] == enabled && r.data[2]&1 == 0 {
+		return nil, errAlwaysEnabled
+	}
+	return askLibrary(r)
+}
+
 func (e *Endpoint) receiveSerial(s *session, payload []byte, from route) {
 	var packet types.SOLPayloadPacket
 	link := e.library.SOL.InstanceBySession(s.id)
@@ -63,12 +91,7 @@ type serialHardware struct {
 	uuid string
 }
 
-func (h serialHardware) Console() hal.ConsoleHAL {
-	if h.hub == nil {
-		return nil
-	}
-	return h
-}
+func (h serialHardware) Console() hal.ConsoleHAL { return h }
 
 // Open joins the viewers of the machine's console, which outlasts a power cycle.
 func (h serialHardware) Open(context.Context) (hal.ConsoleConn, error) {
@@ -91,7 +114,6 @@ type serialPort struct {
 }
 
 func (p *serialPort) typeInput(ctx context.Context) {
-	defer p.viewer.Leave()
 	for input := range p.input {
 		p.viewer.Type(ctx, input)
 	}
@@ -126,8 +148,10 @@ func (p *serialPort) Write(input []byte) (int, error) {
 // SendBreak fails, since libvirt's console has no break.
 func (*serialPort) SendBreak(context.Context) error { return hal.ErrNotSupported }
 
+// Close does not wait for typeInput, which a guest that reads nothing can hold up.
 func (p *serialPort) Close() error {
 	p.stop()
+	p.viewer.Leave()
 	close(p.input)
 	return nil
 }

@@ -13,6 +13,8 @@ const (
 	// repeatWithin is how long a client may go on sending a request whose answer it missed.
 	repeatWithin = 5 * time.Second
 
+	opCloseSession opcode = 0x063C
+
 	codeLevelAboveLimit code = 0x81
 	codeNoSuchSession   code = 0x87
 )
@@ -22,7 +24,7 @@ func init() {
 		command{opcode: 0x0638, name: "Get Channel Authentication Capabilities", level: anyone, quiet: true, run: askLibrary},
 		command{opcode: 0x0654, name: "Get Channel Cipher Suites", level: anyone, quiet: true, run: askLibrary},
 		command{opcode: 0x063B, name: "Set Session Privilege Level", level: callback, size: 1, quiet: true, run: setPrivilege},
-		command{opcode: 0x063C, name: "Close Session", level: callback, size: 4, quiet: true, run: closeSession},
+		command{opcode: opCloseSession, name: "Close Session", level: callback, size: 4, quiet: true, run: closeSession},
 		command{opcode: 0x063D, name: "Get Session Info", level: user, run: askLibrary},
 	)
 }
@@ -35,6 +37,9 @@ type session struct {
 	route        route
 	level, limit privilege
 	lastUse      time.Time
+	// ending is set once it has reset the BMC. It can then only log out, for
+	// which ipmitool would otherwise wait ten seconds after a warm reset.
+	ending bool
 
 	// Bit n of seenSeqs tells that the packet n before highestSeq has come.
 	highestSeq uint32
@@ -82,6 +87,8 @@ func (e *Endpoint) serveInSession(s *session, seq uint32, m message, from route,
 	case repeats && commands[m.opcode].writes && previous.answer.code == codeOK && time.Since(previous.time) < repeatWithin:
 		previous.seq = seq
 		send(*previous.answer)
+	case s.ending && m.opcode != opCloseSession:
+		e.endSession(s)
 	default:
 		current := &exchange{message: m, seq: seq, time: time.Now()}
 		s.previous, s.route = current, from
@@ -99,9 +106,12 @@ func (e *Endpoint) endSession(s *session) {
 	delete(e.sessions, s.id)
 }
 
-func (e *Endpoint) endSessions() {
+// endSessions spares one session, unless that is nil.
+func (e *Endpoint) endSessions(spared *session) {
 	for _, s := range e.sessions {
-		e.endSession(s)
+		if s != spared {
+			e.endSession(s)
+		}
 	}
 }
 
