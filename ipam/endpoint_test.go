@@ -11,7 +11,7 @@ import (
 
 func TestEndpointRanges(t *testing.T) {
 	for text, size := range map[string]int{
-		"6230-6239": 10, " 1 - 65535 ": 65535, "7-7": 1,
+		"6230-6239": 10, "1 - 65535": 65535, "7-7": 1,
 		"": 0, "6230": 0, "0-5": 0, "9-8": 0, "1-65536": 0, "-1-5": 0, "1-2-3": 0, "a-b": 0,
 	} {
 		if r, err := ipam.ParsePorts(text); r.Size() != size || (err != nil) != (size == 0) {

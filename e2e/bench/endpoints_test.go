@@ -39,6 +39,6 @@ func BenchmarkEndpoints(b *testing.B) {
 
 	ours, baseline := own.poller(b), target{url: service, paths: own.paths}.poller(b)
 	compare(b, 31, "req/s",
-		func() float64 { return ours(during(time.Second / 4)) },
-		func() float64 { return baseline(during(time.Second / 4)) })
+		func() float64 { return ours(oneRound()) },
+		func() float64 { return baseline(oneRound()) })
 }

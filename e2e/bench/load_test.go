@@ -101,8 +101,8 @@ func (t target) poller(b *testing.B) func(more func(sent int) bool) float64 {
 
 func (t target) eachOnce(sent int) bool { return sent < len(t.paths) }
 
-func during(d time.Duration) func(int) bool {
-	end := time.Now().Add(d)
+func oneRound() func(int) bool {
+	end := time.Now().Add(250 * time.Millisecond)
 	return func(int) bool { return time.Now().Before(end) }
 }
 

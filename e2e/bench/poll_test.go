@@ -48,8 +48,8 @@ func comparePolls(b *testing.B, t target) {
 	ours, baseline := t.poller(b), startReplay(b, t).poller(b)
 	ours(t.eachOnce)
 	compare(b, 31, "req/s",
-		func() float64 { return ours(during(time.Second / 4)) },
-		func() float64 { return baseline(during(time.Second / 4)) })
+		func() float64 { return ours(oneRound()) },
+		func() float64 { return baseline(oneRound()) })
 }
 
 // BenchmarkScale starts a fleet, and takes the peak memory after each system was read.

@@ -21,7 +21,7 @@ func TestASearchPutsAnExactMatchFirst(t *testing.T) {
 		["db-node", "", "52:54:19:21:68:50"], ["NODE", "", "52:54:00:00:00:04"], ["node", "", "52:54:00:00:00:05"],
 	].map(([name, address, mac]) => ({id: name, name, override: "Disabled", media: [], nics: [{address, mac}]}))`
 	for query, want := range map[string]string{
-		"192.168.50.2": "b a", "192.168.50": "a b", " node ": "node NODE db-node",
+		"192.168.50.2": "b a", "192.168.50": "a b", "  node  ": "node NODE db-node",
 		"52:54:00:0A:0B:02": "b", "52-54-00-0a-0b-02": "b", "5254.000a.0b02": "b", "5254000A0B02": "b",
 		"525400-0a0b02": "b", "52:54:0:a:b:2": "b", "0a-0b-02": "b", "52-54-00-0a": "a b", "52-54-00-0a-0b-03": "",
 	} {
