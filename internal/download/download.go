@@ -37,8 +37,10 @@ type Client struct {
 // Request names an image.
 type Request struct {
 	URL, Username, Password string
-	VerifyTLS               bool
-	CAs                     []string
+	// Authorization is that header's whole value, such as a registry's token.
+	Authorization string
+	VerifyTLS     bool
+	CAs           []string
 }
 
 // Body is an image being downloaded. A read fails with an [*Error] if the
@@ -90,7 +92,9 @@ func (c Client) send(ctx context.Context, method string, req Request, etag strin
 		b.cancel(nil)
 		return nil, 0, &Error{Refused: true, Cause: egress.Cause(err)}
 	}
-	if req.Username != "" || req.Password != "" {
+	if req.Authorization != "" {
+		httpReq.Header.Set("Authorization", req.Authorization)
+	} else if req.Username != "" || req.Password != "" {
 		httpReq.SetBasicAuth(req.Username, req.Password)
 	}
 	if etag != "" {

@@ -67,7 +67,7 @@ func softwareRAID(config raidConfig, disks []blockDevice) (arrays []blockDevice)
 func (h hints) fit(d blockDevice) (bool, error) {
 	texts := map[string]string{
 		"name": d.Name, "by_path": d.ByPath, "model": d.Model, "vendor": d.Vendor, "serial": d.Serial,
-		"hctl": d.HCTL, "wwn": d.WWN, "wwn_with_extension": d.WWN, "wwn_vendor_extension": "",
+		"hctl": d.HCTL, "tran": d.Transport, "wwn": d.WWN, "wwn_with_extension": d.WWN, "wwn_vendor_extension": "",
 	}
 	all := true
 	for name, value := range h {

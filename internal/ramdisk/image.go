@@ -2,7 +2,6 @@ package ramdisk
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
@@ -16,73 +15,97 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/vino-bmc/vino-bmc/internal/download"
 	"github.com/vino-bmc/vino-bmc/internal/egress"
+	"github.com/vino-bmc/vino-bmc/internal/keylock"
 )
 
 const (
-	maxDownloads     = 16
 	maxKnownImages   = 1024
 	maxChecksumBytes = 1 << 20
 	imageStall       = time.Minute
+	downloadTries    = 3
+	// downloadPause is a multiple of [Options.Pause].
+	downloadPause = 5
 )
 
 // images checks the images that agents deploy. It reads each once, and after
 // that only asks its server whether it has changed.
 type images struct {
 	service *Service
-	client  download.Client
-	slots   chan struct{}
+	// Agents with the same orders share a check, and other checks of that image wait for it.
+	checks  singleflight.Group
+	reading keylock.Table
 
-	mu      sync.Mutex
-	known   map[imageKey]imageFacts
-	reading map[readingKey]*reading
-}
-
-// imageKey covers credentials and trust, so that no agent passes with an image that it could not fetch.
-type imageKey struct {
-	url, user, password, algorithm string
-	trust                          trust
+	mu sync.Mutex
+	// known is by [imageInfo.origin] and algorithm.
+	known map[string]imageFacts
 }
 
 type imageFacts struct {
-	digest string
+	url, digest string
 	// length is the file's, and size that of the disk in it.
 	length, size int64
 	version      download.Version
 }
 
-type readingKey struct {
-	imageKey
-	expected string
-}
-
-// reading is a check that agents can join.
-type reading struct {
-	done  chan struct{}
-	facts imageFacts
-	err   error
-}
-
-func newImages(s *Service) *images {
-	return &images{
-		service: s, client: download.Client{Policy: s.opts.Policy, Stall: imageStall},
-		slots: make(chan struct{}, maxDownloads), known: map[imageKey]imageFacts{}, reading: map[readingKey]*reading{},
+// verify returns the room that an image takes on a disk. The check goes on if ctx ends.
+func (im *images) verify(ctx context.Context, info imageInfo, t trust) (size int64, _ error) {
+	check := imageCheck{im, info, t}
+	select {
+	case result := <-im.checks.DoChan(fmt.Sprintf("%#v %#v", info, t), func() (any, error) { return check.run(im.service.ctx) }):
+		return result.Val.(int64), result.Err
+	case <-ctx.Done():
+		return 0, ctx.Err()
 	}
 }
 
-// verify returns the room that an image takes on a disk. It tries each URL until one can be read.
-func (im *images) verify(ctx context.Context, info imageInfo, t trust) (size int64, err error) {
-	key := imageKey{url: info.URLs[0], user: info.User, password: info.Password, trust: t}
-	want, err := im.expected(ctx, info, key)
+func (im *images) recall(key string) imageFacts {
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	return im.known[key]
+}
+
+func (im *images) note(key string, facts imageFacts) {
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	if im.known == nil || len(im.known) > maxKnownImages {
+		im.known = map[string]imageFacts{}
+	}
+	im.known[key] = facts
+}
+
+// imageCheck always asks the server with its own credentials and trust, so that
+// no agent passes with an image that it could not fetch.
+type imageCheck struct {
+	*images
+	info  imageInfo
+	trust trust
+}
+
+// run rides out a server's passing trouble, as a real agent does.
+func (c imageCheck) run(ctx context.Context) (size int64, err error) {
+	for try := 1; ; try++ {
+		size, err = c.try(ctx)
+		failure, broke := errors.AsType[*download.Error](err)
+		if !broke || failure.Refused || try == downloadTries || !sleep(ctx, downloadPause*c.service.opts.Pause) {
+			return size, err
+		}
+	}
+}
+
+// try takes the first URL that can be read.
+func (c imageCheck) try(ctx context.Context) (size int64, _ error) {
+	want, err := c.expected(ctx)
 	if err != nil {
 		return 0, err
 	}
-	key.algorithm = want.algorithm
-	for _, key.url = range info.URLs {
+	for _, location := range c.info.URLs {
 		var facts imageFacts
-		if facts, err = im.join(ctx, readingKey{key, want.value}); err != nil {
-			err = fmt.Errorf("cannot download the image %s: %w", egress.Redact(key.url), err)
+		if facts, err = c.facts(ctx, location, want); err != nil {
+			err = fmt.Errorf("cannot download the image %s: %w", egress.Redact(location), err)
 			continue
 		}
 		if facts.digest != want.value {
@@ -93,35 +116,32 @@ func (im *images) verify(ctx context.Context, info imageInfo, t trust) (size int
 	return 0, err
 }
 
-func (im *images) expected(ctx context.Context, info imageInfo, image imageKey) (checksum, error) {
-	algorithm, value := info.HashAlgorithm, info.HashValue
+func (c imageCheck) expected(ctx context.Context) (checksum, error) {
+	algorithm, value := c.info.HashAlgorithm, c.info.HashValue
 	if value == "" {
-		algorithm, value = "", info.Checksum
+		algorithm, value = "", c.info.Checksum
 	}
 	if !strings.Contains(value, "://") {
 		return newChecksum(algorithm, value)
 	}
-	file := image
-	file.url = value
-	text, err := im.readText(ctx, file)
+	file := egress.Redact(value)
+	text, err := c.readText(ctx, value)
 	if err != nil {
-		return checksum{}, fmt.Errorf("cannot download the checksum file %s: %w", egress.Redact(file.url), err)
+		return checksum{}, fmt.Errorf("cannot download the checksum file %s: %w", file, err)
 	}
 	var name string
-	if u, err := url.Parse(image.url); err == nil {
+	if u, err := url.Parse(c.info.URLs[0]); err == nil {
 		name = path.Base(u.Path)
 	}
 	value, ok := findChecksum(text, name)
 	if !ok {
-		return checksum{}, fmt.Errorf("the checksum file %s has no line for %s", egress.Redact(file.url), name)
+		return checksum{}, fmt.Errorf("the checksum file %s has no line for %s", file, name)
 	}
 	return newChecksum(algorithm, value)
 }
 
-func (im *images) readText(ctx context.Context, key imageKey) (string, error) {
-	im.slots <- struct{}{}
-	defer func() { <-im.slots }()
-	body, err := im.open(ctx, key, download.Version{})
+func (c imageCheck) readText(ctx context.Context, location string) (string, error) {
+	body, err := c.open(ctx, location, download.Version{})
 	if err != nil {
 		return "", err
 	}
@@ -133,76 +153,59 @@ func (im *images) readText(ctx context.Context, key imageKey) (string, error) {
 	return string(text), err
 }
 
-func (im *images) open(ctx context.Context, key imageKey, known download.Version) (*download.Body, error) {
-	if _, err := im.client.Policy.Parse(key.url); err != nil {
+func (c imageCheck) open(ctx context.Context, location string, known download.Version) (*download.Body, error) {
+	client := download.Client{Policy: c.service.opts.Policy, Stall: imageStall}
+	if _, err := client.Policy.Parse(location); err != nil {
 		return nil, err
 	}
-	req := download.Request{URL: key.url, Username: key.user, Password: key.password, VerifyTLS: !key.trust.Insecure}
-	if key.trust.CA != "" {
-		req.CAs = []string{key.trust.CA}
+	req := download.Request{
+		URL: location, Username: c.info.User, Password: c.info.Password, Authorization: string(c.info.Authorization),
+		VerifyTLS: !c.trust.Insecure,
 	}
-	return im.client.Open(ctx, req, known)
+	if c.trust.CA != "" {
+		req.CAs = []string{c.trust.CA}
+	}
+	return client.Open(ctx, req, known)
 }
 
-// join waits for a check, which goes on if the agent that began it ends.
-func (im *images) join(ctx context.Context, key readingKey) (imageFacts, error) {
-	im.mu.Lock()
-	r := im.reading[key]
-	if r == nil {
-		r = &reading{done: make(chan struct{})}
-		im.reading[key] = r
-		im.service.spawn(func() { im.check(key, r) })
+func (c imageCheck) facts(ctx context.Context, location string, want checksum) (imageFacts, error) {
+	key := want.algorithm + " " + c.info.origin(location)
+	unlock, err := c.reading.Lock(ctx, key)
+	if err != nil {
+		return imageFacts{}, err
 	}
-	im.mu.Unlock()
-	select {
-	case <-r.done:
-		return r.facts, r.err
-	case <-ctx.Done():
-		return imageFacts{}, ctx.Err()
+	defer unlock()
+
+	known, proof := c.recall(key), download.Version{}
+	if known.url == location {
+		proof = known.version
 	}
-}
-
-func (im *images) check(key readingKey, r *reading) {
-	defer close(r.done)
-	im.slots <- struct{}{}
-	defer func() { <-im.slots }()
-	im.mu.Lock()
-	known := im.known[key.imageKey]
-	im.mu.Unlock()
-
-	r.facts, r.err = im.read(key, known)
-
-	im.mu.Lock()
-	defer im.mu.Unlock()
-	delete(im.reading, key)
-	if r.err == nil {
-		if len(im.known) == maxKnownImages && known.digest == "" {
-			clear(im.known)
-		}
-		im.known[key.imageKey] = r.facts
-	}
-}
-
-func (im *images) read(key readingKey, known imageFacts) (imageFacts, error) {
-	body, err := im.open(im.service.ctx, key.imageKey, known.version)
+	body, err := c.open(ctx, location, proof)
 	if errors.Is(err, download.ErrUnchanged) {
 		return known, nil
 	} else if err != nil {
 		return imageFacts{}, err
 	}
 	defer body.Close()
-	// Where the server cannot prove that the file is the same, as behind a
-	// redirect, its length and a user who still expects the same digest will do.
-	if known.version == (download.Version{}) && known.digest == key.expected && cmp.Or(max(body.Length, 0), known.length) == known.length {
+	// Behind a redirect or at another URL, the server cannot prove that the file is the
+	// same. It will do that nothing speaks against it, and that the user expects it.
+	if known.digest == want.value && known.version == body.Version && (body.Length < 0 || body.Length == known.length) {
 		return known, nil
 	}
-	limit := im.service.opts.MaxImageBytes
+	facts, err := readImage(body, want.algorithm, c.service.opts.MaxImageBytes)
+	if facts.url = location; err == nil {
+		c.note(key, facts)
+	}
+	return facts, err
+}
+
+func readImage(body *download.Body, algorithm string, limit int64) (imageFacts, error) {
 	errTooLarge := fmt.Errorf("it is larger than the limit of %d bytes", limit)
 	if body.Length > limit {
 		return imageFacts{}, errTooLarge
 	}
 	var head bytes.Buffer
-	digest := algorithms[key.algorithm]()
+	digest := algorithms[algorithm]()
 	length, err := io.Copy(io.MultiWriter(digest, &head), io.LimitReader(body, qcow2HeadBytes))
 	if err == nil {
 		var rest int64
@@ -212,7 +215,7 @@ func (im *images) read(key readingKey, known imageFacts) (imageFacts, error) {
 	if length > limit {
 		err = errTooLarge
 	}
-	return imageFacts{hex.EncodeToString(digest.Sum(nil)), length, diskSize(head.Bytes(), length), body.Version}, err
+	return imageFacts{digest: hex.EncodeToString(digest.Sum(nil)), length: length, size: diskSize(head.Bytes(), length), version: body.Version}, err
 }
 
 // qcow2HeadBytes reaches to the end of the field that has the disk's size.

@@ -90,6 +90,7 @@ type blockDevice struct {
 	Serial     string `json:"serial,omitempty"`
 	WWN        string `json:"wwn,omitempty"`
 	HCTL       string `json:"hctl,omitempty"`
+	Transport  string `json:"tran,omitempty"`
 }
 
 func (a *agent) inventory(bootMAC string) inventory {
@@ -134,12 +135,15 @@ func netInterfaces(nics []vm.NIC) []netInterface {
 	return all
 }
 
+// transports has lsblk's word for each bus that it has one for.
+var transports = map[string]string{"virtio": "virtio", "sata": "sata", "ide": "ata", "nvme": "nvme", "usb": "usb"}
+
 func blockDevices(disks []sim.Disk) []blockDevice {
 	all := make([]blockDevice, len(disks))
 	for i, disk := range disks {
 		d := blockDevice{
 			id: disk.ID, Name: "/dev/" + disk.ID, Size: disk.Bytes, Rotational: !disk.SSD, Model: disk.Model, Serial: disk.Serial,
-			ByPath: fmt.Sprintf("/dev/disk/by-path/pci-0000:%02x:00.0", 0x10+i),
+			ByPath: fmt.Sprintf("/dev/disk/by-path/pci-0000:%02x:00.0", 0x10+i), Transport: transports[disk.Bus],
 		}
 		if disk.WWN != "" {
 			d.WWN = "0x" + strings.TrimPrefix(disk.WWN, "0x")

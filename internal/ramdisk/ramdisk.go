@@ -60,7 +60,7 @@ type Options struct {
 type Service struct {
 	opts     Options
 	clients  clients
-	images   *images
+	images   images
 	listener listener
 
 	ctx    context.Context
@@ -87,7 +87,7 @@ func New(opts Options) *Service {
 	}
 	s := &Service{opts: opts, clients: clients{policy: opts.Policy}, agents: map[string]*agent{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.images = newImages(s)
+	s.images.service = s
 	return s
 }
 

@@ -1,7 +1,6 @@
 package ramdisk
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,6 +21,8 @@ type imageInfo struct {
 	Checksum      string `json:"checksum"`
 	User          string `json:"image_server_user"`
 	Password      string `json:"image_server_password"`
+	// Authorization is the header for an OCI registry.
+	Authorization []byte `json:"image_request_authorization"`
 	// ID is the end of the URL that the user gave, even if Ironic serves a copy.
 	ID string `json:"id"`
 
@@ -32,13 +33,15 @@ type imageInfo struct {
 	EphemeralMiB json.Number `json:"ephemeral_mb"`
 }
 
-// name leaves out a query, which may be a signature.
-func (i imageInfo) name() string {
-	name := path.Base(egress.Redact(i.URLs[0]))
-	if _, err := uuid.Parse(name); err == nil && i.ID != "" && !strings.ContainsAny(i.ID, "?&=%") {
-		return i.ID
+// origin is what one image's URLs have in common for all machines. They differ if
+// each is signed, or if Ironic serves a copy under each node's UUID.
+func (i imageInfo) origin(url string) string {
+	folder, name := path.Split(egress.Redact(url))
+	madeUp := uuid.Validate(name) == nil || strings.HasPrefix(name, "sha256:")
+	if madeUp && i.ID != "" && !strings.ContainsAny(i.ID, "?&=%") { // A query may be a signature.
+		name = i.ID
 	}
-	return name
+	return folder + name
 }
 
 type partitionUUIDs struct {
@@ -81,7 +84,7 @@ func (a *agent) writeImage(o order) (any, error) {
 		return nil, fmt.Errorf("the image needs %d bytes, and %s has only %d", size, root.Name, root.Size)
 	}
 	a.update(func() { a.partitions = partitions })
-	a.install(root, cmp.Or(info.name(), "an image"))
+	a.install(root, path.Base(info.origin(info.URLs[0])))
 	return nil, nil
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/vino-bmc/vino-bmc/internal/ramdisk"
 	"github.com/vino-bmc/vino-bmc/internal/ramdisk/ironictest"
+	"github.com/vino-bmc/vino-bmc/vm"
 )
 
 func qcow2(size uint64) []byte {
@@ -34,8 +35,15 @@ func TestImageChecks(t *testing.T) {
 		return object{"os_hash_value": l.serve("SUMS", fmt.Appendf(nil, format, sum(disk), sum(nil)))}
 	}
 	l.ironic.Files.HandleFunc("/private/", func(w http.ResponseWriter, r *http.Request) {
-		if user, password, _ := r.BasicAuth(); user+password != "mehunter2" {
+		if user, password, _ := r.BasicAuth(); user+password != "mehunter2" && r.Header.Get("Authorization") != "Bearer hunter2" {
 			w.WriteHeader(http.StatusUnauthorized)
+		}
+		_, _ = w.Write(disk)
+	})
+	var tries atomic.Int32
+	l.ironic.Files.HandleFunc("/busy/{times}", func(w http.ResponseWriter, r *http.Request) {
+		if fmt.Sprint(tries.Add(1)) <= r.PathValue("times") {
+			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 		_, _ = w.Write(disk)
 	})
@@ -55,6 +63,7 @@ func TestImageChecks(t *testing.T) {
 		{sums("%[1]s\n"), ""},
 		{sums("\uFEFF# sums\r\n%[2]s  other.raw\r\n%[1]s *./disk.raw\r\n"), ""},
 		{sums("SHA256 (other.raw) = %[2]s\nSHA256 (disk.raw) = %[1]s\n"), ""},
+		{sums("-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n# disk.raw: 7000 bytes\nSHA256 (disk.raw) = %[1]s\n"), ""},
 		{sums("%[2]s  disk.raw\n"), "checksum is"},
 		{sums("%[1]s  other.raw\n"), "no line for disk.raw"},
 		{object{"os_hash_value": good + ".sum"}, "checksum file"},
@@ -63,7 +72,10 @@ func TestImageChecks(t *testing.T) {
 		{object{"urls": []string{good + "x", good}}, ""},
 		{object{"urls": []string{"ftp://127.0.0.1/disk.raw"}}, "refused URL"},
 		{object{"urls": private, "image_server_user": "me", "image_server_password": "hunter2"}, ""},
+		{object{"urls": private, "image_request_authorization": []byte("Bearer hunter2")}, ""},
 		{object{"urls": private}, "401"},
+		{object{"urls": []string{l.ironic.URL + "/busy/2"}}, ""},
+		{object{"urls": []string{l.ironic.URL + "/busy/9"}}, "503"},
 		{image(qcow2(40 << 30)), ""},
 		{image(qcow2(40<<30 + 1)), "/dev/vda has only 42949672960"},
 		{image(qcow2(1 << 63)), "/dev/vda has only"},
@@ -102,6 +114,7 @@ func TestRootDeviceHints(t *testing.T) {
 		{object{"serial": "s== TINY-1"}, "/dev/vdb"},
 		{object{"model": "<in> fast d"}, "/dev/sdc"},
 		{object{"wwn": "0x5000c50015ea71ac", "hctl": "s== 0:0:0:2"}, "/dev/sdc"},
+		{object{"tran": "virtio", "size": "< 8"}, "/dev/vdb"},
 		{object{"rotational": false}, "/dev/sdc"},
 		{object{"rotational": "True"}, "/dev/vda"},
 		{object{"by_path": "s== /dev/disk/by-path/pci-0000:11:00.0"}, "/dev/vdb"},
@@ -188,4 +201,73 @@ func TestAnImageWithoutValidatorsIsReadOnce(t *testing.T) {
 	write := ironictest.WriteImage(l.ironic.URL+"/disk.raw", sum(disk))
 	l.ok(l.running("sim-0").Run(l.ctx, write))
 	l.ok(l.running("sim-1").Run(l.ctx, write))
+}
+
+func TestAnImageIsReadOnceThoughEachMachineHasItsOwnURL(t *testing.T) {
+	for name, own := range map[string]string{"disk.raw": "disk.raw?signature=", "user.raw": ""} {
+		l := newLab(t)
+		var requests atomic.Int32
+		var edition atomic.Value
+		l.ironic.Files.HandleFunc("/images/", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("ETag", fmt.Sprintf(`"%v"`, edition.Load()))
+			w.Header().Set("Content-Length", fmt.Sprint(len(disk)))
+			if edition.Load() != nil {
+				_, _ = w.Write(bytes.ToUpper(disk))
+			} else if requests.Add(1) == 1 { // Reading any later answer would fail.
+				_, _ = w.Write(disk)
+			}
+		})
+		write := func(m machine) error {
+			step := ironictest.WriteImage(l.ironic.URL+"/images/"+own+m.UUID, sum(disk))
+			step.Args["image_info"].(object)["id"] = "user.raw"
+			return m.Run(l.ctx, step)
+		}
+		var group errgroup.Group
+		for _, m := range []machine{l.running("sim-0"), l.running("sim-1"), l.running("sim-2")} {
+			group.Go(func() error { return write(m) })
+		}
+		l.ok(group.Wait())
+		m := l.running("sim-3")
+		l.ok(write(m))
+		m.shows("Wrote " + name + " to")
+		edition.Store("second")
+		l.fails(write(m), "checksum is")
+	}
+}
+
+func TestImagesObeyTheAddressPolicy(t *testing.T) {
+	l := newLab(t, func(_ *lab, o *ramdisk.Options) { o.Policy.IPFamily = 4 })
+	m, good := l.running("sim-0"), l.serve("disk.raw", disk)
+	refused := strings.Replace(good, "127.0.0.1", "[::1]", 1)
+	l.ironic.Files.Handle("/moved", http.RedirectHandler(refused, http.StatusFound))
+	for _, write := range []ironictest.Step{
+		ironictest.WriteImage(refused, sum(disk)), ironictest.WriteImage(good, refused), ironictest.WriteImage(l.ironic.URL+"/moved", sum(disk)),
+	} {
+		l.fails(m.Run(l.ctx, write), "::1 is not an IPv4 address")
+	}
+}
+
+func TestAResetDuringADownloadWritesNothing(t *testing.T) {
+	l := newLab(t)
+	asked, release := make(chan struct{}, 1), make(chan struct{})
+	l.ironic.Files.HandleFunc("/disk.raw", func(w http.ResponseWriter, _ *http.Request) {
+		select {
+		case asked <- struct{}{}:
+		default:
+		}
+		<-release
+		_, _ = w.Write(disk)
+	})
+	write := ironictest.WriteImage(l.ironic.URL+"/disk.raw", sum(disk))
+	cut, other := l.running("sim-0"), l.running("sim-1")
+	l.ok(cut.Begin(l.ctx, write))
+	<-asked
+	done := make(chan error)
+	go func() { done <- other.Run(l.ctx, write) }()
+	cut.power(vm.ActionForceRestart)
+	close(release)
+	l.ok(<-done)
+	if lost, kept := cut.installed(), other.installed(); lost != "" || kept != "disk.raw" {
+		t.Errorf("the disks have %q and %q", lost, kept)
+	}
 }
