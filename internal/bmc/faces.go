@@ -64,8 +64,8 @@ func (b *BMC) OpenFaces() (err error) {
 		mux.Handle(web.Path, dashboard)
 	}
 	f.http = withoutEmptySegments(mux)
+	b.startRamdisks() // Before any face takes an image, which it must scan.
 	b.endpoints.start()
-	b.startRamdisks()
 	return nil
 }
 

@@ -28,6 +28,7 @@ type agent struct {
 
 	mu       sync.Mutex
 	settings settings
+	contact  contact
 	commands []*command
 	// partitions has the UUIDs that writing a partition image made.
 	partitions partitionUUIDs
@@ -40,6 +41,7 @@ type agent struct {
 // memory is what a kept machine's agent needs to go on in another process.
 type memory struct {
 	Settings settings `json:"settings"`
+	Contact  contact  `json:"contact,omitzero"`
 	// Step is the last one, whose result Ironic may not have fetched.
 	Step       *command       `json:"step,omitempty"`
 	Partitions partitionUUIDs `json:"partitions,omitzero"`
@@ -48,11 +50,12 @@ type memory struct {
 func (a *agent) start() {
 	a.calling.Lock()
 	defer a.calling.Unlock()
-	switch {
-	case a.guest.Memory != "":
-		a.resume()
-	case a.guest.Boot.Kind == vm.TargetPXE:
-		a.schedule(func(*pace) time.Duration { return 0 })
+	var m memory
+	switch _ = json.Unmarshal([]byte(a.guest.Memory), &m); { // Without a memory, it boots.
+	case m.Settings.found():
+		a.resume(m)
+	case a.guest.Boot.Kind == vm.TargetPXE && a.service.opts.IPXE != "":
+		a.update(func() { a.scheduleLocked(0) }) // Any memory makes a restart come back here.
 	default:
 		a.boot(a.service.mediaSettings(a.guest))
 	}
@@ -61,6 +64,7 @@ func (a *agent) start() {
 func (a *agent) boot(s settings) {
 	err := s.check(a.service.opts.Policy)
 	if err == nil {
+		a.update(func() { a.settings = s })
 		a.say("Starting Ironic's ramdisk.")
 		err = a.suffer(StageBoot, "")
 	}
@@ -68,29 +72,27 @@ func (a *agent) boot(s settings) {
 		a.giveUp(fmt.Errorf("the ramdisk does not come up: %w", err))
 		return
 	}
-	a.update(func() { a.settings = s })
 	a.schedule((*pace).soon)
 }
 
-func (a *agent) resume() {
-	var m memory
-	err := json.Unmarshal([]byte(a.guest.Memory), &m)
-	if err == nil {
-		err = m.Settings.check(a.service.opts.Policy)
-	}
-	if err != nil {
+func (a *agent) resume(m memory) {
+	if err := m.Settings.check(a.service.opts.Policy); err != nil {
 		a.giveUp(fmt.Errorf("the ramdisk cannot go on after the restart: %w", err))
 		return
 	}
 	a.update(func() {
-		a.settings, a.partitions = m.Settings, m.Partitions
+		a.settings, a.contact, a.partitions = m.Settings, m.Contact, m.Partitions
 		if m.Step != nil {
-			if m.Step.Status == statusRunning {
+			if m.Step.running() {
 				m.Step.finish(nil, errors.New("vino-bmc was restarted during the step"))
 			}
-			a.commands = []*command{m.Step}
+			a.commands, a.pace.unread = []*command{m.Step}, true
 		}
 	})
+	if m.Contact.Node != "" {
+		// Ironic knows of no restart, and does not wait for a heartbeat to send a command.
+		_ = a.takeCommands(m.Contact) // The next turn tries again, and reports a failure.
+	}
 	a.schedule((*pace).soon)
 }
 
@@ -102,7 +104,7 @@ func (a *agent) update(change func()) {
 	if a.ctx.Err() != nil {
 		return
 	}
-	m := memory{Settings: a.settings, Partitions: a.partitions}
+	m := memory{Settings: a.settings, Contact: a.contact, Partitions: a.partitions}
 	for _, c := range a.commands {
 		if c.isStep() {
 			m.Step = c

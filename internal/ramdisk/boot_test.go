@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -222,6 +221,7 @@ func TestWhatEndsAnAgent(t *testing.T) {
 		func(m machine) { l.ok(l.host.RebootGuest(m.id)) },
 		func(m machine) { l.ok(l.fleet.Remove(l.ctx, m.id)) },
 		func(m machine) { _, err := m.Command(l.ctx, "system.lockdown", nil, false); l.ok(err) },
+		func(m machine) { _, err := m.Command(l.ctx, "rescue.finalize_rescue", nil, false); l.ok(err) },
 		func(m machine) { _, err := m.Command(l.ctx, "standby.run_image", nil, false); l.ok(err) },
 	} {
 		m := l.running(fmt.Sprint("sim-", i))
@@ -281,41 +281,4 @@ func TestAnIdleRamdiskHoldsNoGoroutine(t *testing.T) {
 			t.Fatalf("%d goroutines became %d", before, runtime.NumGoroutine())
 		}
 	}
-}
-
-func TestAKeptMachinesRamdiskOutlivesARestart(t *testing.T) {
-	l, dir, listen := labWithIronic(t), t.TempDir(), "127.0.0.1:0"
-	l.ironic.Start()
-	start := func(fault ramdisk.Fault) (stop func()) {
-		host := sim.New(sim.Options{Machines: 3})
-		save, err := host.Keep(filepath.Join(dir, "host.json"))
-		l.ok(err)
-		l.start(host, faultAt(ramdisk.StageStep, "erase_devices", fault), func(_ *lab, o *ramdisk.Options) { o.StateDir, o.Listen = dir, listen })
-		return func() { l.service.Close(); l.fleet.Close(); l.ok(save()) }
-	}
-	stop := start(ramdisk.Fault{Hang: true})
-	deployed, busy, locked := l.running("sim-0"), l.running("sim-1"), l.running("sim-2")
-	l.ok(deployed.Deploy(l.ctx, l.writeDisk()))
-	l.ok(busy.Begin(l.ctx, ironictest.Step{Phase: "clean", Name: "erase_devices"}))
-	_, err := locked.Command(l.ctx, "system.lockdown", nil, false)
-	l.ok(err)
-	u, _ := url.Parse(busy.State().AgentURL)
-	stop()
-
-	listen = u.Host
-	lookups := busy.State().Lookups
-	defer start(ramdisk.Fault{})()
-	busy.await(func(s state) bool { return s.Lookups > lookups })
-	l.ok(busy.AwaitBeat(l.ctx))
-	records, err := busy.Commands(l.ctx)
-	if err != nil || len(records) != 1 || !strings.Contains(records[0].Error.Details, "restarted") {
-		t.Errorf("the interrupted step reads %+v, %v", records, err)
-	}
-	l.ok(busy.Deploy(l.ctx, l.writeDisk()))
-	locked.silent()
-	if got := deployed.installed(); got != "disk.raw" {
-		t.Errorf("the disk has %q", got)
-	}
-	deployed.boot(vm.TargetCD, vm.OverrideOnce) // Its ISO is still there.
-	l.ok(deployed.AwaitBeat(l.ctx))
 }

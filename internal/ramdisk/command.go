@@ -73,15 +73,15 @@ var quickCommands = map[string]func(*agent) any{
 
 	"log.collect_system_logs":     func(*agent) any { return map[string]string{"system_logs": emptyLogs()} },
 	"image.install_bootloader":    func(a *agent) any { a.say("Installed the boot loader."); return nil },
-	"rescue.finalize_rescue":      func(a *agent) any { a.say("Ready for rescue."); return nil },
 	"standby.sync":                func(*agent) any { return nil },
 	"standby.get_partition_uuids": (*agent).partitionUUIDs,
 
 	// The listener outlives the agent, so these can act first. Ironic then finds
 	// them done at its first look, and does not sleep before a second.
-	"standby.power_off": func(a *agent) any { a.say("Powering off."); a.guest.PowerOff(); return nil },
-	"standby.run_image": func(a *agent) any { a.say("Rebooting."); a.guest.Reboot(); return nil },
-	"system.lockdown":   func(a *agent) any { a.say("Locked down."); a.stop(); return nil },
+	"standby.power_off":      func(a *agent) any { a.say("Powering off."); a.guest.PowerOff(); return nil },
+	"standby.run_image":      func(a *agent) any { a.say("Rebooting."); a.guest.Reboot(); return nil },
+	"system.lockdown":        func(a *agent) any { a.say("Locked down."); a.stop(); return nil },
+	"rescue.finalize_rescue": func(a *agent) any { a.say("Ready for rescue."); a.stop(); return nil },
 }
 
 var stepCommands = map[string]phase{
@@ -95,8 +95,8 @@ func (a *agent) execute(o order) (*command, error) {
 	if quick == nil && phase == "" {
 		return nil, refuse(http.StatusBadRequest, "Unknown command: %.80q.", o.Name)
 	}
-	if quick == nil && o.Params.Step.Step == "" {
-		return nil, refuse(http.StatusBadRequest, "The command names no step.")
+	if s := o.Params.Step; quick == nil && (s.Step == "" || len(s.Interface)+len(s.Step) > maxLine) {
+		return nil, refuse(http.StatusBadRequest, "The command names no step, or the name is too long.")
 	}
 	c, err := a.begin(o.Name)
 	if err != nil {

@@ -35,6 +35,7 @@ func TestBadCommands(t *testing.T) {
 		{http.MethodPost, m.Token, `{"name": "a.b", "params": {"step": "hunter2"}}`, http.StatusBadRequest, "params.step has the wrong type"},
 		{http.MethodPost, m.Token, `{"name": "standby.dance"}`, http.StatusBadRequest, "Unknown command"},
 		{http.MethodPost, m.Token, `{"name": "clean.execute_clean_step"}`, http.StatusBadRequest, "no step"},
+		{http.MethodPost, m.Token, `{"name": "clean.execute_clean_step", "params": {"step": {"step": "` + strings.Repeat("x", 999) + `"}}}`, http.StatusBadRequest, "too long"},
 		{http.MethodPost, m.Token, `{"name": "` + strings.Repeat("x", 32<<20), http.StatusRequestEntityTooLarge, "32 MiB"},
 	} {
 		// A body of unknown length is read to the limit, so the answer cannot overtake it.
@@ -54,8 +55,8 @@ func TestStepsOnOffer(t *testing.T) {
 	l := newLab(t, func(_ *lab, o *ramdisk.Options) { o.DeploySteps = []string{"install_coreos", "write_image"} })
 	m := l.running("sim-0")
 	for phase, want := range map[string]string{
-		"clean":   "erase_devices_metadata erase_devices delete_configuration create_configuration",
-		"deploy":  "apply_configuration erase_devices_metadata write_image install_coreos",
+		"clean":   "erase_devices_metadata erase_devices erase_devices_express delete_configuration create_configuration",
+		"deploy":  "apply_configuration erase_devices_metadata write_image execute_bootc_install install_coreos",
 		"service": "",
 	} {
 		record, err := m.Command(l.ctx, phase+".get_"+phase+"_steps", nil, true)
@@ -80,6 +81,8 @@ func TestStepsOnOffer(t *testing.T) {
 	if records, _ := m.Commands(l.ctx); !strings.Contains(string(records[len(records)-1].Result), `"clean_result":{"logical_disks":[{"raid_level":"1"`) {
 		t.Errorf("RAID's result is %s", records[len(records)-1].Result)
 	}
+	l.ok(m.Run(l.ctx, ironictest.Step{Phase: "deploy", Name: "execute_bootc_install", Args: object{"image_source": "oci://me:hunter2@registry/os:9"}}))
+	m.shows("Wrote oci://registry/os:9 to")
 	l.ok(m.Run(l.ctx, ironictest.Step{Phase: "deploy", Name: "install_coreos"}))
 	if got := m.installed(); !strings.Contains(got, "install_coreos") {
 		t.Errorf("the disk has %q", got)

@@ -21,7 +21,9 @@ func (a *agent) netboot() (settings, error) {
 			return found, err
 		}
 	}
-	return a.fetchScript("inspector.ipxe")
+	found, err := a.fetchScript("inspector.ipxe")
+	found.BootMAC = a.guest.Boot.Device
+	return found, err
 }
 
 func (a *agent) fetchScript(name string) (settings, error) {

@@ -75,7 +75,7 @@ func (s *Service) openListener(localHost string) (*callback, error) {
 
 	routes := http.NewServeMux()
 	routes.HandleFunc(agentsPath+"{machine}/{path...}", s.serveAgent)
-	// It is called from a turn, for which Close is still waiting.
+	// An agent calls this, for which Close is still waiting.
 	s.work.Go(func() {
 		if err := srv.Serve(s.ctx, routes); err != nil {
 			s.opts.Logger.Error("the simulated ramdisks take no more commands", "error", err)

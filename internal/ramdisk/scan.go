@@ -51,7 +51,9 @@ func scan(volume io.Reader) (found settings, _ error) {
 			}
 		}
 		if last {
-			found.CA = ca
+			if !found.Insecure {
+				found.CA = ca
+			}
 			return found, nil
 		}
 		filled, searched = copy(buf, buf[limit-maxText:]), maxText

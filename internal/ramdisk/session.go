@@ -38,6 +38,15 @@ type session struct {
 	reported string
 }
 
+// contact is what a lookup has established.
+type contact struct {
+	Node string `json:"node"`
+	// LocalHost is the address from which Ironic was reached.
+	LocalHost string `json:"localHost"`
+	// Timeout is how long Ironic waits for a heartbeat.
+	Timeout time.Duration `json:"timeout"`
+}
+
 func (s *session) pick(urls string) string {
 	list := urlList(urls)
 	if len(list) == 0 {
@@ -82,7 +91,7 @@ func (a *agent) callIronic(s settings) nextTurn {
 		a.pace.pause = 0
 		a.mu.Unlock()
 	}
-	// After a lookup the node is known to be unlocked, so the first beat does not wait.
+	// A lookup that Ironic answers mostly finds the node unlocked, so the first beat does not wait.
 	return a.beat(api)
 }
 
@@ -163,23 +172,29 @@ func (a *agent) lookUp(api string, s settings) (inspecting bool, _ error) {
 	if json.Unmarshal(body, &answer) != nil || answer.Node.UUID == "" {
 		return false, errors.New("the answer names no node")
 	}
-	a.update(func() {
-		if len(answer.Config.Token) >= minToken {
-			a.settings.Token = answer.Config.Token
-		}
-		a.pace.longest = time.Duration(min(answer.Config.Timeout, maxTimeout.Seconds()) * float64(time.Second) / 3)
-	})
-	if a.currentSettings().Token == "" {
+	if len(answer.Config.Token) >= minToken {
+		s.Token = answer.Config.Token
+	} else if s.Token == "" {
 		return false, errors.New("the node's token went to an earlier boot")
 	}
-	if a.session.node = clip(answer.Node.UUID); a.session.callback == nil {
-		if a.session.callback, err = a.service.listen(localHost); err != nil {
-			return false, err
+	c := contact{clip(answer.Node.UUID), localHost, time.Duration(min(answer.Config.Timeout, maxTimeout.Seconds()) * float64(time.Second))}
+	a.update(func() {
+		if a.contact.Node != c.Node {
+			a.say("Ironic knows this machine as node %s.", c.Node)
 		}
-		a.listens.Store(true)
-		a.say("Ironic knows this machine as node %s.", a.session.node)
-	}
-	return answer.Node.Info.Inspecting != nil, nil
+		a.settings.Token, a.contact = s.Token, c
+	})
+	return answer.Node.Info.Inspecting != nil, a.takeCommands(c)
+}
+
+func (a *agent) takeCommands(c contact) (err error) {
+	a.mu.Lock()
+	a.pace.longest = c.Timeout / 3
+	a.mu.Unlock()
+	a.session.node = c.Node
+	a.session.callback, err = a.service.listen(c.LocalHost)
+	a.listens.Store(err == nil)
+	return err
 }
 
 type heartbeat struct {
@@ -199,16 +214,20 @@ func (a *agent) beat(api string) nextTurn {
 		a.say("Heartbeats have stopped.")
 		return nil
 	}
+	var status int
 	if err == nil {
 		s, to := a.currentSettings(), a.session.callback
 		body, _ := json.Marshal(heartbeat{to.url + agentsPath + a.guest.UUID, s.Token, agentVersion, to.certificate}) // It holds only texts.
-		_, _, err = a.send(request{
+		_, status, err = a.send(request{
 			method: http.MethodPost, url: endpoint(api, "heartbeat/"+url.PathEscape(a.session.node)), versioned: true,
 			body: body, summary: "heartbeat", routine: true, trust: s.trust,
 		})
 	}
 	if err != nil {
 		a.report("Heartbeat", err)
+	}
+	if status == http.StatusConflict { // Newer Ironics say when they drop a first beat, which they then wait for.
+		return (*pace).missed
 	}
 	return func(p *pace) time.Duration { return p.beaten(err == nil) }
 }

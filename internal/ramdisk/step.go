@@ -1,10 +1,13 @@
 package ramdisk
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/vino-bmc/vino-bmc/internal/egress"
 )
 
 // phase is what Ironic runs a step for.
@@ -28,6 +31,8 @@ type step struct {
 type stepArgs struct {
 	Image imageInfo       `json:"image_info"`
 	RAID  json.RawMessage `json:"raid_config"`
+	// Container is the URL of a bootable container.
+	Container string `json:"image_source"`
 }
 
 // node is what steps need of Ironic's record of the machine.
@@ -55,18 +60,20 @@ func offered(p phase, iface, name string, priority int, run func(*agent, order) 
 var builtInSteps = []offeredStep{
 	offered(phaseClean, "deploy", "erase_devices_metadata", 99, (*agent).erase),
 	offered(phaseClean, "deploy", "erase_devices", 10, (*agent).erase),
+	offered(phaseClean, "deploy", "erase_devices_express", 0, (*agent).erase),
 	offered(phaseClean, "raid", "delete_configuration", 0, func(*agent, order) (any, error) { return nil, nil }),
 	offered(phaseClean, "raid", "create_configuration", 0, func(_ *agent, o order) (any, error) { return raidResult(o.Params.Node.TargetRAID) }),
 	offered(phaseDeploy, "raid", "apply_configuration", 0, func(_ *agent, o order) (any, error) { return raidResult(o.Params.Step.Args.RAID) }),
 	offered(phaseDeploy, "deploy", "erase_devices_metadata", 0, (*agent).erase),
 	offered(phaseDeploy, "deploy", "write_image", 0, (*agent).writeImage),
+	offered(phaseDeploy, "deploy", "execute_bootc_install", 0, (*agent).installUnread),
 }
 
 func (opts *Options) steps() []offeredStep {
 	all := slices.Clone(builtInSteps)
 	for _, name := range opts.DeploySteps {
 		if !slices.ContainsFunc(all, func(o offeredStep) bool { return o.phase == phaseDeploy && o.Step == name }) {
-			all = append(all, offered(phaseDeploy, "deploy", name, 0, (*agent).installCustom))
+			all = append(all, offered(phaseDeploy, "deploy", name, 0, (*agent).installUnread))
 		}
 	}
 	return all
@@ -109,10 +116,11 @@ func (a *agent) erase(order) (any, error) {
 	return nil, nil
 }
 
-func (a *agent) installCustom(o order) (any, error) {
+// installUnread installs a system that it has no way to check.
+func (a *agent) installUnread(o order) (any, error) {
 	root, err := a.rootDevice(o.Params.Node)
 	if err == nil {
-		a.install(root, "the system of "+o.Params.Step.Step)
+		a.install(root, cmp.Or(egress.Redact(o.Params.Step.Args.Container), "the system of "+o.Params.Step.Step))
 	}
 	return nil, err
 }
