@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -75,6 +76,7 @@ func BenchmarkDeployAtOnce(b *testing.B) {
 	b.ReportMetric(peak[many]/peak[few], "memory-ratio")
 	b.ReportMetric(cpu[many], "cpu-s")
 	b.ReportMetric(cpu[few], "baseline-cpu-s")
+	b.ReportMetric(cpu[many]/cpu[few], "cpu-ratio") // The agents' pauses, which are the same for any fleet, flatter the wall time's.
 }
 
 func deployAll(b *testing.B, bmcURL string, machines int) {
@@ -89,6 +91,9 @@ func deployAll(b *testing.B, bmcURL string, machines int) {
 	ctx, cancel := context.WithTimeout(b.Context(), 20*time.Minute)
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
+	// No machine is deployed until all run their ramdisks, or the first would be gone before the last came.
+	var booting sync.WaitGroup
+	booting.Add(machines)
 	for i := range machines {
 		node := ironic.Enroll(fmt.Sprintf("52:54:00:%02x:%02x:%02x", byte(i>>16), byte(i>>8), byte(i)))
 		node.Change(func(s *ironictest.State) { s.Inspecting = true })
@@ -106,9 +111,14 @@ func deployAll(b *testing.B, bmcURL string, machines int) {
 			return err
 		}
 		group.Go(func() error {
-			if err := boot("InsertMedia", fmt.Sprintf(`{"Image": %q}`, node.ISOURL()), "Cd", "Once"); err != nil {
+			err := boot("InsertMedia", fmt.Sprintf(`{"Image": %q}`, node.ISOURL()), "Cd", "Once")
+			if err == nil {
+				err = node.Await(ctx, func(s ironictest.State) bool { return s.Beats > 0 })
+			}
+			if booting.Done(); err != nil {
 				return err
 			}
+			booting.Wait()
 			if err := node.Deploy(ctx, write); err != nil {
 				return err
 			}

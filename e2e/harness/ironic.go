@@ -36,6 +36,14 @@ firmware_update_status_interval = 2
 firmware_update_fail_interval = 2
 `
 
+// WithIPMI is for [StartIronic], and adds the hardware type "ipmi".
+const WithIPMI = `[DEFAULT]
+enabled_hardware_types = redfish,ipmi
+enabled_management_interfaces = redfish,ipmitool
+enabled_power_interfaces = redfish,ipmitool
+[ipmi]
+min_command_interval = 1`
+
 // ironicPollEvery is long because each answer costs Ironic much CPU time.
 const ironicPollEvery = 500 * time.Millisecond
 

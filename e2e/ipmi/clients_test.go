@@ -106,9 +106,7 @@ func TestFenceAgent(t *testing.T) {
 
 func TestIronic(t *testing.T) {
 	t.Parallel()
-	ironic := harness.StartIronic(t, "[DEFAULT]", "enabled_hardware_types = redfish,ipmi",
-		"enabled_management_interfaces = redfish,ipmitool", "enabled_power_interfaces = redfish,ipmitool",
-		"[ipmi]", "min_command_interval = 1")
+	ironic := harness.StartIronic(t, harness.WithIPMI)
 	b, server := serve(t, "--simulate=1")
 	redfish, system := redfishtest.Client{T: t, URL: server.URL}, "/redfish/v1/Systems/sim-0"
 	node := ironic.EnrollAs(t, harness.JSON{"driver": "ipmi", "driver_info": harness.JSON{

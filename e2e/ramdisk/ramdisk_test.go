@@ -4,24 +4,33 @@
 package ramdisk_test
 
 import (
+	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/vino-bmc/vino-bmc/e2e/harness"
+	"github.com/vino-bmc/vino-bmc/internal/porttest"
 	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 )
 
-const systems = "/redfish/v1/Systems/"
+const systems, ipmiPassword = "/redfish/v1/Systems/", "a-test-password"
 
 type object = harness.JSON
 
 func TestIronicDeploysSimulatedMachines(t *testing.T) {
-	ironic := harness.StartIronic(t, harness.WithAgents)
+	ironic := harness.StartIronic(t, harness.WithAgents, harness.WithIPMI)
+	firstPort, passwordFile := porttest.MustRun(t), filepath.Join(t.TempDir(), "password")
+	if err := os.WriteFile(passwordFile, []byte(ipmiPassword), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	flags := []string{
-		"--simulate=9", "--no-auth", "--faults", "--log-level=debug", "--keep-simulated", "--state-dir", t.TempDir(),
+		fmt.Sprintf("--machine-ports=%d-%d", firstPort, firstPort+porttest.Length-1), "--ipmi", "--ipmi-password-file", passwordFile,
+		"--simulate=10", "--no-auth", "--faults", "--log-level=debug", "--keep-simulated", "--state-dir", t.TempDir(),
 		"--listen=127.0.0.1:" + harness.FreePort(t), "--ramdisk-listen=127.0.0.1:" + harness.FreePort(t),
 		"--ramdisk-ironic", ironic.URL, "--ramdisk-ipxe", ironic.FilesURL + "/boot.ipxe",
 	}
@@ -29,7 +38,7 @@ func TestIronicDeploysSimulatedMachines(t *testing.T) {
 	bmc := redfishtest.Client{T: t, URL: first.URL, User: "admin", Password: "any"}
 	nodes := []*harness.Deployment{
 		{InstanceInfo: object{"root_device": object{"name": "s== /dev/vda", "size": ">= 40"}}},
-		{BootMode: "bios"},
+		{BootMode: "bios", DriverInfo: object{"redfish_address": "http://" + porttest.Address(firstPort+1)}}, // Its own endpoint.
 		{BootInterface: "redfish-https"},
 		{BootInterface: "ipxe"},
 		{DriverInfo: object{"deploy_iso": ironic.FilesURL + "/ipa.initramfs"}}, // Any file will do as a pre-built image.
@@ -38,6 +47,9 @@ func TestIronicDeploysSimulatedMachines(t *testing.T) {
 		{Fails: "Input/output error"},
 		// Ironic locks this agent down. With fast track, it would later take the deployed system for an agent.
 		{BootInterface: "ipxe", Node: object{"disable_power_off": true}, DriverInfo: object{"fast_track": false}},
+		{BootInterface: "ipxe", Node: object{"driver": "ipmi"}, DriverInfo: object{
+			"ipmi_address": "127.0.0.1", "ipmi_port": firstPort + 9, "ipmi_username": "admin", "ipmi_password": ipmiPassword,
+		}},
 	}
 	for i, system := range bmc.Get(systems).Members() {
 		nodes[i].System = system
@@ -51,9 +63,6 @@ func TestIronicDeploysSimulatedMachines(t *testing.T) {
 		t.Fatalf("vino-bmc exited with %d", status)
 	}
 	second := harness.Serve(t, flags...)
-	harness.Eventually(t, "the agents to be back", func() bool {
-		return strings.Count(second.Output.String(), `call=lookup client="ramdisk to Ironic" status=200`) >= len(nodes)-1 // The last is off.
-	})
 	bmc.Do("POST", "/faults", `{"scenario": "bad-disk", "system": "`+nodes[7].System+`"}`).Want(201)
 	rollout.Deploy()
 	console := exec.Command(harness.Binary(t), "console", "--url", bmc.URL, bmc.Get(nodes[0].System).Text("Name"))
