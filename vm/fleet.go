@@ -50,6 +50,8 @@ type Fleet struct {
 	hostCPU atomic.Pointer[domxml.HostCPU] // nil until it is known
 	// firmware has the [FirmwareSupport] of each kind of domain.
 	firmware sync.Map
+	// parsedFiles has the [filesByDigest] of the last search for a file's users.
+	parsedFiles atomic.Value
 }
 
 // Open reads every domain of hv, and keeps up with them until [Fleet.Close].

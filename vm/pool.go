@@ -38,7 +38,7 @@ func (f *Fleet) openImages() (err error) {
 		Pools:    mediaPools(opts.MediaPool),
 		OpenPool: f.mediaPool,
 		NeededFiles: func(ctx context.Context) (func(string) bool, error) {
-			users, err := findUsers(ctx, f.hv, false)
+			users, err := f.findUsers(ctx, false)
 			return func(file string) bool { return len(users[file]) > 0 }, err
 		},
 		Client:   download.Client{Policy: egress.Policy{AllowLinkLocal: opts.AllowLinkLocal, IPFamily: opts.IPFamily}, Stall: opts.ImageStall},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"path"
 	"path/filepath"
@@ -31,8 +32,11 @@ type FileUsers map[string][]FileUser
 // FileUsers asks the host what needs each file. It reads every domain and
 // every pool of files, and fails if it cannot, so call it only to delete.
 func (f *Fleet) FileUsers(ctx context.Context) (FileUsers, error) {
-	return findUsers(ctx, f.hv, true)
+	return f.findUsers(ctx, true)
 }
+
+// filesByDigest has the files that each definition names.
+type filesByDigest map[uint64][]domxml.File
 
 // userSearch is one run of findUsers.
 type userSearch struct {
@@ -43,12 +47,15 @@ type userSearch struct {
 	bases map[string]string
 	// dirs tells, of each directory that may hold an overlay, whether it has been read.
 	dirs map[string]bool
+	// Few definitions change between two searches, and parsing is most of the work.
+	parsed, parsedBefore filesByDigest
 }
 
 // findUsers looks for overlays in the active pools and, with outsidePools, beside every domain's disks.
-func findUsers(ctx context.Context, host Hypervisor, outsidePools bool) (FileUsers, error) {
-	s := userSearch{host: host, poolDirs: map[string]string{}, users: FileUsers{}, bases: map[string]string{}, dirs: map[string]bool{}}
-	pools, err := host.ListPools(ctx)
+func (f *Fleet) findUsers(ctx context.Context, outsidePools bool) (FileUsers, error) {
+	s := userSearch{host: f.hv, poolDirs: map[string]string{}, users: FileUsers{}, bases: map[string]string{}, dirs: map[string]bool{}, parsed: filesByDigest{}}
+	s.parsedBefore, _ = f.parsedFiles.Load().(filesByDigest)
+	pools, err := f.hv.ListPools(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +65,7 @@ func findUsers(ctx context.Context, host Hypervisor, outsidePools bool) (FileUse
 	if err := s.readDomains(ctx); err != nil {
 		return nil, err
 	}
+	f.parsedFiles.Store(s.parsed)
 	if !outsidePools {
 		clear(s.dirs)
 	}
@@ -138,8 +146,15 @@ func (s *userSearch) readSavedStates(ctx context.Context) error {
 	return err
 }
 
-func (s *userSearch) read(xml string, user FileUser) error {
-	files, err := domxml.Files(xml)
+func (s *userSearch) read(xml string, user FileUser) (err error) {
+	digest := maphash.String(digestSeed, xml)
+	files, known := s.parsedBefore[digest]
+	if !known {
+		if files, err = domxml.Files(xml); err != nil {
+			return err
+		}
+	}
+	s.parsed[digest] = files
 	for _, file := range files {
 		name := path.Join(s.poolDirs[file.Pool], file.Name)
 		s.add(name, user)
@@ -147,7 +162,7 @@ func (s *userSearch) read(xml string, user FileUser) error {
 			s.dirs[path.Dir(name)] = false
 		}
 	}
-	return err
+	return nil
 }
 
 func (s *userSearch) add(file string, user FileUser) {
