@@ -58,7 +58,7 @@ func detach() error {
 		return err
 	}
 	child := &exec.Cmd{
-		Path: program, Args: append(os.Args, "--detached"), //nolint:gocritic // os.Args is not used again.
+		Path: program, Args: append(os.Args, "--detached"),
 		ExtraFiles: []*os.File{childEnd}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := errors.Join(child.Start(), childEnd.Close()); err != nil {

@@ -38,7 +38,7 @@ func TestPower(t *testing.T) {
 	s := l.login(client.InterfaceLanplus)
 	s.expect(cycle, "D5", reset, "D5", nmi, "D5", "00 02 06", "CC", "00 02", "C7", "30 01", "C1",
 		powerOn, "00", cycle, "00", reset, "00", nmi, "00", soft, "00", powerOff, "00")
-	s.await(status, off)
+	s.awaitStatus(off)
 	l.wantActions(vm.ActionOn, vm.ActionPowerCycle, vm.ActionForceRestart, vm.ActionNMI, vm.ActionGracefulShutdown, vm.ActionForceOff)
 }
 
@@ -58,7 +58,7 @@ func TestAnOffThatWaitsForAStartIsNotShownAsDone(t *testing.T) {
 	s, results := l.login(client.InterfaceLan), l.holdPower()
 	s.expect(powerOn, "00", powerOff, "00", status, on, reset, "D5")
 	close(results)
-	s.await(status, off)
+	s.awaitStatus(off)
 }
 
 func TestALateFailureIsLogged(t *testing.T) {
@@ -80,7 +80,7 @@ func TestAnOutageIsBusy(t *testing.T) {
 	l := newLab(t, setup{})
 	s := l.login(client.InterfaceLanplus)
 	l.host.SetReachable(false)
-	s.await(status, "C0")
+	s.awaitStatus("C0")
 	l.login(client.InterfaceLan).expect(powerOn, "C0", powerOff, "C0", setFlags("80 04"), "C0", "06 04", "00 55 00")
 	l.wantActions()
 }
@@ -113,11 +113,11 @@ func TestRestorePolicy(t *testing.T) {
 	l := newLab(t, setup{})
 	s := l.login(client.InterfaceLanplus)
 	s.expect("00 06 03", "00 05", "00 06 01", "CC", "00 06 02", "00 05")
-	if s.await(status, "00 40 00 40"); !l.machine().Autostart {
+	if s.awaitStatus("00 40 00 40"); !l.machine().Autostart {
 		t.Error("the domain does not start with its host")
 	}
 	s.expect("00 06 00", "00 05")
-	s.await(status, off)
+	s.awaitStatus(off)
 }
 
 func TestBootFlags(t *testing.T) {
@@ -165,11 +165,11 @@ func TestIdentify(t *testing.T) {
 	l := newLab(t, setup{})
 	s := l.login(client.InterfaceLanplus)
 	s.expect("00 04 00 01", "00")
-	s.await(status, "00 00 00 60")
+	s.awaitStatus("00 00 00 60")
 	s.expect("00 04 01", "00")
-	s.await(status, off)
+	s.awaitStatus(off)
 	s.expect("00 04 FF", "00")
-	s.await(status, "00 00 00 50")
+	s.awaitStatus("00 00 00 50")
 	if l.endpoint.Close(); l.machine().Settings[hardware.SettingIndicator] != "Off" {
 		t.Error("the light blinks on, with nothing left to end it")
 	}

@@ -196,9 +196,9 @@ func (s session) expect(pairs ...string) {
 	}
 }
 
-func (s session) await(request, answer string) {
+func (s session) awaitStatus(answer string) {
 	s.t.Helper()
-	eventually(s.t, request+" to be answered with "+answer, func() bool { return s.ask(request) == answer })
+	eventually(s.t, "the status "+answer, func() bool { return s.ask(status) == answer })
 }
 
 // tap stands between a client and the endpoint, and keeps the client's last packet.

@@ -96,7 +96,7 @@ func (e *Endpoint) finishLogin(payload []byte, from route) (reply []byte) {
 }
 
 func (e *Endpoint) send20(keys *bmc.Session, kind types.PayloadType, encrypt bool, payload []byte, to route) {
-	flags := byte(types.PayloadFlagAuthenticated)
+	flags := types.PayloadFlagAuthenticated
 	if encrypt {
 		flags |= types.PayloadFlagEncrypted
 		payload, _ = crypto.EncryptAESPayload(payload, keys.K2, crypto.RandomBytes(16)) // The login made a key that fits.

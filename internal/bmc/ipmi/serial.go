@@ -31,11 +31,11 @@ func (e *Endpoint) offerSerial() {
 	const access, gathering, retries = 2, 3, 4
 	config := e.library.SOL.Config()
 	config.PayloadPort = uint16(e.Addr().Port)
-	config.SetParam(access, []byte{byte(operator)})
 	// Output waits 10 ms for more. It is sent up to 7 more times, 500 ms apart:
 	// by default a client that stalls for 0.2 s would lose some.
-	config.SetParam(gathering, []byte{2, bmc.SOLMaxPayloadChars})
-	config.SetParam(retries, []byte{7, 50})
+	for parameter, value := range map[byte][]byte{access: {byte(operator)}, gathering: {2, bmc.SOLMaxPayloadChars}, retries: {7, 50}} {
+		_ = config.SetParam(parameter, value) // Each is valid.
+	}
 
 	e.library.SOL.SetSenderFactory(func(keys *bmc.Session, link *bmc.SOLInstance) bmc.SOLSendFunc {
 		to := e.sessions[keys.BMCID].route

@@ -13,20 +13,20 @@ import (
 func (d *daemon) run(ctx context.Context, r Request) (Table, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTime)
 	defer cancel()
-	each := func(names []string, do func(context.Context, string) error) (Table, error) {
+	each := func(names []string, do func(context.Context, string) error) error {
 		var failures []error
 		for _, name := range names {
 			failures = append(failures, d.locked(ctx, name, do))
 		}
-		return Table{}, errors.Join(failures...)
+		return errors.Join(failures...)
 	}
 	switch {
 	case r.Verb == "add":
-		return each([]string{r.Config.Domain}, func(ctx context.Context, _ string) error { return d.add(ctx, r.Config) })
+		return Table{}, each([]string{r.Config.Domain}, func(ctx context.Context, _ string) error { return d.add(ctx, r.Config) })
 	case r.Verb == "start" || r.Verb == "stop":
-		return each(r.Names, func(ctx context.Context, name string) error { return d.setActive(ctx, name, r.Verb == "start") })
+		return Table{}, each(r.Names, func(ctx context.Context, name string) error { return d.setActive(ctx, name, r.Verb == "start") })
 	case r.Verb == "delete":
-		return each(r.Names, d.delete)
+		return Table{}, each(r.Names, d.delete)
 	case r.Verb == "list":
 		return d.list()
 	case r.Verb == "show" && len(r.Names) == 1:
