@@ -241,3 +241,47 @@ func TestAStuckGuestCanBeForcedOff(t *testing.T) {
 	}
 	b.wantPower("sim-0", vm.PowerOff)
 }
+
+func TestAfterWaitsForAWrite(t *testing.T) {
+	b := newBMC(t, "{system: sim-0, after: '*/ComputerSystem.Reset', method: GET, status: 500, count: 1}")
+	b.reset(204, "sim-1", "On")
+	b.want(405, "admin", "GET", systems+"sim-0/Actions/ComputerSystem.Reset", "")
+	before := b.pattern(2)
+	b.reset(204, "sim-0", "On")
+	if got := before + b.pattern(2); got != "..x." {
+		t.Errorf("the reads went %s", got)
+	}
+}
+
+func TestShowReplacesOnlyWhatIsThere(t *testing.T) {
+	b := newBMC(t, "{method: GET, show: {Status: {Health: Critical}, Inserted: true}}")
+	b.Get(systems+"sim-0").Has("Status/Health", "Critical", "Status/State", "Enabled", "Inserted", redfishtest.Absent)
+	if answer := b.want(200, "admin", "GET", "/redfish/v1/$metadata", ""); !strings.Contains(answer, "<edmx:") {
+		t.Errorf("the metadata became %.100s", answer)
+	}
+	for _, rule := range []string{"{show: {A: 1}}", "{method: GET, show: text}", "{method: GET, show: {A: 1}, status: 500}", "{after: Reset, status: 500}"} {
+		b.want(400, "admin", "POST", "/faults", rule)
+	}
+}
+
+func TestAnIDRACsSlowEject(t *testing.T) {
+	const cd = systems + "sim-0/VirtualMedia/Cd"
+	b := newBMC(t, "scenario: idrac-slow-eject")
+	b.Get(cd).Has("Inserted", "false")
+	b.Post(cd+"/Actions/VirtualMedia.EjectMedia", "{}")
+	for _, shown := range []string{"true", "true", "false"} {
+		b.Get(cd).Has("Inserted", shown)
+	}
+	for _, status := range []int{500, 400} {
+		b.want(status, "admin", "POST", cd+"/Actions/VirtualMedia.InsertMedia", "{}")
+	}
+}
+
+func TestAnILOsUnknownPower(t *testing.T) {
+	b := newBMC(t, "scenario: ilo-unknown-power")
+	b.Unchecked = true // The schema knows no such states.
+	b.reset(204, "sim-0", "On")
+	for _, shown := range []string{"Reset", "Unknown", "null", "On"} {
+		b.Get(systems+"sim-0").Has("PowerState", shown)
+	}
+}

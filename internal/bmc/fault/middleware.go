@@ -101,6 +101,9 @@ func (in *Injector) serve(w http.ResponseWriter, r *http.Request, record *activi
 			accounts.ExpireSessions()
 		}
 	}
+	if last.Status == 0 && last.Drop != dropBefore {
+		in.table.wake(record)
+	}
 	switch {
 	case last.Status != 0:
 		record.MessageID, record.Message = answer(w, r, last.Rule)
@@ -114,6 +117,9 @@ func (in *Injector) serve(w http.ResponseWriter, r *http.Request, record *activi
 		defer cancel()
 		service.ServeHTTP(&discardWriter{http.Header{}, cancel}, r.WithContext(ctx))
 		panic(http.ErrAbortHandler)
+	case len(last.Show) > 0:
+		r.Header.Del("If-None-Match")
+		service.ServeHTTP(showWriter{w, last.Show}, r)
 	default:
 		service.ServeHTTP(w, r)
 	}

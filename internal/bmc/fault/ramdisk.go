@@ -27,8 +27,8 @@ func (r *Rule) normalizeRamdisk(c checker) {
 	c.refuse(r.Step != "" && r.Ramdisk != string(ramdisk.StageStep), "step", "cannot go with ramdisk: %.40s", r.Ramdisk)
 	c.refuse(r.Fail != "" && r.Hang, "fail", "cannot go with hang")
 	c.refuse(r.Delay == 0 && r.Fail == "" && !r.Hang, "", "the rule does nothing to the ramdisk: give it a delay, fail or hang")
-	forRequests := len(r.Method)+len(r.ResetType) > 0 || r.User+r.Path+r.Drop+r.MessageID+r.Message+r.Property != "" ||
-		r.Status != 0 || r.ExpireSessions || r.actsOnPower()
+	forRequests := len(r.Method)+len(r.ResetType) > 0 || r.User+r.Path+r.After+r.Drop+r.MessageID+r.Message+r.Property != "" ||
+		r.Status != 0 || len(r.Show) > 0 || r.ExpireSessions || r.actsOnPower()
 	c.refuse(forRequests, "", "a rule for the ramdisk matches by system and step, and can only delay, fail or hang")
 }
 

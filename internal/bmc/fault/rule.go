@@ -34,20 +34,22 @@ type Rule struct {
 	Ramdisk string `json:"ramdisk,omitempty"`
 	Step    string `json:"step,omitempty"`
 
-	// On which of those it fires.
+	// On which of those it fires. After is the path of a write that must come first.
+	After       string  `json:"after,omitempty"`
 	Count       *int    `json:"count,omitempty"`
 	Every       *int    `json:"every,omitempty"`
 	Probability *chance `json:"probability,omitempty"`
 	Seed        *int64  `json:"seed,omitempty"`
 
 	// What it does to the request.
-	Delay          duration `json:"delay,omitempty"`
-	ExpireSessions bool     `json:"expireSessions,omitempty"`
-	Drop           string   `json:"drop,omitempty"`
-	Status         int      `json:"status,omitempty"`
-	MessageID      string   `json:"messageId,omitempty"`
-	Message        string   `json:"message,omitempty"`
-	Property       string   `json:"property,omitempty"`
+	Delay          duration   `json:"delay,omitempty"`
+	ExpireSessions bool       `json:"expireSessions,omitempty"`
+	Drop           string     `json:"drop,omitempty"`
+	Status         int        `json:"status,omitempty"`
+	MessageID      string     `json:"messageId,omitempty"`
+	Message        string     `json:"message,omitempty"`
+	Property       string     `json:"property,omitempty"`
+	Show           properties `json:"show,omitempty"`
 
 	// Or what it does to the power change that the request asks for.
 	PowerDelay  duration `json:"powerDelay,omitempty"`
@@ -76,12 +78,12 @@ var (
 func (r *Rule) actsOnPower() bool { return r.PowerDelay > 0 || r.IgnorePower }
 
 func (r *Rule) actsOnRequest() bool {
-	return r.Delay > 0 && r.Ramdisk == "" || r.ExpireSessions || r.Drop != "" || r.Status != 0
+	return r.Delay > 0 && r.Ramdisk == "" || r.ExpireSessions || r.Drop != "" || r.Status != 0 || len(r.Show) > 0
 }
 
 // final reports whether the rule decides the outcome, leaving nothing for later rules.
 func (r *Rule) final() bool {
-	return r.Drop != "" || r.Status != 0 || r.actsOnPower() || r.Fail != "" || r.Hang
+	return r.Drop != "" || r.Status != 0 || len(r.Show) > 0 || r.actsOnPower() || r.Fail != "" || r.Hang
 }
 
 // effect is one thing that a rule does.
@@ -101,6 +103,7 @@ func (r *Rule) effects() (all []effect) {
 	add(r.Drop == dropBefore, "drop_before", "drop the connection before acting")
 	add(r.Drop == dropAfter, "drop_after", "drop the connection after acting")
 	add(r.Status != 0, "status", fmt.Sprint("answer ", r.Status))
+	add(len(r.Show) > 0, "show", "show false values")
 	add(r.PowerDelay > 0, "power_delay", "change the power "+r.PowerDelay.String()+" late")
 	add(r.IgnorePower, "ignore_power", "ignore the power change")
 	add(r.Fail != "", "ramdisk_fail", "fail")
@@ -133,7 +136,7 @@ func spell[S ~string](c checker, field, value string, choices []S) string {
 // normalize gives each value its proper spelling, and reports what is wrong.
 func (r *Rule) normalize(c checker) {
 	for _, f := range [][2]string{
-		{"name", r.Name}, {"system", r.System}, {"user", r.User}, {"path", r.Path},
+		{"name", r.Name}, {"system", r.System}, {"user", r.User}, {"path", r.Path}, {"after", r.After},
 		{"messageId", r.MessageID}, {"message", r.Message}, {"property", r.Property}, {"step", r.Step}, {"fail", r.Fail},
 	} {
 		c.refuse(len(f[1]) > maxText, f[0], "is longer than %d bytes", maxText)
@@ -158,12 +161,17 @@ func (r *Rule) normalizeMatch(c checker) {
 	for i, t := range r.ResetType {
 		r.ResetType[i] = spell(c, "resetType", t, resetTypes)
 	}
-	reachable := r.Path == "" || strings.HasPrefix(strings.ToLower(r.Path), "/redfish") ||
-		strings.HasPrefix(strings.TrimPrefix(r.Path, "/"), "*")
-	c.refuse(!reachable, "path", "must start with /redfish or *, as */VirtualMedia/* does")
-	c.refuse(strings.ContainsAny(r.Path, `?^\[(|`), "path", "takes * as its only wildcard, and no query")
+	checkPath(c, "path", r.Path)
+	checkPath(c, "after", r.After)
 	c.refuse((r.actsOnPower() || len(r.ResetType) > 0) && !r.Method.allow(http.MethodPost),
 		"method", "leaves out POST, which is how power is changed")
+}
+
+func checkPath(c checker, field, path string) {
+	reachable := path == "" || strings.HasPrefix(strings.ToLower(path), "/redfish") ||
+		strings.HasPrefix(strings.TrimPrefix(path, "/"), "*")
+	c.refuse(!reachable, field, "must start with /redfish or *, as */VirtualMedia/* does")
+	c.refuse(strings.ContainsAny(path, `?^\[(|`), field, "takes * as its only wildcard, and no query")
 }
 
 func (r *Rule) checkSchedule(c checker) {
@@ -178,10 +186,12 @@ func (r *Rule) normalizeEffects(c checker) {
 		r.Drop = spell(c, "drop", r.Drop, []string{dropBefore, dropAfter})
 	}
 	c.refuse(!r.actsOnRequest() && !r.actsOnPower(), "",
-		"the rule does nothing: give it a delay, status, drop, expireSessions, powerDelay or ignorePower")
+		"the rule does nothing: give it a delay, status, drop, show, expireSessions, powerDelay or ignorePower")
 	c.refuse(r.actsOnRequest() && r.actsOnPower(), "", "powerDelay and ignorePower go with no other effect: write two rules")
 	c.refuse(r.PowerDelay > 0 && r.IgnorePower, "powerDelay", "cannot go with ignorePower")
 	c.refuse(r.Status != 0 && r.Drop != "", "status", "cannot go with drop, which sends no answer")
+	c.refuse(len(r.Show) > 0 && (r.Status != 0 || r.Drop != ""), "show", "cannot go with status or drop, which replace the answer")
+	c.refuse(len(r.Show) > 0 && !slices.Equal(r.Method, words{http.MethodGet}), "show", "needs the method GET")
 	c.refuse(r.Status != 0 && (r.Status < 200 || r.Status > 599), "status", "%d is not from 200 to 599", r.Status)
 	c.refuse(r.Status < 400 && r.MessageID+r.Message+r.Property != "", "status",
 		"must be 400 or more to carry a messageId, message or property")

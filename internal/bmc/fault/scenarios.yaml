@@ -89,6 +89,19 @@
     - {method: POST, path: "*.ImportSystemConfiguration", status: 503, messageId: IDRAC.2.8.RAC0679, message: A job is running., count: 1}
     - {method: POST, path: "*/ComputerSystem.Reset", status: 400, messageId: IDRAC.2.8.SYS518, message: The iDRAC is busy (SYS518)., count: 2}
 
+- name: idrac-slow-eject
+  description: After the next eject, an iDRAC shows its media as inserted for two reads, and answers an insert with 500.
+  rules:
+    - {after: "*/VirtualMedia.EjectMedia", method: GET, path: "*/VirtualMedia/{device}", show: {Inserted: true}, count: 2}
+    - {after: "*/VirtualMedia.EjectMedia", method: POST, path: "*/VirtualMedia.InsertMedia", status: 500, count: 1}
+
+- name: ilo-unknown-power
+  description: After the next power change, an iLO reports the power state as Reset, then Unknown, then null.
+  rules:
+    - {after: "*/ComputerSystem.Reset", method: GET, path: "/redfish/v1/Systems/{system}", show: {PowerState: Reset}, count: 1}
+    - {after: "*/ComputerSystem.Reset", method: GET, path: "/redfish/v1/Systems/{system}", show: {PowerState: Unknown}, count: 1}
+    - {after: "*/ComputerSystem.Reset", method: GET, path: "/redfish/v1/Systems/{system}", show: {PowerState: null}, count: 1}
+
 - name: ilo-settling
   description: As just after a power change, an iLO refuses the next two.
   rules:

@@ -3,6 +3,7 @@ package fault
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,11 +22,16 @@ type activeRule struct {
 	Fired   int `json:"fired"`
 
 	system, path *regexp.Regexp
-	random       *rand.Rand
+	// awaited is the path that After names, until a write to it has come.
+	awaited *regexp.Regexp
+	random  *rand.Rand
 }
 
 func activate(id int, r Rule) *activeRule {
 	a := &activeRule{ID: id, Rule: r, system: glob(r.System), path: glob(strings.TrimRight(r.Path, "/"))}
+	if r.After != "" {
+		a.awaited = glob(strings.TrimRight(r.After, "/"))
+	}
 	if r.Probability != nil {
 		if a.Seed == nil { // It is listed, so that the run can be repeated.
 			a.Seed = new(int64(rand.Int32()))
@@ -47,10 +53,14 @@ func glob(pattern string) *regexp.Regexp {
 func (a *activeRule) spent() bool { return a.Count != nil && a.Fired >= *a.Count }
 
 func (a *activeRule) matches(r *activity.Record, resetType string) bool {
-	return a.Method.allow(r.Verb) && a.ResetType.allow(resetType) &&
-		(a.User == "" || a.User == r.User) &&
-		(a.System == "" || r.UUID != "" && (a.system.MatchString(r.UUID) || a.system.MatchString(r.Machine))) &&
+	return a.awaited == nil && a.Method.allow(r.Verb) && a.ResetType.allow(resetType) && a.covers(r) &&
 		(a.Path == "" || slices.ContainsFunc(spellings(r), a.path.MatchString))
+}
+
+// covers reports whether a request is by the rule's user, and for its system.
+func (a *activeRule) covers(r *activity.Record) bool {
+	return (a.User == "" || a.User == r.User) &&
+		(a.System == "" || r.UUID != "" && (a.system.MatchString(r.UUID) || a.system.MatchString(r.Machine)))
 }
 
 // spellings returns a request's path as it was sent, and with the machine's
@@ -145,4 +155,18 @@ func (t *table) fire(request *activity.Record, resetType string, ofKind func(*Ru
 		}
 	}
 	return fired
+}
+
+// wake starts the rules that wait for a request, if that is a write.
+func (t *table) wake(request *activity.Record) {
+	if request.Verb == http.MethodGet || request.Verb == http.MethodHead {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, a := range t.rules {
+		if a.awaited != nil && a.covers(request) && slices.ContainsFunc(spellings(request), a.awaited.MatchString) {
+			a.awaited = nil
+		}
+	}
 }
