@@ -16,6 +16,7 @@ const (
 	settingsSchema = "Settings.v1_4_0"
 
 	applyOnReset = "OnReset"
+	uefiModeName = "Uefi"
 )
 
 var (
@@ -60,47 +61,55 @@ type settingsAnnotation struct {
 	Messages []odata.Message
 }
 
-// BIOSAttributes returns the values that a machine's BIOS has now.
-func BIOSAttributes(m *vm.Machine) map[string]any {
-	values := map[string]attributeValue{}
-	for _, a := range attributes {
+// BIOSAttributes returns the values that the machine's BIOS has now.
+func (r *Request) BIOSAttributes() map[string]any {
+	m, values := r.Machine, map[string]attributeValue{}
+	for _, a := range r.attributes {
 		text, set := m.BIOS.Current[a.name]
 		if !set {
 			text = a.initial
 		}
 		values[a.name] = a.value(text)
 	}
-	values[bootModeAttribute] = bootModeName(m, m.RunningFirmware.Mode)
+	values[bootModeAttribute] = r.bootModeName(m, m.RunningFirmware.Mode)
 	values[secureBootAttribute] = enabledOrDisabled(m.RunningFirmware.SecureBoot)
 	return values
 }
 
-// bootModeName gives the legacy mode the one of its two names that a client last
+// bootModeName gives the legacy mode the one of its names that a client last
 // wrote, since Ironic compares them. The stored value decides nothing else.
-func bootModeName(m *vm.Machine, mode vm.BootMode) string {
-	switch {
+func (l *layout) bootModeName(m *vm.Machine, mode vm.BootMode) string {
+	a, _ := l.findAttribute(bootModeAttribute)
+	switch written := cmp.Or(m.BIOS.Pending[a.name], m.BIOS.Current[a.name]); {
 	case mode == vm.ModeUEFI:
-		return "Uefi"
-	case cmp.Or(m.BIOS.Pending[bootModeAttribute], m.BIOS.Current[bootModeAttribute]) == "Bios":
-		return "Bios"
+		return uefiModeName
+	case slices.Contains(a.choices[1:], written):
+		return written
 	}
-	return "Legacy"
+	return a.choices[len(a.choices)-1]
 }
 
-// PendingBIOSAttributes returns only what the next boot will change: Ironic takes
+// pendingBIOSAttributes returns only what the next boot will change: Ironic takes
 // an applied value that is still listed as a failure.
-func PendingBIOSAttributes(m *vm.Machine) map[string]any {
-	current, pending := BIOSAttributes(m), map[string]attributeValue{}
-	for _, a := range attributes {
+func (r *Request) pendingBIOSAttributes() map[string]any {
+	m, current, pending := r.Machine, r.BIOSAttributes(), map[string]attributeValue{}
+	for _, a := range r.attributes {
 		text, set := m.BIOS.Pending[a.name]
 		if a.name == bootModeAttribute {
-			text, set = bootModeName(m, m.Firmware.Mode), true
+			text, set = r.bootModeName(m, m.Firmware.Mode), true
 		}
 		if set && !a.readOnly && a.value(text) != current[a.name] {
 			pending[a.name] = a.value(text)
 		}
 	}
 	return pending
+}
+
+// NextBIOSAttributes returns the values that the BIOS will have after the next boot.
+func (r *Request) NextBIOSAttributes() map[string]any {
+	values := r.BIOSAttributes()
+	maps.Copy(values, r.pendingBIOSAttributes())
+	return values
 }
 
 func getBios(r *Request) (any, error) {
@@ -111,7 +120,7 @@ func getBios(r *Request) (any, error) {
 		return nil, err
 	}
 	b := bios{
-		biosSettings: biosSettings{r.Common("BIOS"), biosRegistryID, BIOSAttributes(r.Machine)},
+		biosSettings: biosSettings{r.Common("BIOS"), biosRegistryID, r.BIOSAttributes()},
 		Settings:     settingsAnnotation{odata.TypeOf(settingsSchema), link{pendingURI}, []string{applyOnReset}, doc.ETag, []odata.Message{}},
 	}
 	b.Actions.ResetBios.Target = r.URIOf(biosResetPath)
@@ -119,7 +128,7 @@ func getBios(r *Request) (any, error) {
 }
 
 func getBiosSettings(r *Request) (any, error) {
-	return biosSettings{r.Common("Pending BIOS settings"), biosRegistryID, PendingBIOSAttributes(r.Machine)}, nil
+	return biosSettings{r.Common("Pending BIOS settings"), biosRegistryID, r.pendingBIOSAttributes()}, nil
 }
 
 // BIOSPatch is the body of a PATCH of the pending BIOS settings.
@@ -150,7 +159,7 @@ func (r *Request) BIOSChange(body BIOSPatch) (vm.Change, error) {
 	values := map[string]string{}
 	for _, m := range given {
 		name := "Attributes/" + odata.Shorten(m.Name)
-		a, known := findAttribute(m.Name)
+		a, known := r.findAttribute(m.Name)
 		if _, twice := values[m.Name]; twice {
 			bad.Add(odata.PropertyDuplicate.With(name).At(name))
 		} else if !known {
@@ -165,34 +174,35 @@ func (r *Request) BIOSChange(body BIOSPatch) (vm.Change, error) {
 		return vm.Change{}, err
 	}
 	r.Summary = "BIOS " + strings.Join(slices.Sorted(maps.Keys(values)), ", ")
-	return stageBios(values), nil
+	return stageBios(r, values), nil
 }
 
 func resetBios(r *Request, _ struct{}) (any, error) {
 	values := map[string]string{}
-	for _, a := range attributes {
+	for _, a := range r.attributes {
 		// The boot mode stays, or the installed system would no longer boot.
 		if a.name != bootModeAttribute && !a.readOnly {
 			values[a.name] = a.initial
 		}
 	}
 	r.Summary = "BIOS defaults"
-	return nil, r.machines.Update(r.Context(), r.Machine.UUID, stageBios(values))
+	return nil, r.machines.Update(r.Context(), r.Machine.UUID, stageBios(r, values))
 }
 
 // stageBios leaves passwords out: every libvirt client can read what is stored.
-func stageBios(values map[string]string) vm.Change {
-	for _, a := range attributes {
+func stageBios(r *Request, values map[string]string) vm.Change {
+	for _, a := range r.attributes {
 		if a.kind == attributePassword {
 			delete(values, a.name)
 		}
 	}
 	change := vm.Change{BIOS: values}
 	switch values[bootModeAttribute] {
-	case "Uefi":
+	case "":
+	case uefiModeName:
 		change.Mode = vm.ModeUEFI
 		delete(values, bootModeAttribute) // The legacy mode keeps its name.
-	case "Bios", "Legacy":
+	default:
 		change.Mode = vm.ModeLegacy
 	}
 	return change

@@ -3,6 +3,7 @@ package redfish
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -42,10 +43,10 @@ type attribute struct {
 	least, most int
 }
 
-// attributes start as sushy-emulator's do, because Metal3's tests assert them.
+// standardAttributes start as sushy-emulator's do, because Metal3's tests assert them.
 // Only BootMode acts on the guest.
-var attributes = []attribute{
-	{name: bootModeAttribute, title: "Boot mode", kind: attributeEnumeration, choices: []string{"Uefi", "Bios", "Legacy"}},
+var standardAttributes = []attribute{
+	{name: bootModeAttribute, title: "Boot mode", kind: attributeEnumeration, choices: []string{uefiModeName, "Bios", "Legacy"}},
 	{name: "EmbeddedSata", title: "SATA mode", kind: attributeEnumeration, initial: "Raid", choices: []string{"Raid", "Ahci", "Ata", "Off"}},
 	{name: "L2Cache", title: "Level 2 cache", kind: attributeString, initial: "10x256 KB", most: 16, readOnly: true},
 	{name: "NicBoot1", title: "Boot from the first NIC", kind: attributeEnumeration, initial: "NetworkBoot", choices: []string{"NetworkBoot", "Disabled"}},
@@ -57,12 +58,25 @@ var attributes = []attribute{
 	{name: "SysPassword", title: "System password", kind: attributePassword, most: 64},
 }
 
-func findAttribute(name string) (attribute, bool) {
-	i := slices.IndexFunc(attributes, func(a attribute) bool { return a.name == name })
+func (p *Profile) attributes() []attribute {
+	all := slices.Clone(standardAttributes)
+	for _, name := range slices.Sorted(maps.Keys(p.BIOSChoices)) {
+		choices := p.BIOSChoices[name]
+		if i := slices.IndexFunc(all, func(a attribute) bool { return a.name == name }); i >= 0 {
+			all[i].choices = choices
+		} else {
+			all = append(all, attribute{name: name, title: name, kind: attributeEnumeration, initial: choices[0], choices: choices})
+		}
+	}
+	return all
+}
+
+func (l *layout) findAttribute(name string) (attribute, bool) {
+	i := slices.IndexFunc(l.attributes, func(a attribute) bool { return a.name == name })
 	if i < 0 {
 		return attribute{}, false
 	}
-	return attributes[i], true
+	return l.attributes[i], true
 }
 
 // attributeValue is a string, an integer, a boolean or nil.
@@ -144,11 +158,11 @@ type attributeEntry struct {
 
 type attributeChoice struct{ ValueName, ValueDisplayName string }
 
-func biosRegistry() attributeRegistry {
+func (l *layout) biosRegistry() attributeRegistry {
 	reg := attributeRegistry{
 		registryHeader: newRegistryHeader(attributeRegistrySchema, biosRegistryID, "BIOS attributes", hardware.FirstVersion),
 	}
-	for _, a := range attributes {
+	for _, a := range l.attributes {
 		entry := attributeEntry{
 			AttributeName: a.name, DisplayName: a.title, Type: a.kind,
 			ReadOnly: a.readOnly, WriteOnly: a.kind == attributePassword, ResetRequired: !a.readOnly,

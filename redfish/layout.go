@@ -15,11 +15,12 @@ import (
 // A layout is the resources of one profile, at that profile's paths. It never
 // changes and holds no state of a service.
 type layout struct {
-	profile   Profile
-	router    *odata.Router
-	byPath    map[Path]*route
-	byPattern map[string]*route
-	schemas   []string
+	profile    Profile
+	router     *odata.Router
+	byPath     map[Path]*route
+	byPattern  map[string]*route
+	schemas    []string
+	attributes []attribute
 }
 
 // A route is a resource as a layout serves it.
@@ -47,7 +48,7 @@ func newLayout(p Profile, hasTLS bool) (*layout, error) {
 	if err := p.check(); err != nil {
 		return nil, err
 	}
-	l := &layout{profile: p, byPath: map[Path]*route{}, byPattern: map[string]*route{}}
+	l := &layout{profile: p, attributes: p.attributes(), byPath: map[Path]*route{}, byPattern: map[string]*route{}}
 	offered := slices.DeleteFunc(slices.Clone(standard), func(r Resource) bool { return r.features < p.Features || r.needsTLS && !hasTLS })
 	offered = append(offered, p.Resources...)
 	for _, r := range offered {

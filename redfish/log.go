@@ -23,7 +23,7 @@ func init() {
 }
 
 func listLogServices(r *Request) (any, error) {
-	return newCollection(r, "Log services", []link{{r.URI("EventLog")}}), nil
+	return newCollection(r, "Log services", []link{r.LinkTo(r.route.Path.Sub("EventLog"))}), nil
 }
 
 type logService struct {

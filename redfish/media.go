@@ -74,7 +74,7 @@ func (r *Request) devices() ([]MediaDevice, Path) {
 	if r.route.Path.owner == ownerManager && r.profile.ManagerMedia != nil {
 		return r.profile.ManagerMedia, ManagerPath.Sub("VirtualMedia/{device}")
 	}
-	return r.profile.Media, mediaPath
+	return r.profile.media(r.Machine), mediaPath
 }
 
 // findDevice returns the device that the path names.
@@ -182,7 +182,7 @@ func insert(r *Request, d MediaDevice, address string, o imageOptions, verify bo
 		address = strings.ToLower(*o.TransferProtocolType) + "://" + address
 	}
 	r.Summary = "insert " + odata.Shorten(egress.Redact(address)) + " into " + d.ID
-	return r.machines.Insert(r.Context(), r.Machine.UUID, d.Slot, vm.Image{
+	return insertInto(r, d, vm.Image{
 		URL:       address,
 		Username:  o.UserName.Value,
 		Password:  o.Password.Value,

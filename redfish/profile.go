@@ -35,10 +35,16 @@ type Profile struct {
 	// Media lists each system's virtual media devices. The default is Cd,
 	// Floppy and Usb.
 	Media []MediaDevice
+	// AnyMedia lets each of Media take a disc or a disk, as the image's name says.
+	// Their slots must differ, and are only where they start.
+	AnyMedia bool
 	// ManagerMedia, if set, is listed below the manager in place of Media.
 	ManagerMedia []MediaDevice
 	// BootTargets replaces the standard ones. Several may boot the same.
 	BootTargets []BootTarget
+	// BIOSChoices has further BIOS attributes, each with its values, of which the
+	// first is the default. For BootMode they are "Uefi" and the legacy mode's name.
+	BIOSChoices map[string][]string
 	// Chassis, if set, is listed in place of one chassis for each system. The
 	// first holds every system.
 	Chassis []Chassis
@@ -162,6 +168,11 @@ var (
 
 func (p *Profile) check() error {
 	malformed := slices.DeleteFunc([]string{p.SystemID, p.ManagerID, p.ChassisID}, func(id string) bool { return id == "" || plainID.MatchString(id) })
+	for name, choices := range p.BIOSChoices {
+		if len(choices) < 2 {
+			return fmt.Errorf("BIOS attribute %q: it needs two values or more", name)
+		}
+	}
 	return cmp.Or(checkIDs("fixed id", malformed, func(id string) string { return id }), p.checkMedia(), p.checkChassis(), p.checkStorage())
 }
 

@@ -33,12 +33,12 @@ type registry struct {
 	id string
 	// name is what messages and resources call it by.
 	name    string
-	content func() any
+	content func(*layout) any
 }
 
 var registries = []registry{
-	{"Base", strings.TrimSuffix(odata.BaseRegistryPrefix, "."), func() any { return baseRegistry() }},
-	{biosRegistryID, biosRegistryID, func() any { return biosRegistry() }},
+	{"Base", strings.TrimSuffix(odata.BaseRegistryPrefix, "."), func(*layout) any { return baseRegistry() }},
+	{biosRegistryID, biosRegistryID, func(l *layout) any { return l.biosRegistry() }},
 }
 
 func findRegistry(r *Request) (registry, error) {
@@ -70,8 +70,8 @@ func getRegistryFile(r *Request, reg registry) (any, error) {
 	}, nil
 }
 
-func getRegistry(_ *Request, reg registry) (any, error) {
-	return reg.content(), nil
+func getRegistry(r *Request, reg registry) (any, error) {
+	return reg.content(r.layout), nil
 }
 
 // registryHeader starts a registry, which is a file and so has no @odata.id.

@@ -73,6 +73,8 @@ type (
 	Action = action
 	// Reply is an answer with a status and a Location, such as 202 with a task.
 	Reply = odata.Reply
+	// Nullable is a property that a client may set to null.
+	Nullable[T any] = odata.Nullable[T]
 )
 
 // XML is an answer in XML.

@@ -1,6 +1,7 @@
 package idrac9
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -8,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/redfish"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -30,11 +30,18 @@ var (
 	settingsPath     = biosPath.Sub("Settings")
 	clearPendingPath = settingsPath.Sub("Actions/Oem/DellManager.ClearPending")
 
-	biosResources = []redfish.Resource{{Path: clearPendingPath, Post: redfish.Allow(auth.ConfigureComponents, clearPending)}}
+	biosResources = []redfish.Resource{{Path: clearPendingPath, Post: write(clearPending)}}
 	biosRules     = []redfish.Rule{
 		redfish.Amend(biosPath, amendBIOS),
 		redfish.Amend(settingsPath, amendSettings),
-		{Method: http.MethodPatch, Path: settingsPath, Wrap: func(redfish.Handler) redfish.Handler { return patchSettings }},
+		{Method: http.MethodPatch, Path: settingsPath, Wrap: func(redfish.Handler) redfish.Handler { return repeated(patchSettings) }},
+		redfish.Guard(http.MethodPost, biosPath.Sub("Actions/Bios.ResetBios"), checkReset),
+	}
+
+	onOrOff     = []string{enabled(true), enabled(false)}
+	biosChoices = map[string][]string{
+		bootMode:             {"Uefi", "Bios"},
+		"ProcVirtualization": onOrOff, "LogicalProc": onOrOff, "SriovGlobalEnable": {enabled(false), enabled(true)},
 	}
 )
 
@@ -42,13 +49,11 @@ var (
 func scheduledJob(m *vm.Machine) string { return m.BIOS.Pending[jobAttribute] }
 
 // unlessScheduled refuses with a code while a job waits for a boot.
-func unlessScheduled(code string) func(*vm.Machine) error {
-	return func(m *vm.Machine) error {
-		if j, ok := findJob(m, scheduledJob(m)); ok {
-			return refuse(code, "The job %s has changes pending. Reboot the system, or delete the job.", j.ID)
-		}
-		return nil
+func unlessScheduled(r *redfish.Request, code string) error {
+	if j, ok := findJob(r.Machine, scheduledJob(r.Machine)); ok {
+		return refuse(code, "The job %s has changes pending. Reboot the system, or delete the job.", j.ID)
 	}
+	return nil
 }
 
 func held(m *vm.Machine) map[string]json.RawMessage {
@@ -85,9 +90,6 @@ func bootsFromNetwork(m *vm.Machine, n int) bool {
 
 func amendBIOS(r *redfish.Request) (any, error) {
 	values := map[string]string{}
-	if r.Machine.RunningFirmware.Mode == vm.ModeLegacy {
-		values[bootMode] = "Bios"
-	}
 	for n := 1; n <= pxeDevices; n++ {
 		values[fmt.Sprintf("PxeDev%dEnDis", n)] = enabled(bootsFromNetwork(r.Machine, n))
 		values[fmt.Sprintf("PxeDev%dInterface", n)] = nicID(max(1, min(n, len(r.Machine.NICs))))
@@ -111,34 +113,38 @@ func amendSettings(r *redfish.Request) (any, error) {
 // patchSettings only holds the values, unless an apply time asks for a job.
 func patchSettings(r *redfish.Request) (any, error) {
 	var body redfish.BIOSPatch
-	if err := r.Decode(&body); err != nil {
+	if err := cmp.Or(r.Decode(&body), unlessScheduled(r, "SYS011")); err != nil {
 		return nil, err
 	}
 	change, err := r.BIOSChange(body)
 	if err != nil {
 		return nil, err
 	}
-	given := map[string]json.RawMessage{}
-	if err := json.Unmarshal(body.Attributes, &given); err != nil {
+	values := held(r.Machine)
+	if err := json.Unmarshal(body.Attributes, &values); err != nil {
 		return nil, err
 	}
-	// The change leaves passwords out, and they must not be stored here either.
-	maps.DeleteFunc(given, func(name string, _ json.RawMessage) bool {
-		_, staged := change.BIOS[name]
-		return !staged && name != bootMode
-	})
 	if body.When.ApplyTime != nil {
-		values := held(r.Machine)
-		maps.Copy(values, given)
-		j, err := schedule(r, values)
+		j := newBIOSJob()
+		err := schedule(r, &j, values, vm.Change{Settings: releaseHeld(r.Machine)})
 		return accepted(r, j), err
 	}
-	hold := vm.Change{If: unlessScheduled("SYS011"), Settings: map[string]string{}}
-	for name, value := range given {
-		hold.Settings[settingHeld+name] = string(value)
+	hold := vm.Change{Settings: map[string]string{}}
+	for name, value := range values {
+		if stages(change, name) {
+			hold.Settings[settingHeld+name] = string(value)
+		}
 	}
-	return succeeded("SYS430", "The values are pending. Create a job to apply them."), r.Machines().Update(r.Context(), r.Machine.UUID, hold)
+	return succeeded("SYS430", "The values are pending. Create a job to apply them."), apply(r, hold)
 }
+
+// stages reports whether a change has an attribute. It has no passwords, which must not be stored.
+func stages(change vm.Change, name string) bool {
+	_, ok := change.BIOS[name]
+	return ok || name == bootMode && change.Mode != ""
+}
+
+func newBIOSJob() job { return newJob("BIOSConfiguration", "Configure: BIOS.Setup.1-1") }
 
 func createBIOSJob(r *redfish.Request) (any, error) {
 	var body struct {
@@ -147,54 +153,68 @@ func createBIOSJob(r *redfish.Request) (any, error) {
 	if err := r.Decode(&body); err != nil {
 		return nil, err
 	}
-	if err := r.Choose("TargetSettingsURI", &body.TargetSettingsURI, r.URIOf(settingsPath)); err != nil {
+	if err := cmp.Or(r.Choose("TargetSettingsURI", &body.TargetSettingsURI, r.URIOf(settingsPath)), unlessScheduled(r, "SYS011")); err != nil {
 		return nil, err
 	}
 	values := held(r.Machine)
 	if len(values) == 0 {
 		return nil, refuse("SYS012", "No BIOS value is waiting for a job.")
 	}
-	j, err := schedule(r, values)
+	j := newBIOSJob()
+	err := schedule(r, &j, values, vm.Change{Settings: releaseHeld(r.Machine)})
 	return &redfish.Reply{Status: http.StatusOK, Location: r.URIOf(jobPath, j.ID), Body: succeeded("JCP001", "The job is scheduled.")}, err
 }
 
-// schedule makes the job that applies values at the next boot.
-func schedule(r *redfish.Request, values map[string]json.RawMessage) (job, error) {
-	j := newJob("BIOSConfiguration", "Configure: BIOS.Setup.1-1")
-	before := redfish.BIOSAttributes(r.Machine)
-	maps.DeleteFunc(before, func(name string, _ any) bool { return values[name] == nil })
-	j.scheduled = true
-	j.Undo, _ = json.Marshal(before)      // Attributes are strings, numbers and booleans.
-	attributes, _ := json.Marshal(values) // They came as JSON.
-	change, err := r.BIOSChange(redfish.BIOSPatch{Attributes: attributes})
+// stage is [redfish.Request.BIOSChange] for values by name.
+func stage[T any](r *redfish.Request, values map[string]T) (vm.Change, error) {
+	attributes, err := json.Marshal(values)
 	if err != nil {
-		return j, err
+		return vm.Change{}, err
 	}
-	change.BIOS[jobAttribute], change.Settings, change.If = j.ID, releaseHeld(r.Machine), unlessScheduled("SYS011")
-	return j, submit(r, j, change)
+	return r.BIOSChange(redfish.BIOSPatch{Attributes: attributes})
+}
+
+// schedule submits a job that makes a change now, and applies values at the next boot.
+func schedule[T any](r *redfish.Request, j *job, values map[string]T, change vm.Change) error {
+	staged, err := stage(r, values)
+	if err != nil {
+		return err
+	}
+	j.scheduled, j.Undo = true, r.NextBIOSAttributes()
+	maps.DeleteFunc(j.Undo, func(name string, _ any) bool { return !stages(staged, name) })
+	change.BIOS, change.Mode = staged.BIOS, staged.Mode
+	change.BIOS[jobAttribute] = j.ID
+	return submit(r, *j, change)
 }
 
 // unschedule returns the change that takes a job's values back.
 func unschedule(r *redfish.Request, j job) (vm.Change, error) {
-	change, err := r.BIOSChange(redfish.BIOSPatch{Attributes: j.Undo})
-	if err != nil {
-		return change, err
+	change, err := stage(r, j.Undo)
+	if err == nil {
+		change.BIOS[jobAttribute] = r.Machine.BIOS.Current[jobAttribute]
 	}
-	change.BIOS[jobAttribute] = r.Machine.BIOS.Current[jobAttribute]
-	change.If = func(m *vm.Machine) error {
-		if scheduledJob(m) != j.ID {
-			return fmt.Errorf("%w: the job %s has just ended", vm.ErrConflict, j.ID)
-		}
-		return nil
-	}
-	return change, nil
+	return change, err
 }
 
+// clearPending also takes back what is pending without a job, such as a reset to the defaults.
 func clearPending(r *redfish.Request) (any, error) {
-	if err := r.Decode(&struct{}{}); err != nil {
+	if err := cmp.Or(r.Decode(&struct{}{}), unlessScheduled(r, "SYS011")); err != nil {
 		return nil, err
 	}
-	r.Summary = "clear pending BIOS values"
-	change := vm.Change{If: unlessScheduled("SYS011"), Settings: releaseHeld(r.Machine)}
-	return succeeded("SYS413", "The pending values are cleared."), r.Machines().Update(r.Context(), r.Machine.UUID, change)
+	values, next := r.BIOSAttributes(), r.NextBIOSAttributes()
+	maps.DeleteFunc(values, func(name string, now any) bool { return now == next[name] })
+	change, err := stage(r, values)
+	if err != nil {
+		return nil, err
+	}
+	r.Summary, change.Settings = "clear pending BIOS values", releaseHeld(r.Machine)
+	return succeeded("SYS413", "The pending values are cleared."), apply(r, change)
+}
+
+func checkReset(r *redfish.Request) error {
+	body, err := r.ReadBody()
+	if string(body) == `"{}"` { // Ansible encodes it twice.
+		err = r.SetBody(struct{}{})
+	}
+	return cmp.Or(err, unlessScheduled(r, "SYS011"))
 }

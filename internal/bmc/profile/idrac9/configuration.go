@@ -4,36 +4,27 @@ import (
 	"cmp"
 	"encoding/json"
 	"encoding/xml"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/redfish"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
-const (
-	firstBootDevice = "ServerBoot.1#FirstBootDevice"
-	bootOnce        = "ServerBoot.1#BootOnce"
-	normalBoot      = "Normal"
-)
+const biosID = "BIOS.Setup.1-1"
 
 var (
 	importPath = redfish.ManagerPath.Sub("Actions/Oem/EID_674_Manager.ImportSystemConfiguration")
 	exportPath = redfish.ManagerPath.Sub("Actions/Oem/EID_674_Manager.ExportSystemConfiguration")
 
 	configurationResources = []redfish.Resource{
-		{Path: importPath, Post: redfish.Allow(auth.ConfigureComponents, importConfiguration)},
-		{Path: exportPath, Post: redfish.Allow(auth.ConfigureComponents, exportConfiguration)},
+		{Path: importPath, Post: write(importConfiguration)},
+		{Path: exportPath, Post: write(exportConfiguration)},
 	}
 
-	bootDevices = map[string]vm.BootTarget{
-		normalBoot: vm.TargetNone, "PXE": vm.TargetPXE, "HDD": vm.TargetDisk, "BIOS": vm.TargetSetup,
-		"VCD-DVD": vm.TargetCD, "VFDD": vm.TargetFloppy, "UEFIHttp": vm.TargetUEFIHTTP,
-	}
-
-	targets       = []string{"ALL", "IDRAC", "NIC"}
+	targets       = []string{"ALL", "IDRAC", "BIOS", "NIC"}
 	shutdownTypes = []string{"Graceful", "Forced", "NoReboot"}
 	exportFormats = []string{"XML", "JSON"}
 	exportUses    = []string{"Default", "Clone", "Replace"}
@@ -71,25 +62,24 @@ func parseConfiguration(text string) (configuration, error) {
 	return doc.SystemConfiguration, err
 }
 
-// serverBoot tells a machine's override in the iDRAC's words.
-func serverBoot(m *vm.Machine) (device, once string) {
-	device = normalBoot
-	for name, target := range bootDevices {
-		if target == m.Boot.Target && m.Boot.Override != vm.OverrideDisabled {
-			device = name
-		}
-	}
-	return device, enabled(m.Boot.Override != vm.OverrideContinuous)
-}
-
 // componentsOf returns the part of a machine's configuration that the targets name.
-func componentsOf(m *vm.Machine, wanted []string) []component {
-	components := []component{}
-	if slices.Contains(wanted, "ALL") || slices.Contains(wanted, "IDRAC") {
-		device, once := serverBoot(m)
-		components = append(components, component{FQDD: managerID, Attributes: []attribute{{bootOnce, once}, {firstBootDevice, device}}})
+func componentsOf(r *redfish.Request, wanted []string) []component {
+	m, components := r.Machine, []component{}
+	wants := func(target string) bool { return slices.Contains(wanted, "ALL") || slices.Contains(wanted, target) }
+	if wants("BIOS") {
+		bios, values := component{FQDD: biosID}, r.BIOSAttributes()
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			if value := values[name]; value != nil { // A password has none.
+				bios.Attributes = append(bios.Attributes, attribute{name, fmt.Sprint(value)})
+			}
+		}
+		components = append(components, bios)
 	}
-	if slices.Contains(wanted, "ALL") || slices.Contains(wanted, "NIC") {
+	if wants("IDRAC") {
+		boot := serverBootOf(m)
+		components = append(components, component{FQDD: managerID, Attributes: []attribute{{bootOnce, boot.Once}, {firstBootDevice, boot.Device}}})
+	}
+	if wants("NIC") {
 		for i := range m.NICs {
 			protocol := "NONE"
 			if bootsFromNetwork(m, i+1) {
@@ -153,87 +143,12 @@ func (w words) check(r *redfish.Request, name string, choices []string) error {
 type share struct {
 	ShareType *string
 	Target    words `redfish:"required"`
+	// Ansible names its own folder and file here.
+	ShareName, FileName string
 }
 
 func (s share) check(r *redfish.Request) error {
 	return cmp.Or(r.Choose("ShareParameters/ShareType", s.ShareType, "LOCAL"), s.Target.check(r, "ShareParameters/Target", targets))
-}
-
-func importConfiguration(r *redfish.Request) (any, error) {
-	var body struct {
-		ImportBuffer    string `redfish:"required"`
-		ShareParameters share  `redfish:"required"`
-		// These matter only to attributes that need a reboot, and none here does.
-		ShutdownType, HostPowerState *string
-	}
-	if err := r.Decode(&body); err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(body.ShareParameters.check(r), r.Choose("ShutdownType", body.ShutdownType, shutdownTypes...),
-		r.Choose("HostPowerState", body.HostPowerState, "On", "Off")); err != nil {
-		return nil, err
-	}
-	config, err := parseConfiguration(body.ImportBuffer)
-	if err != nil {
-		return nil, refuse("SYS047", "ImportBuffer is not a SystemConfiguration in XML or JSON: %.200v.", err)
-	}
-	change, err := changeFor(r.Machine, config, body.ShareParameters.Target)
-	if err != nil {
-		return nil, err
-	}
-	r.Summary = strings.TrimSpace("import a configuration " + string(change.Target) + " " + string(change.Override))
-	change.If = unlessScheduled("LC068")
-	j := newJob("ImportConfiguration", "Import Configuration")
-	return accepted(r, j), submit(r, j, change)
-}
-
-// changeFor takes the boot attributes from an import. Any other must keep the
-// value that it has, so that an export can be imported again.
-func changeFor(m *vm.Machine, config configuration, wanted []string) (vm.Change, error) {
-	current := map[[2]string]string{}
-	for _, c := range componentsOf(m, wanted) {
-		for _, a := range c.Attributes {
-			current[[2]string{c.FQDD, a.Name}] = a.Value
-		}
-	}
-	boot, count := map[string]string{}, 0
-	for _, c := range config.Components {
-		if len(c.Components) > 0 {
-			return vm.Change{}, refuse("SYS055", "The components within %.60q cannot be configured.", c.FQDD)
-		}
-		for _, a := range c.Attributes {
-			value := strings.TrimSpace(a.Value)
-			now, known := current[[2]string{c.FQDD, a.Name}]
-			if count++; known && c.FQDD == managerID {
-				boot[a.Name] = value
-			} else if !known || now != value {
-				return vm.Change{}, refuse("SYS055", "%.60q of %.60q cannot be set. Only %s and %s of %s can, with the target ALL or IDRAC.",
-					a.Name, c.FQDD, firstBootDevice, bootOnce, managerID)
-			}
-		}
-	}
-	if count == 0 {
-		return vm.Change{}, refuse("SYS069", "The configuration sets no attribute.")
-	} else if len(boot) == 0 {
-		return vm.Change{}, nil
-	}
-	device, once := serverBoot(m)
-	return bootChange(cmp.Or(boot[firstBootDevice], device), cmp.Or(boot[bootOnce], once))
-}
-
-func bootChange(device, once string) (vm.Change, error) {
-	change := vm.Change{Target: bootDevices[device], Override: vm.OverrideContinuous}
-	switch {
-	case change.Target == "":
-		return change, refuse("SYS055", "%s is one of %v, not %.60q.", firstBootDevice, slices.Sorted(maps.Keys(bootDevices)), device)
-	case once != enabled(true) && once != enabled(false):
-		return change, refuse("SYS055", "%s is Enabled or Disabled, not %.60q.", bootOnce, once)
-	case device == normalBoot:
-		change.Override = vm.OverrideDisabled
-	case once == enabled(true):
-		change.Override = vm.OverrideOnce
-	}
-	return change, nil
 }
 
 // export says what an export's task answers with.
@@ -243,14 +158,15 @@ type export struct {
 }
 
 // result stays a task where the format allows, since clients also list the tasks.
-func (e export) result(m *vm.Machine, t task) (any, error) {
-	config := configuration{Components: componentsOf(m, e.Targets)}
+func (e export) result(r *redfish.Request, t task) (any, error) {
+	config := configuration{Components: componentsOf(r, e.Targets)}
 	if e.Format == "JSON" {
 		return struct {
 			task
 			jsonConfiguration
 		}{t, jsonConfiguration{config}}, nil
 	}
+	r.Header.Del("Accept") // Ansible asks for JSON whatever it exports.
 	text, err := xml.MarshalIndent(config, "", " ")
 	return redfish.XML(text), err
 }

@@ -21,6 +21,8 @@ const (
 
 	// maxJobs bounds what a machine's definition holds. The oldest finished job makes room.
 	maxJobs = 32
+
+	importJob = "ImportConfiguration"
 )
 
 var (
@@ -31,14 +33,14 @@ var (
 
 	jobResources = []redfish.Resource{
 		{Path: jobServicePath, Schema: "DellJobService.v1_2_0", Get: redfish.Allow(auth.Login, getJobService)},
-		{Path: deleteQueuePath, Post: redfish.Allow(auth.ConfigureComponents, deleteJobQueue)},
+		{Path: deleteQueuePath, Post: write(deleteJobQueue)},
 		{
 			Path: jobsPath, Schema: "DellJobCollection",
-			Get: redfish.Allow(auth.Login, listJobs), Post: redfish.Allow(auth.ConfigureComponents, createBIOSJob),
+			Get: redfish.Allow(auth.Login, listJobs), Post: write(createBIOSJob),
 		},
 		{
 			Path: jobPath, Schema: "DellJob.v1_2_0",
-			Get: redfish.Allow(auth.Login, getJob), Delete: redfish.Allow(auth.ConfigureComponents, deleteJob),
+			Get: redfish.Allow(auth.Login, getJob), Delete: write(deleteJob),
 		},
 	}
 )
@@ -49,8 +51,12 @@ type job struct {
 	Type  string    `json:"type"`
 	Name  string    `json:"name"`
 	Start time.Time `json:"start"`
-	// Undo has the BIOS attributes as they were, for deleting a job that has not run.
-	Undo json.RawMessage `json:"undo,omitempty"`
+	// Undo has the BIOS attributes as they would be without it, for deleting a job that has not run.
+	Undo map[string]any `json:"undo,omitzero"`
+	// Restarts tells that the job restarts the machine, and so is running while it waits.
+	Restarts bool `json:"restarts,omitempty"`
+	// Unchanged tells that an import found its values set.
+	Unchanged bool `json:"unchanged,omitempty"`
 	// Export is what an export was asked for.
 	Export *export `json:"export,omitempty"`
 
@@ -95,7 +101,7 @@ func submit(r *redfish.Request, j job, change vm.Change) error {
 		settings[settingJob+old.ID] = ""
 	}
 	change.Settings = settings
-	return r.Machines().Update(r.Context(), r.Machine.UUID, change)
+	return apply(r, change)
 }
 
 // remove forgets jobs, and takes back what a scheduled one would have changed.
@@ -113,7 +119,7 @@ func remove(r *redfish.Request, jobs []job, more map[string]string) (err error) 
 	}
 	change.Settings = settings
 	r.Summary = fmt.Sprintf("delete jobs: %d", len(jobs))
-	return r.Machines().Update(r.Context(), r.Machine.UUID, change)
+	return apply(r, change)
 }
 
 // jobStatus is what a job and its task have in common.
@@ -127,12 +133,21 @@ type jobStatus struct {
 }
 
 func (j job) status() jobStatus {
-	s := jobStatus{JobType: j.Type, MessageArgs: []string{}, StartTime: j.Start.Format(time.RFC3339)}
-	if j.scheduled {
-		s.JobState, s.MessageID, s.Message = "Scheduled", "JCP001", "The job runs at the next boot."
-	} else {
-		// Ansible looks for these words.
-		s.JobState, s.MessageID, s.Message, s.PercentComplete = "Completed", "PR19", "Job completed successfully.", 100
+	s := jobStatus{JobState: "Completed", PercentComplete: 100, JobType: j.Type, MessageArgs: []string{}, StartTime: j.Start.Format(time.RFC3339)}
+	// Ansible looks for the codes and the words of a completed job.
+	switch {
+	case j.scheduled && j.Restarts:
+		s.JobState, s.PercentComplete, s.MessageID, s.Message = "Running", 0, "SYS050", "The job waits for the system to restart."
+	case j.scheduled:
+		s.JobState, s.PercentComplete, s.MessageID, s.Message = "Scheduled", 0, "JCP001", "The job runs at the next boot."
+	case j.Unchanged:
+		s.MessageID, s.Message = "SYS069", "No changes were applied, since the configuration has these values."
+	case j.Type == importJob:
+		s.MessageID, s.Message = "SYS053", "Successfully imported and applied Server Configuration Profile."
+	case j.Export != nil:
+		s.MessageID, s.Message = "SYS043", "Successfully exported Server Configuration Profile."
+	default:
+		s.MessageID, s.Message = "PR19", "Job completed successfully."
 	}
 	return s
 }

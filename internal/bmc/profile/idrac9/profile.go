@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/internal/hardware"
 	"github.com/vino-bmc/vino-bmc/internal/vendors"
 	"github.com/vino-bmc/vino-bmc/redfish"
@@ -22,19 +21,18 @@ const (
 	managerURI = root + "/Managers/" + managerID
 )
 
-var (
-	oemPath        = redfish.ManagerPath.Sub("Oem/Dell")
-	attributesPath = oemPath.Sub("DellAttributes/" + managerID)
-)
+var oemPath = redfish.ManagerPath.Sub("Oem/Dell")
 
 // Profile returns the BMC of one PowerEdge.
 func Profile() redfish.Profile {
+	anyType := []string{"CD", "DVD", "USBStick"}
 	return redfish.Profile{
 		Manufacturer: vendors.Dell.Manufacturer, ManagerFirmware: "6.00.30.00",
 		SystemID: systemID, ManagerID: managerID, ChassisID: systemID, NICID: nicID,
+		AnyMedia: true,
 		Media: []redfish.MediaDevice{
-			{ID: "1", Name: "VirtualMedia Instance 1", Types: []string{"CD", "DVD"}, Slot: vm.SlotCD},
-			{ID: "2", Name: "VirtualMedia Instance 2", Types: []string{"USBStick"}, Slot: vm.SlotFloppy},
+			{ID: "1", Name: "VirtualMedia Instance 1", Types: anyType, Slot: vm.SlotCD},
+			{ID: "2", Name: "VirtualMedia Instance 2", Types: anyType, Slot: vm.SlotFloppy},
 		},
 		// Ansible counts on this order.
 		ManagerMedia: []redfish.MediaDevice{
@@ -42,16 +40,22 @@ func Profile() redfish.Profile {
 			{ID: "CD", Name: "Virtual CD", Types: []string{"CD", "DVD"}, Slot: vm.SlotCD},
 		},
 		BootTargets: redfish.BootTargetsOf(vm.TargetNone, vm.TargetPXE, vm.TargetFloppy, vm.TargetCD, vm.TargetDisk, vm.TargetSetup, vm.TargetUEFIHTTP),
-		Moved:       map[redfish.Path]redfish.Path{redfish.ManagerPath.Sub("EthernetInterfaces/1"): redfish.ManagerPath.Sub("EthernetInterfaces/NIC.1")},
+		BIOSChoices: biosChoices,
+		Moved: map[redfish.Path]redfish.Path{
+			redfish.ManagerPath.Sub("EthernetInterfaces/1"): redfish.ManagerPath.Sub("EthernetInterfaces/NIC.1"),
+			redfish.ManagerPath.Sub("LogServices/EventLog"): redfish.ManagerPath.Sub("LogServices/Sel"),
+		},
 		Aliases: map[string]string{
 			root + "/Sessions":               root + "/SessionService/Sessions",
 			managerURI + "/Jobs":             managerURI + "/Oem/Dell/Jobs",
+			managerURI + "/Attributes":       managerURI + "/Oem/Dell/DellAttributes/" + managerID,
+			systemURI + "/Storage/Drives":    systemURI + "/Storage/1/Drives",
+			systemURI + "/Storage/Volumes":   systemURI + "/Storage/1/Volumes",
 			systemURI + "/Bios/BiosRegistry": root + "/Registries/BiosAttributeRegistry.v1_0_0/Registry",
 		},
-		Resources: slices.Concat(jobResources, biosResources, configurationResources, resetResources, []redfish.Resource{
-			{Path: attributesPath, Schema: "DellAttributes.v1_0_0", Get: redfish.Allow(auth.Login, getAttributes)},
-		}),
+		Resources: slices.Concat(attributeResources, jobResources, biosResources, configurationResources, resetResources),
 		Rules: slices.Concat(taskRules, biosRules, resetRules, []redfish.Rule{
+			{Method: http.MethodPatch, Path: redfish.SystemPath, Wrap: confirm},
 			redfish.Amend(redfish.RootPath, amendRoot),
 			redfish.Amend(redfish.SystemPath, amendSystem),
 			redfish.Amend(redfish.SystemPath.Sub("SecureBoot"), amendSecureBoot),
@@ -113,14 +117,12 @@ func amendManager(r *redfish.Request) (any, error) {
 	return manager, nil
 }
 
-func getAttributes(r *redfish.Request) (any, error) {
-	device, once := serverBoot(r.Machine)
-	return struct {
-		redfish.Common
-		Attributes map[string]string
-	}{r.Common("OEMAttributeRegistry"), map[string]string{
-		"Info.1.HWModel": "iDRAC 9", "ServerBoot.1.FirstBootDevice": device, "ServerBoot.1.BootOnce": once,
-	}}, nil
+// confirm answers a PATCH with 200. Ansible takes 204 for a failure, and then restarts nothing.
+func confirm(next redfish.Handler) redfish.Handler {
+	return func(r *redfish.Request) (any, error) {
+		_, err := next(r)
+		return succeeded("SYS413", "The request is completed."), err
+	}
 }
 
 const messagePrefix = "IDRAC.2.8."

@@ -7,6 +7,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/vino-bmc/vino-bmc/internal/bmc/profile/idrac9"
@@ -118,7 +119,8 @@ func TestAnExportCanBeImported(t *testing.T) {
 	for _, format := range []string{"XML", "JSON"} {
 		importBuffer(b, bootXML("VCD-DVD", "Disabled")).Want(http.StatusAccepted)
 		made := b.Do(http.MethodPost, exportAction, `{"ExportFormat":"`+format+`","ShareParameters":{"Target":["ALL"]}}`).Want(http.StatusAccepted)
-		exported := b.Get(made.Header.Get("Location"))
+		exported := b.Do(http.MethodGet, made.Header.Get("Location"), "", "Accept", "application/json").Want(http.StatusOK)
+		b.Get("/redfish/v1/TaskService/Tasks?$expand=.")
 		importBuffer(b, bootXML("Normal", "Enabled")).Want(http.StatusAccepted)
 		importBuffer(b, string(exported.Body)).Want(http.StatusAccepted)
 		b.WantBoot(vm.TargetCD, vm.OverrideContinuous)
@@ -169,9 +171,11 @@ func TestDeletingAJobTakesItsValuesBack(t *testing.T) {
 
 func TestOldJobsMakeRoom(t *testing.T) {
 	b := start(t)
+	var clients sync.WaitGroup
 	for range 40 {
-		importBuffer(b, bootXML("PXE", "Enabled")).Want(http.StatusAccepted)
+		clients.Go(func() { importBuffer(b, bootXML("PXE", "Enabled")).Want(http.StatusAccepted) })
 	}
+	clients.Wait()
 	b.Get(jobs).Has("Members@odata.count", "32")
 }
 
@@ -183,7 +187,8 @@ func TestFirmwareChangesShowAfterAReboot(t *testing.T) {
 	b.Power(vm.ActionForceRestart)
 	b.Get(system+"/SecureBoot").Has("SecureBootEnable", "true")
 
-	b.Patch(system, `{"Boot":{"BootSourceOverrideMode":"Legacy"}}`)
+	b.Do(http.MethodPatch, system, `{"Boot":{"BootSourceOverrideMode":"Legacy"}}`).Want(http.StatusOK)
+	b.Get(settings).Has("Attributes/BootMode", "Bios")
 	b.Get(system).Has("Boot/BootSourceOverrideMode", "UEFI")
 	b.Power(vm.ActionForceRestart)
 	b.Get(system).Has("Boot/BootSourceOverrideMode", "Legacy")
@@ -205,6 +210,117 @@ func TestAResetTakesTheBMCAway(t *testing.T) {
 			t.Errorf("%s stopped the machine", action)
 		}
 	}
+}
+
+func TestEitherSlotTakesAnyImage(t *testing.T) {
+	b := start(t)
+	iso, img := b.Image(), b.Image()+".IMG?x=y.iso"
+	insert := func(id, image string) redfishtest.Response {
+		return b.Do(http.MethodPost, system+"/VirtualMedia/"+id+"/Actions/VirtualMedia.InsertMedia", `{"Image":"`+image+`"}`)
+	}
+	insert("2", iso).Want(http.StatusNoContent)
+	insert("2", img).Want(http.StatusConflict)
+	insert("1", img).Want(http.StatusNoContent)
+	b.WantMedia(map[vm.Slot]string{vm.SlotCD: iso, vm.SlotFloppy: img})
+	b = b.Restart(idrac9.Profile())
+	b.Get(system+"/VirtualMedia/1").Has("Image", img, "MediaTypes", `["CD","DVD","USBStick"]`)
+	b.Get(system+"/VirtualMedia/2").Has("Image", iso)
+	b.Get(manager+"/VirtualMedia/CD").Has("Image", iso)
+
+	b.Post(system+"/VirtualMedia/2/Actions/VirtualMedia.EjectMedia", "{}")
+	b.WantMedia(map[vm.Slot]string{vm.SlotFloppy: img})
+	b.Post(system+"/VirtualMedia/1/Actions/VirtualMedia.EjectMedia", "{}")
+	var inserts sync.WaitGroup
+	for _, id := range []string{"1", "2"} {
+		inserts.Go(func() { insert(id, iso+id).Want(http.StatusNoContent) })
+	}
+	inserts.Wait()
+	for _, id := range []string{"1", "2"} {
+		b.Get(system+"/VirtualMedia/"+id).Has("Image", iso+id)
+	}
+}
+
+func TestBootByAttributes(t *testing.T) {
+	b := start(t)
+	patch := func(values string) redfishtest.Response {
+		return b.Do(http.MethodPatch, manager+"/Attributes", `{"Attributes":{`+values+`}}`)
+	}
+	patch(`"ServerBoot.1.BootOnce":"Disabled"`).Want(http.StatusOK)
+	patch(`"ServerBoot.1.FirstBootDevice":"VCD-DVD"`).Want(http.StatusOK)
+	for _, bad := range []string{``, `"Info.1.HWModel":"x"`, `"ServerBoot.1.FirstBootDevice":"Tape"`, `"ServerBoot.1.FirstBootDevice":"PXE","Other":1`} {
+		patch(bad).Want(http.StatusBadRequest)
+	}
+	b.WantBoot(vm.TargetCD, vm.OverrideContinuous)
+	registry := b.Get("/redfish/v1/Registries/ManagerAttributeRegistry").Text("Location/0/Uri")
+	b.Get(registry).Has("RegistryEntries/Attributes/1/AttributeName", "ServerBoot.1.BootOnce")
+}
+
+func TestAnImportOfBIOSValues(t *testing.T) {
+	b := start(t)
+	send := func(cores, more string) redfishtest.Response {
+		return b.Do(http.MethodPost, importAction, `{"ShareParameters":{"Target":"BIOS"},`+more+`"ImportBuffer":"<SystemConfiguration>`+
+			`<Component FQDD='BIOS.Setup.1-1'><Attribute Name='NumCores'>`+cores+`</Attribute></Component></SystemConfiguration>"}`)
+	}
+	jobOf := func(resp redfishtest.Response) string {
+		return jobs + "/" + path.Base(resp.Want(http.StatusAccepted).Header.Get("Location"))
+	}
+	send("many", "").Want(http.StatusBadRequest)
+	refused(send("4", `"HostPowerState":"Off",`), "SYS055")
+	b.Get(jobOf(send("10", ""))).Has("MessageId", "SYS069")
+
+	job := jobOf(send("4", `"ShutdownType":"NoReboot",`))
+	b.Get(job).Has("JobState", "Scheduled")
+	b.Get(system).Has("PowerState", "Off")
+	b.Do(http.MethodDelete, job, "").Want(http.StatusOK)
+
+	b.Get(jobOf(send("6", ""))).Has("JobState", "Completed", "MessageId", "SYS053")
+	b.Get(system).Has("PowerState", "On")
+	b.Get(bios).Has("Attributes/NumCores", "6")
+}
+
+func TestJobsAndAResetOfTheBIOS(t *testing.T) {
+	b := start(t)
+	const reset = bios + "/Actions/Bios.ResetBios"
+	schedule := func(cores string) string {
+		return b.Do(http.MethodPatch, settings, `{"Attributes":{"NumCores":`+cores+`,"SysPassword":"secret"},`+onReset+`}`).
+			Want(http.StatusAccepted).Text("Id")
+	}
+	schedule("4")
+	refused(b.Do(http.MethodPost, reset, "{}"), "SYS011")
+	b.Power(vm.ActionOn)
+
+	b.Post(reset, `"{}"`)
+	b.Patch(system+"/SecureBoot", `{"SecureBootEnable":true}`)
+	b.Do(http.MethodDelete, jobs+"/"+schedule("6"), "").Want(http.StatusOK)
+	b.Get(settings).Has("Attributes", `{"NumCores":10}`)
+
+	b.Do(http.MethodPost, settings+"/Actions/Oem/DellManager.ClearPending", "{}").Want(http.StatusOK)
+	b.Power(vm.ActionPowerCycle)
+	b.Get(bios).Has("Attributes/NumCores", "4", "Attributes/SecureBootStatus", "Enabled")
+}
+
+// Ansible leaves the controller out of these URIs.
+func TestDrivesAndVolumes(t *testing.T) {
+	b := start(t)
+	made := b.Do(http.MethodPost, system+"/Storage/1/Volumes",
+		`{"VolumeType":"NonRedundant","CapacityBytes":1073741824,"Drives":[{"@odata.id":"`+system+`/Storage/Drives/vda"}]}`).Want(http.StatusCreated)
+	b.Get(system+"/Storage/Volumes/"+made.Text("Id")).Has("CapacityBytes", "1073741824")
+}
+
+func TestQueries(t *testing.T) {
+	b := start(t)
+	importBuffer(b, bootXML("PXE", "Enabled")).Want(http.StatusAccepted)
+	for _, expand := range []string{"?$expand=*($levels=1)", "?$expand=.($levels=1)"} {
+		b.Get(jobs+expand).Has("Members/0/JobState", "Completed")
+		b.Get("/redfish/v1/TaskService/Tasks"+expand).Has("Members/0/Oem/Dell/JobState", "Completed")
+		b.Get(system+"/VirtualMedia"+expand).Has("Members/1/Id", "2")
+		b.Get(manager+"/VirtualMedia"+expand).Has("Members/1/Id", "CD")
+		b.Get(system+expand).Has("Bios/Attributes/PxeDev1EnDis", "Enabled")
+	}
+	b.Get(manager+"?$expand=*($levels=1)").Has("Links/Oem/Dell/DellJobService/Id", "DellJobService")
+	b.Get(manager+"?$select=Model").Has("Model", "15G Monolithic")
+	b.Get(bios+"?$select=Attributes/BootMode").Has("Attributes/BootMode", "Uefi")
+	b.Get(manager+"/Attributes?$select=Attributes/ServerBoot.1.BootOnce").Has("Attributes/ServerBoot.1.BootOnce", "Enabled")
 }
 
 func FuzzImport(f *testing.F) {

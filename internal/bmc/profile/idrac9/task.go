@@ -36,11 +36,11 @@ func newTask(r *redfish.Request, j job) task {
 	s := j.status()
 	t := task{
 		Common:    r.CommonAt(j.Name, taskPath, j.ID),
-		TaskState: "Completed", TaskStatus: "OK", PercentComplete: s.PercentComplete, StartTime: s.StartTime,
+		TaskState: s.JobState, TaskStatus: "OK", PercentComplete: s.PercentComplete, StartTime: s.StartTime,
 		Messages: []message{{messagePrefix + s.MessageID, s.Message, "OK"}},
 		Oem:      oem[taskJob]{taskJob{j.ID, j.Name, s}},
 	}
-	if j.scheduled {
+	if s.JobState == "Scheduled" {
 		t.TaskState = "Pending"
 	}
 	return t
@@ -56,17 +56,17 @@ func listTasks(r *redfish.Request) ([]redfish.Link, error) {
 
 func getTask(next redfish.Handler) redfish.Handler {
 	return func(r *redfish.Request) (any, error) {
-		m, err := r.System()
-		if err != nil {
+		var err error
+		if r.Machine, err = r.System(); err != nil {
 			return nil, err
 		}
-		switch j, ok := findJob(m, r.Param("task")); {
+		switch j, ok := findJob(r.Machine, r.Param("task")); {
 		case !ok:
 			return next(r)
 		case j.scheduled:
 			return accepted(r, j), nil
 		case j.Export != nil:
-			return j.Export.result(m, newTask(r, j))
+			return j.Export.result(r, newTask(r, j))
 		default:
 			return newTask(r, j), nil
 		}

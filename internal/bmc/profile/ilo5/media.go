@@ -1,7 +1,11 @@
 package ilo5
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/vino-bmc/vino-bmc/auth"
 	"github.com/vino-bmc/vino-bmc/redfish"
@@ -82,14 +86,14 @@ func amendDevice(r *redfish.Request) (any, error) {
 	return struct{ Oem oem[deviceOEM] }{oem[deviceOEM]{hpe}}, nil
 }
 
-// patchDevice sets BootOnNextServerReset, which may come with an image to insert first.
+// patchDevice sets BootOnNextServerReset, which may come with an insert or an eject.
 func patchDevice(next redfish.Handler) redfish.Handler {
 	return func(r *redfish.Request) (any, error) {
 		if r.Param("device") != cdID || !r.Has("Oem") {
 			return next(r)
 		}
 		var body struct {
-			Image *string
+			Image redfish.Nullable[string]
 			Oem   struct {
 				HPE struct {
 					BootOnNextServerReset bool `redfish:"required"`
@@ -99,22 +103,52 @@ func patchDevice(next redfish.Handler) redfish.Handler {
 		if err := r.Decode(&body); err != nil {
 			return nil, err
 		}
-		if body.Image != nil {
-			if err := r.SetBody(insertParameters{*body.Image}); err != nil {
-				return nil, err
-			}
-			if _, err := next(r); err != nil {
-				return nil, err
-			}
+		if err := r.SetBody(insertParameters{body.Image.Value}); err != nil {
+			return nil, err
 		}
-		change := vm.Change{Target: vm.TargetCD, Override: vm.OverrideOnce}
-		if !body.Oem.HPE.BootOnNextServerReset {
-			if !bootsCDOnce(r.Machine) {
-				return nil, nil
-			}
-			change = vm.Change{Target: vm.TargetNone, Override: vm.OverrideDisabled}
+		boot := body.Oem.HPE.BootOnNextServerReset
+		if body.Image.Value != "" {
+			return nil, insertAndBoot(r, next, boot)
 		}
-		r.Summary = "boot " + string(change.Target) + " " + string(change.Override)
-		return nil, r.Machines().Update(r.Context(), r.Machine.UUID, change)
+		if err := setBootOnce(r, boot); err != nil || !body.Image.Present {
+			return nil, err
+		}
+		return next(r)
 	}
+}
+
+// insertAndBoot wants an empty drive, so that an eject can take the insert back.
+func insertAndBoot(r *redfish.Request, insert redfish.Handler, boot bool) error {
+	if _, full := r.Machine.Media[vm.SlotCD]; full {
+		return redfish.Refusal{
+			Status: http.StatusBadRequest, MessageID: "iLO.2.15.MaxVirtualMediaConnectionEstablished", Property: "Image",
+			Message: "The drive holds an image. Eject that first.",
+		}
+	}
+	if _, err := insert(r); err != nil {
+		return err
+	}
+	if err := setBootOnce(r, boot); err != nil {
+		return errors.Join(err, r.Machines().Eject(context.WithoutCancel(r.Context()), r.Machine.UUID, vm.SlotCD))
+	}
+	return nil
+}
+
+var errOtherOverride = errors.New("the machine has another override")
+
+func setBootOnce(r *redfish.Request, boot bool) error {
+	change := vm.Change{Target: vm.TargetCD, Override: vm.OverrideOnce}
+	if !boot {
+		change = vm.Change{Target: vm.TargetNone, Override: vm.OverrideDisabled, If: func(m *vm.Machine) error {
+			if !bootsCDOnce(m) {
+				return errOtherOverride
+			}
+			return nil
+		}}
+	}
+	r.Summary = strings.TrimPrefix(fmt.Sprintf("%s, BootOnNextServerReset %t", r.Summary, boot), ", ")
+	if err := r.Machines().Update(r.Context(), r.Machine.UUID, change); !errors.Is(err, errOtherOverride) {
+		return err
+	}
+	return nil
 }

@@ -15,7 +15,6 @@ import (
 )
 
 var (
-	biosPath   = redfish.SystemPath.Sub("Bios")
 	buttonPath = redfish.SystemPath.Sub("Actions/Oem/Hpe/HpeComputerSystemExt.PowerButton")
 
 	pushes    = map[string]vm.PowerAction{"Press": vm.ActionPushPowerButton, "PressAndHold": vm.ActionForceOff}
@@ -28,20 +27,26 @@ func Profile() redfish.Profile {
 		Manufacturer: vendors.HPE.Manufacturer, ManagerFirmware: "iLO 5 v2.72",
 		SystemID: vendors.HPE.SystemID, ManagerID: "1", ChassisID: "1", NICID: strconv.Itoa,
 		Moved: map[redfish.Path]redfish.Path{
-			redfish.SystemPath.Sub("VirtualMedia"): redfish.ManagerPath.Sub("VirtualMedia"),
-			biosPath.Sub("Actions/Bios.ResetBios"): biosPath.Sub("Settings/Actions/Bios.ResetBios"),
+			redfish.SystemPath.Sub("VirtualMedia"):          redfish.ManagerPath.Sub("VirtualMedia"),
+			biosPath.Sub("Actions/Bios.ResetBios"):          biosPath.Sub("Settings/Actions/Bios.ResetBios"),
+			redfish.SystemPath.Sub("LogServices/EventLog"):  redfish.SystemPath.Sub("LogServices/IML"),
+			redfish.ManagerPath.Sub("LogServices/EventLog"): redfish.ManagerPath.Sub("LogServices/IEL"),
 		},
 		Media: []redfish.MediaDevice{
 			{ID: "1", Name: "VirtualMedia", Types: []string{"Floppy", "USBStick"}, Slot: vm.SlotUSB},
 			{ID: cdID, Name: "VirtualMedia", Types: []string{"CD", "DVD"}, Slot: vm.SlotCD},
 		},
 		BootTargets: redfish.BootTargetsOf(vm.TargetNone, vm.TargetCD, vm.TargetDisk, vm.TargetUSB, vm.TargetPXE, vm.TargetSetup, vm.TargetUEFIHTTP),
-		Resources: append([]redfish.Resource{{Path: buttonPath, Post: redfish.Allow(auth.ConfigureComponents, pushButton)}},
-			mediaResources...),
+		BIOSChoices: biosChoices,
+		Resources: append([]redfish.Resource{
+			{Path: buttonPath, Post: redfish.Allow(auth.ConfigureComponents, pushButton)},
+			{Path: bootPath, Schema: "HpeServerBootSettings.v2_0_0", Get: redfish.Allow(auth.Login, getBootOrder)},
+		}, mediaResources...),
 		Rules: append(mediaRules(),
 			redfish.Amend(redfish.RootPath, amendRoot),
 			redfish.Amend(redfish.SystemPath, amendSystem),
 			redfish.Amend(redfish.ManagerPath, amendManager),
+			redfish.Amend(biosPath, amendBIOS),
 			redfish.Amend(biosPath.Sub("Settings"), listAllAsPending),
 			redfish.Guard(http.MethodGet, redfish.RootPath.Sub("Registries/{registry}/Registry"), checkEncoding)),
 	}
@@ -53,19 +58,20 @@ type oem[T any] struct {
 }
 
 func amendRoot(r *redfish.Request) (any, error) {
-	// proliantutils resolves ids against these two, so they must end in a slash.
+	// proliantutils resolves ids against these, so they must end in a slash.
 	slashed := func(name string) redfish.Link { return redfish.Link{URI: r.URIOf(redfish.RootPath.Sub(name)) + "/"} }
 	return struct {
-		Product           string
-		Systems, Managers redfish.Link
-		Oem               oem[struct{}]
-	}{Product: vendors.HPE.Product, Systems: slashed("Systems"), Managers: slashed("Managers")}, nil
+		Product                    string
+		Systems, Managers, Chassis redfish.Link
+		Oem                        oem[struct{}]
+	}{Product: vendors.HPE.Product, Systems: slashed("Systems"), Managers: slashed("Managers"), Chassis: slashed("Chassis")}, nil
 }
 
 type systemOEM struct {
 	PostState string
 	Bios      struct {
-		Current struct{ VersionString string }
+		Current   struct{ VersionString string }
+		UefiClass int
 	}
 	Actions struct {
 		Button struct {
@@ -82,6 +88,7 @@ func amendSystem(r *redfish.Request) (any, error) {
 		hpe.PostState = "PowerOff"
 	}
 	hpe.Bios.Current.VersionString = hardware.FirmwareVersion(r.Machine, hardware.BIOS)
+	hpe.Bios.UefiClass = uefiClass(r.Machine)
 	hpe.Actions.Button.Action, hpe.Actions.Button.Types = r.ActionAt(buttonPath), pushTypes
 	return struct {
 		VirtualMedia redfish.Removed
@@ -107,12 +114,6 @@ func pushButton(r *redfish.Request) (any, error) {
 		return nil, err
 	}
 	return r.Invoke(r.URIOf(redfish.SystemPath.Sub("Actions/ComputerSystem.Reset")), struct{ ResetType vm.PowerAction }{pushes[body.PushType]})
-}
-
-func listAllAsPending(r *redfish.Request) (any, error) {
-	values := redfish.BIOSAttributes(r.Machine)
-	maps.Copy(values, redfish.PendingBIOSAttributes(r.Machine))
-	return struct{ Attributes map[string]any }{values}, nil
 }
 
 // checkEncoding refuses a client that rules compression out, since an iLO keeps

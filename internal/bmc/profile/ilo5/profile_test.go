@@ -1,11 +1,14 @@
 package ilo5_test
 
 import (
+	"context"
+	"fmt"
 	"net/http"
 	"testing"
 
 	"github.com/vino-bmc/vino-bmc/internal/bmc/profile/ilo5"
 	"github.com/vino-bmc/vino-bmc/internal/bmc/profile/profiletest"
+	"github.com/vino-bmc/vino-bmc/internal/redfishtest"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -88,4 +91,42 @@ func TestRegistriesRefuseTheIdentityEncoding(t *testing.T) {
 	const registry = "/redfish/v1/Registries/Base/Registry"
 	b.Do(http.MethodGet, registry, "", "Accept-Encoding", "identity").Want(http.StatusNotAcceptable)
 	b.Get(registry)
+}
+
+func TestAnImageWithABootIsTakenWhole(t *testing.T) {
+	b := start(t)
+	image := b.Image()
+	patch := func(image string, boot bool) redfishtest.Response {
+		return b.Do(http.MethodPatch, cd, fmt.Sprintf(`{"Image":%s,"Oem":{"Hpe":{"BootOnNextServerReset":%t}}}`, image, boot))
+	}
+	patch(`"nonsense"`, true).Want(http.StatusBadRequest)
+	b.WantBoot(vm.TargetNone, vm.OverrideDisabled)
+	patch(`"`+image+`"`, true).Want(http.StatusNoContent)
+	patch(`"`+image+`2"`, false).Want(http.StatusBadRequest)
+	b.Get(cd).Has(bootNext, "true", "Image", image)
+	patch("null", false).Want(http.StatusNoContent)
+	b.Get(cd).Has(bootNext, "false", "Inserted", "false")
+
+	refusing := ilo5.Profile()
+	refusing.Machines = func(m vm.Machines) vm.Machines { return bootsKernel{m} }
+	b = b.Restart(refusing)
+	patch(`"`+image+`"`, true).Want(http.StatusBadRequest)
+	b.WantMedia(nil)
+}
+
+type machines = vm.Machines
+
+// bootsKernel refuses boot changes, as a machine does that boots a kernel directly.
+type bootsKernel struct{ machines }
+
+func (bootsKernel) Update(context.Context, string, vm.Change) error { return vm.ErrUnsupported }
+
+func TestBootModeAndOrder(t *testing.T) {
+	b := start(t)
+	b.Get(system).Has("Oem/Hpe/Bios/UefiClass", "2")
+	b.Patch(system+"/Bios/Settings", `{"Attributes":{"BootMode":"LegacyBios"}}`)
+	b.Get(system).Has("Boot/BootSourceOverrideMode", "Legacy")
+	b.Patch(system+"/Bios/Settings", `{"Attributes":{"BootMode":"Uefi","UefiOptimizedBoot":"Enabled"}}`)
+	b.Get(b.Get(system+"/Bios").Has("Attributes/BootMode", "Uefi").Text("Oem/Hpe/Links/Boot/@odata.id")).
+		Has("PersistentBootConfigOrder/0", b.Machine().Boot.Order[0])
 }

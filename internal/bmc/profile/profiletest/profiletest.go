@@ -5,9 +5,11 @@ package profiletest
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -63,6 +65,18 @@ func (b BMC) Machine() *vm.Machine {
 	return m
 }
 
+// WantMedia checks which image each of the machine's slots really holds.
+func (b BMC) WantMedia(want map[vm.Slot]string) {
+	b.T.Helper()
+	got := map[vm.Slot]string{}
+	for slot, media := range b.Machine().Media {
+		got[slot] = media.URL
+	}
+	if !maps.Equal(got, want) {
+		b.T.Errorf("the machine has the media %v, want %v", got, want)
+	}
+}
+
 // Power changes the machine's power behind the BMC's back.
 func (b BMC) Power(action vm.PowerAction) {
 	b.T.Helper()
@@ -79,7 +93,7 @@ func (b BMC) WantBoot(target vm.BootTarget, override vm.Override) {
 	}
 }
 
-// Image returns the URL of a small image.
+// Image returns the URL of a small image, which is served under any other path too.
 func (b BMC) Image() string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = w.Write(make([]byte, 4096)) // The insert reports a short image.
@@ -159,18 +173,29 @@ func (b BMC) compare(at string, ours, theirs any) {
 			b.compare(at+" "+name, member, theirs.(map[string]any)[name])
 		}
 	case []any:
-		if theirs := theirs.([]any); len(ours) > 0 && len(theirs) > 0 {
-			b.compare(at+" "+item, ours[0], theirs[0])
-		}
+		b.compareLists(at, ours, theirs.([]any))
 	case string:
-		// A list's members, and the firmware that runs, differ with the hardware.
-		isURI := strings.HasSuffix(at, " @odata.id") || strings.HasSuffix(at, " target")
-		fixed := !strings.Contains(at, item) && !strings.Contains(at, "ActiveSoftwareImage")
-		if isURI && fixed && !strings.EqualFold(strings.TrimSuffix(ours, "/"), strings.TrimSuffix(theirs.(string), "/")) {
+		isURI := strings.HasSuffix(at, " @odata.id") || strings.HasSuffix(at, " target") || strings.HasSuffix(at, " @Redfish.ActionInfo")
+		if isURI && !ofHardware.MatchString(at) && !sameURI(ours, theirs) {
 			b.T.Errorf("%s is %s, and %s in the recording", at, ours, theirs)
 		}
 	}
 }
 
-// item stands for an element of a list in the path of a property.
-const item = "[0]"
+// ofHardware matches the properties whose links differ between two servers of one vendor.
+var ofHardware = regexp.MustCompile(`ActiveSoftwareImage|SoftwareImages|/Storage Members`)
+
+// compareLists compares a link with the recorded one to the same URI, and anything else with the first item.
+func (b BMC) compareLists(at string, ours, theirs []any) {
+	b.T.Helper()
+	uriOf := func(item any) any { object, _ := item.(map[string]any); return object["@odata.id"] }
+	for _, item := range ours {
+		if i := slices.IndexFunc(theirs, func(other any) bool { return sameURI(uriOf(item), uriOf(other)) }); len(theirs) > 0 {
+			b.compare(at, item, theirs[max(i, 0)])
+		}
+	}
+}
+
+func sameURI(a, b any) bool {
+	return strings.EqualFold(strings.TrimSuffix(fmt.Sprint(a), "/"), strings.TrimSuffix(fmt.Sprint(b), "/"))
+}

@@ -15,18 +15,22 @@ import (
 
 // Profile returns the BMC of one server.
 func Profile() redfish.Profile {
-	const insert = "VirtualMedia/{device}/Actions/VirtualMedia.InsertMedia"
+	const name, device, insert = "Virtual Removable Media", "VirtualMedia/{device}", "Actions/VirtualMedia.InsertMedia"
+	types := []string{"CD", "DVD", "Floppy", "USBStick"}
 	return redfish.Profile{
 		Manufacturer: vendors.Supermicro.Manufacturer, ManagerFirmware: "11.01.01",
 		SystemID: vendors.Supermicro.SystemID, ManagerID: "1", ChassisID: "1", NICID: strconv.Itoa,
 		Moved: map[redfish.Path]redfish.Path{
-			redfish.SystemPath.Sub("Bios/Settings"): redfish.SystemPath.Sub("Bios/SD"),
-			redfish.SystemPath.Sub("VirtualMedia"):  redfish.ManagerPath.Sub("VirtualMedia"),
+			redfish.SystemPath.Sub("Bios/Settings"):         redfish.SystemPath.Sub("Bios/SD"),
+			redfish.SystemPath.Sub("VirtualMedia"):          redfish.ManagerPath.Sub("VirtualMedia"),
+			redfish.SystemPath.Sub("LogServices/EventLog"):  redfish.SystemPath.Sub("LogServices/Log1"),
+			redfish.ManagerPath.Sub("LogServices/EventLog"): redfish.ManagerPath.Sub("LogServices/Log1"),
 		},
+		AnyMedia: true,
 		Media: []redfish.MediaDevice{
-			{ID: "VirtualMedia1", Name: "Virtual Removable Media", Types: []string{"CD", "DVD"}, Slot: vm.SlotCD},
-			{ID: "VirtualMedia2", Name: "Virtual Removable Media", Types: []string{"Floppy"}, Slot: vm.SlotFloppy},
-			{ID: "VirtualMedia3", Name: "Virtual Removable Media", Types: []string{"USBStick"}, Slot: vm.SlotUSB},
+			{ID: "VirtualMedia1", Name: name, Types: types, Slot: vm.SlotCD},
+			{ID: "VirtualMedia2", Name: name, Types: types, Slot: vm.SlotFloppy},
+			{ID: "VirtualMedia3", Name: name, Types: types, Slot: vm.SlotUSB},
 		},
 		BootTargets: append(redfish.BootTargetsOf(
 			vm.TargetNone, vm.TargetPXE, vm.TargetFloppy, vm.TargetUSB, vm.TargetDisk, vm.TargetSetup, vm.TargetNext, vm.TargetUEFIHTTP),
@@ -37,8 +41,8 @@ func Profile() redfish.Profile {
 			redfish.Amend(redfish.RootPath, amendRoot),
 			redfish.Amend(redfish.SystemPath, func(*redfish.Request) (any, error) { return withOEM{}, nil }),
 			redfish.Amend(redfish.ManagerPath, amendManager),
-			redfish.Guard(http.MethodPost, redfish.SystemPath.Sub(insert), checkInsert),
-			redfish.Guard(http.MethodPost, redfish.ManagerPath.Sub(insert), checkInsert),
+			redfish.Guard(http.MethodPost, redfish.SystemPath.Sub(device).Sub(insert), checkInsert),
+			redfish.Guard(http.MethodPost, redfish.ManagerPath.Sub(device).Sub(insert), checkInsert),
 		},
 		Machines: func(m vm.Machines) vm.Machines { return machines{m} },
 	}

@@ -64,3 +64,13 @@ func TestAnInsertTakesNoFlags(t *testing.T) {
 	b.Post(cd+"/Actions/VirtualMedia.InsertMedia", image+"}")
 	b.Get(cd).Has("Inserted", "true")
 }
+
+func TestEachSlotTakesAnyImage(t *testing.T) {
+	b := start(t)
+	iso := b.Image()
+	b.Patch(cd, `{"Image":"`+iso+`.img"}`)
+	b.Patch(manager+"/VirtualMedia/VirtualMedia2", `{"Image":"`+iso+`"}`)
+	b.WantMedia(map[vm.Slot]string{vm.SlotUSB: iso + ".img", vm.SlotCD: iso})
+	b.Get(cd).Has("Image", iso+".img")
+	b.Get(manager+"/VirtualMedia/VirtualMedia3").Has("Inserted", "false")
+}
