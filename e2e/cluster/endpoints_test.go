@@ -46,6 +46,11 @@ func TestEachMachineHasItsOwnBMC(t *testing.T) {
 	powerOn(t, one)
 	must(t, unless(crossed().works() != nil, "one machine's account reaches the other"))
 
+	t.Log("Choose a profile.")
+	l.edit(func(spec *v1.VinoSpec) { spec.Nodes[0].Profile = "idrac9" })
+	l.awaitReady(2)
+	must(t, errors.Join(contains(loginOf(t, one).address, "idrac-", "/Systems/System.Embedded.1"), loginOf(t, one).works()))
+
 	t.Log("Switch to IPMI.")
 	l.edit(func(spec *v1.VinoSpec) { spec.BMC.Driver = v1.DriverIPMI })
 	l.awaitReady(2)

@@ -36,6 +36,8 @@ const (
 type Deployment struct {
 	// System is its path.
 	System string
+	// BMC defaults to the rollout's.
+	BMC *redfishtest.Client
 	// BootInterface defaults to redfish-virtual-media, and BootMode to uefi.
 	BootInterface, BootMode string
 	// These hold further keys.
@@ -52,19 +54,19 @@ type Deployment struct {
 type Rollout struct {
 	t      testing.TB
 	ironic *Ironic
-	bmc    redfishtest.Client
 	nodes  []*Deployment
 }
 
 // Rollout enrolls the systems of a BMC, and makes them manageable.
 func (i *Ironic) Rollout(t testing.TB, bmc redfishtest.Client, nodes ...*Deployment) *Rollout {
 	t.Helper()
-	r := &Rollout{t, i, bmc, nodes}
+	r := &Rollout{t, i, nodes}
 	image, err := os.ReadFile(filepath.Join(i.filesDir, "disk.raw"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, d := range nodes {
+		d.BMC = cmp.Or(d.BMC, &bmc)
 		r.enroll(d, fmt.Sprintf("%x", sha256.Sum256(image)))
 	}
 	r.move("manage", JSON{"target": "manage"}, "manageable")
@@ -77,20 +79,20 @@ func merged(base, more JSON) JSON {
 }
 
 func (r *Rollout) enroll(d *Deployment, checksum string) {
-	for _, nic := range r.bmc.Get(d.System + "/EthernetInterfaces").Members() {
-		d.macs = append(d.macs, strings.ToLower(r.bmc.Get(nic).Text("MACAddress")))
+	for _, nic := range d.BMC.Get(d.System + "/EthernetInterfaces").Members() {
+		d.macs = append(d.macs, strings.ToLower(d.BMC.Get(nic).Text("MACAddress")))
 	}
 	var created struct{ UUID string }
 	r.ironic.Call(r.t, http.MethodPost, "/nodes", merged(JSON{
-		"name": r.bmc.Get(d.System).Text("Name"), "driver": "redfish", "boot_interface": cmp.Or(d.BootInterface, "redfish-virtual-media"),
+		"name": d.BMC.Get(d.System).Text("Name"), "driver": "redfish", "boot_interface": cmp.Or(d.BootInterface, "redfish-virtual-media"),
 		"properties": JSON{"capabilities": "boot_mode:" + cmp.Or(d.BootMode, "uefi")},
 		"instance_info": merged(JSON{
 			"image_source": r.ironic.FilesURL + "/disk.raw", "image_disk_format": "raw",
 			"image_os_hash_algo": "sha256", "image_os_hash_value": checksum,
 		}, d.InstanceInfo),
 		"driver_info": merged(JSON{
-			"redfish_address": r.bmc.URL, "redfish_system_id": d.System, "redfish_verify_ca": false,
-			"redfish_username": r.bmc.User, "redfish_password": r.bmc.Password,
+			"redfish_address": d.BMC.URL, "redfish_system_id": d.System, "redfish_verify_ca": false,
+			"redfish_username": d.BMC.User, "redfish_password": d.BMC.Password,
 		}, d.DriverInfo),
 	}, d.Node), &created)
 	d.uuid = created.UUID
@@ -107,6 +109,10 @@ func (r *Rollout) Inspect() {
 				Interfaces []struct {
 					MAC string `json:"mac_address"`
 				}
+				Vendor struct {
+					Manufacturer string
+					Product      string `json:"product_name"`
+				} `json:"system_vendor"`
 				CPU    struct{ Count int }
 				Memory struct {
 					MiB float64 `json:"physical_mb"`
@@ -121,8 +127,9 @@ func (r *Rollout) Inspect() {
 		if !slices.Equal(macs, d.macs) {
 			r.t.Errorf("the agent of %s reported the NICs %v, and the BMC %v", d.System, macs, d.macs)
 		}
-		r.bmc.Get(d.System).Has("ProcessorSummary/LogicalProcessorCount", strconv.Itoa(found.Inventory.CPU.Count),
-			"MemorySummary/TotalSystemMemoryGiB", fmt.Sprint(found.Inventory.Memory.MiB/1024))
+		d.BMC.Get(d.System).Has("ProcessorSummary/LogicalProcessorCount", strconv.Itoa(found.Inventory.CPU.Count),
+			"MemorySummary/TotalSystemMemoryGiB", fmt.Sprint(found.Inventory.Memory.MiB/1024),
+			"Manufacturer", found.Inventory.Vendor.Manufacturer, "Model", found.Inventory.Vendor.Product)
 	}
 }
 
@@ -142,8 +149,11 @@ func (r *Rollout) Deploy() {
 	r.move("deploy", JSON{"target": "active", "configdrive": drive}, "active")
 	r.nodes = slices.DeleteFunc(slices.Clone(r.nodes), func(d *Deployment) bool { return d.Fails != "" })
 	for _, d := range r.nodes {
-		r.bmc.Get(d.System).Has("PowerState", "On", "Boot/BootSourceOverrideTarget", "Hdd")
-		r.bmc.Get(d.System+"/VirtualMedia/Cd").Has("Inserted", "false")
+		system := d.BMC.Get(d.System).Has("PowerState", "On", "Boot/BootSourceOverrideTarget", "Hdd")
+		manager := d.BMC.Get(system.Text("Links/ManagedBy/0/@odata.id"))
+		for _, device := range d.BMC.Get(manager.Text("VirtualMedia/@odata.id")).Members() {
+			d.BMC.Get(device).Has("Inserted", "false")
+		}
 	}
 }
 

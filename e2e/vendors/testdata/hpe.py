@@ -9,6 +9,11 @@ assert "Gen10" in ilo.get_product_name()
 
 if task == "boot":
     assert ilo.get_host_post_state() == "PowerOff"
+    assert ilo.get_essential_properties()["properties"]["cpu_arch"] == "x86_64"
+    ilo.set_pending_boot_mode("uefi")
+    assert ilo.get_persistent_boot_device() == "HDD"
+    ilo.set_pending_boot_mode("legacy")
+    assert ilo.get_pending_boot_mode() == "LEGACY"
     ilo.insert_virtual_media(args[0], "CDROM")
     ilo.set_vm_status("CDROM", "BOOT_ONCE")
     ilo.press_pwr_btn()
