@@ -20,7 +20,7 @@ assert dell.lifecycle_service.is_idrac_ready()
 system.bios.set_attributes({"NumCores": 4}, apply_time=sushy.ApplyTime.ON_RESET)
 [job] = dell.job_collection.get_unfinished_jobs()
 [staged] = [t for t in root.get_task_service().tasks.get_members() if t.identity == job]
-assert staged.get_oem_extension("Dell").job_type == "BIOSConfiguration"
+assert staged.get_oem_extension("Dell").job_type.value == "BIOSConfiguration"
 dell.job_service.delete_jobs()
 assert dell.job_collection.get_unfinished_jobs() == []
 
