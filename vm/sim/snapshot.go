@@ -70,7 +70,7 @@ func (h *Host) CreateOverlay(file, base string) error {
 		if p.volumes[path.Base(file)] != nil {
 			return fmt.Errorf("%w: %s already exists", vm.ErrConflict, file)
 		}
-		p.volumes[path.Base(file)] = &volume{Volume: vm.Volume{Name: path.Base(file), Path: file, Format: "qcow2"}, base: base}
+		p.put(&volume{Volume: vm.Volume{Name: path.Base(file), Path: file, Format: "qcow2"}, base: base})
 		h.folders[p.path] = p
 		return nil
 	})

@@ -22,6 +22,22 @@ type pool struct {
 	active  bool
 	used    int64
 	volumes map[string]*volume
+	// names has the keys of volumes in order, since each download lists them.
+	names []string
+}
+
+func (p *pool) put(v *volume) {
+	if i, found := slices.BinarySearch(p.names, v.Name); !found {
+		p.names = slices.Insert(p.names, i, v.Name)
+	}
+	p.volumes[v.Name] = v
+}
+
+func (p *pool) remove(name string) {
+	if i, found := slices.BinarySearch(p.names, name); found {
+		p.names = slices.Delete(p.names, i, i+1)
+	}
+	delete(p.volumes, name)
 }
 
 type volume struct {
@@ -148,7 +164,7 @@ func (h *Host) ListVolumes(ctx context.Context, poolName string) ([]string, erro
 		if err != nil {
 			return nil, err
 		}
-		return slices.Sorted(maps.Keys(p.volumes)), nil
+		return append([]string(nil), p.names...), nil
 	})
 }
 
@@ -177,7 +193,7 @@ func (h *Host) CreateVolume(ctx context.Context, poolName string, spec vm.NewVol
 				return vm.Volume{}, err
 			}
 		}
-		p.volumes[spec.Name] = v
+		p.put(v)
 		return v.Volume, nil
 	})
 }
@@ -232,7 +248,7 @@ func (g *growth) Write(data []byte) (int, error) {
 // DeleteVolume implements [vm.Storage].
 func (h *Host) DeleteVolume(ctx context.Context, poolName, name string) error {
 	return h.onVolume(ctx, "DeleteVolume", poolName, name, func(p *pool, v *volume) error {
-		delete(p.volumes, name)
+		p.remove(name)
 		delete(h.written, v.Path)
 		return h.allocate(p, v, 0)
 	})

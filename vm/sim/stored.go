@@ -139,10 +139,10 @@ func (h *Host) restore(s storedHost) (unseen map[string]storedDomain, _ error) {
 		p := &pool{path: dir, active: stored.Active, volumes: map[string]*volume{}}
 		for name, v := range stored.Volumes {
 			p.used += v.Allocated
-			p.volumes[name] = &volume{
+			p.put(&volume{
 				Volume:    vm.Volume{Pool: stored.Pool, Name: name, Path: path.Join(dir, name), Format: v.Format, Bytes: v.Bytes, FileBytes: v.FileBytes},
 				allocated: v.Allocated, head: string(v.Head), notes: v.Notes, base: v.Base,
-			}
+			})
 		}
 		if h.folders[dir] = p; stored.Pool != "" {
 			h.pools[stored.Pool] = p
