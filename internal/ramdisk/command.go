@@ -72,16 +72,25 @@ var quickCommands = map[string]func(*agent) any{
 	"service.get_service_steps": func(a *agent) any { return a.service.offer(phaseService) },
 
 	"log.collect_system_logs":     func(*agent) any { return map[string]string{"system_logs": emptyLogs()} },
-	"image.install_bootloader":    func(a *agent) any { a.say("Installed the boot loader."); return nil },
+	"image.install_bootloader":    acting("Installed the boot loader.", func(*agent) {}),
 	"standby.sync":                func(*agent) any { return nil },
 	"standby.get_partition_uuids": (*agent).partitionUUIDs,
 
 	// The listener outlives the agent, so these can act first. Ironic then finds
 	// them done at its first look, and does not sleep before a second.
-	"standby.power_off":      func(a *agent) any { a.say("Powering off."); a.guest.PowerOff(); return nil },
-	"standby.run_image":      func(a *agent) any { a.say("Rebooting."); a.guest.Reboot(); return nil },
-	"system.lockdown":        func(a *agent) any { a.say("Locked down."); a.stop(); return nil },
-	"rescue.finalize_rescue": func(a *agent) any { a.say("Ready for rescue."); a.stop(); return nil },
+	"standby.power_off":      acting("Powering off.", func(a *agent) { a.guest.PowerOff() }),
+	"standby.run_image":      acting("Rebooting.", func(a *agent) { a.guest.Reboot() }),
+	"system.lockdown":        acting("Locked down.", (*agent).stop),
+	"rescue.finalize_rescue": acting("Ready for rescue.", (*agent).stop),
+}
+
+// acting makes a command that has a line on the console, and no result.
+func acting(line string, act func(*agent)) func(*agent) any {
+	return func(a *agent) any {
+		a.say("%s", line)
+		act(a)
+		return nil
+	}
 }
 
 var stepCommands = map[string]phase{

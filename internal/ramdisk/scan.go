@@ -67,7 +67,7 @@ func fill(r io.Reader, buf []byte) (n int, err error) {
 		more, err = r.Read(buf[n:])
 		n += more
 	}
-	if err == io.EOF { //nolint:errorlint // io.EOF is never wrapped.
+	if err == io.EOF {
 		return n, nil
 	}
 	return n, err
