@@ -21,6 +21,8 @@ type agent struct {
 	end     context.CancelFunc
 	// listens is set once Ironic may send commands.
 	listens atomic.Bool
+	// due is set while it waits among the turns.
+	due atomic.Bool
 
 	// calling is held during a turn of calls to Ironic, and guards session.
 	calling sync.Mutex
@@ -145,7 +147,7 @@ func (a *agent) scheduleLocked(pause time.Duration) {
 		return
 	}
 	if a.timer == nil {
-		a.timer = time.AfterFunc(pause, func() { a.service.spawn(a.turn) })
+		a.timer = time.AfterFunc(pause, func() { a.service.turns.add(a) })
 	} else {
 		a.timer.Reset(pause)
 	}

@@ -282,3 +282,18 @@ func TestAnIdleRamdiskHoldsNoGoroutine(t *testing.T) {
 		}
 	}
 }
+
+func TestSlowRamdisksHoldUpNoOther(t *testing.T) {
+	const machines = 270 // More than may call at once.
+	l := labWithIronic(t)
+	l.ironic.Files.HandleFunc("/ipxe/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "kernel /k ipa-api-url=", l.ironic.URL) })
+	l.ironic.Start()
+	l.start(sim.New(sim.Options{Machines: machines}), faultAt(ramdisk.StageBoot, "", ramdisk.Fault{Delay: time.Hour}),
+		func(l *lab, o *ramdisk.Options) { o.IPXE = l.ironic.URL + "/ipxe" })
+	for i := 8; i < machines; i++ {
+		m := l.enroll(fmt.Sprint("sim-", i))
+		m.boot(vm.TargetPXE, vm.OverrideContinuous)
+		m.shows("Starting Ironic's ramdisk")
+	}
+	l.letTimePass()
+}

@@ -50,7 +50,10 @@ func (a *agent) suffer(stage Stage, step string) error {
 		what := strings.TrimSpace(fmt.Sprint("The ramdisk's ", stage, " ", step))
 		a.record(activity.Record{Start: time.Now(), Summary: what, Fault: fault.Cause, Reads: stage == StageHeartbeat}, nil)
 	}
-	if fault.Delay > 0 && !sleep(a.ctx, fault.Delay) || fault.Hang {
+	if fault.Delay > 0 {
+		a.service.turns.stepAside(func() { sleep(a.ctx, fault.Delay) })
+	}
+	if fault.Hang || a.ctx.Err() != nil {
 		return errHung
 	}
 	if fault.Fail != "" {

@@ -62,6 +62,7 @@ type Service struct {
 	clients  clients
 	images   images
 	listener listener
+	turns    turns
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -87,7 +88,7 @@ func New(opts Options) *Service {
 	}
 	s := &Service{opts: opts, clients: clients{policy: opts.Policy}, agents: map[string]*agent{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.images.service = s
+	s.images.service, s.turns.spawn = s, s.spawn
 	return s
 }
 
