@@ -4,7 +4,6 @@
 package faults_test
 
 import (
-	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -36,26 +35,6 @@ func (l *lab) enroll(t *testing.T, ironic *harness.Ironic) *harness.Node {
 	})
 }
 
-// wantAllFired keeps a test from passing because nothing went wrong.
-func (l *lab) wantAllFired(t *testing.T) {
-	t.Helper()
-	resp, err := redfishtest.Plain.Get(l.server.URL + "/faults")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer resp.Body.Close()
-	var listing struct{ Rules []struct{ ID, Fired int } }
-	if err := json.NewDecoder(resp.Body).Decode(&listing); err != nil || len(listing.Rules) == 0 {
-		t.Fatalf("no rules are listed: %v", err)
-	}
-	t.Logf("rules: %+v", listing.Rules)
-	for _, rule := range listing.Rules {
-		if rule.Fired == 0 {
-			t.Errorf("rule %d never fired", rule.ID)
-		}
-	}
-}
-
 func TestIronicRidesOutPassingFaults(t *testing.T) {
 	t.Parallel()
 	rules := filepath.Join(t.TempDir(), "rules.yaml")
@@ -67,7 +46,7 @@ func TestIronicRidesOutPassingFaults(t *testing.T) {
 	node.Deploy(harness.Image{Marker: "BOOT-CD"}.Serve(t, "boot.iso"), "bios")
 	l.AwaitBoots(t, "BOOT-CD")
 	node.Undeploy()
-	l.wantAllFired(t)
+	l.server.WantFaultsFired(t)
 	if logins := strings.Count(l.server.Output.String(), `action="log in"`); logins < 2 {
 		t.Errorf("Ironic logged in %d times, though its session expired", logins)
 	}
@@ -80,7 +59,7 @@ func TestIronicReportsAStuckPowerOn(t *testing.T) {
 	if state := node.Request("power", "power on"); !strings.Contains(state.LastError, "Failed to set node power state to power on") {
 		t.Errorf("Ironic did not record the failure: %+v", state)
 	}
-	l.wantAllFired(t)
+	l.server.WantFaultsFired(t)
 	if state := l.libvirtd.Virsh(t, "domstate", l.Name); state != "shut off" {
 		t.Errorf("the guest is %s", state)
 	}

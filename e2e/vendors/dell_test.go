@@ -59,7 +59,7 @@ func dellBmclib(t *testing.T, e endpoint, booted func()) {
 // sushy waits for the iDRAC to go away and come back, which takes two idle minutes.
 func TestSushyResetsAnIDRAC(t *testing.T) {
 	t.Parallel()
-	e := endpointAt(t, serve(t, "idrac9", "--simulate=1"))
+	e := endpointAt(t, serve(t, "idrac9", faults{}, "--simulate=1"))
 	run(t, harness.Rig("with-sushy"), python, "testdata/dell.py", e.URL, user, password, "reset")
 	if e.Get("/redfish/v1/Managers/iDRAC.Embedded.1").Text("LastResetTime") == "" {
 		t.Error("the manager shows no reset")

@@ -18,10 +18,13 @@ func TestIronicDeploysEachProfile(t *testing.T) {
 	t.Parallel()
 	ironic := harness.StartIronic(t, harness.WithAgents)
 	servers := []vendors.Server{vendors.Dell, vendors.Supermicro, vendors.HPE}
+	scenarios := map[vendors.Server][]string{
+		vendors.Dell: {"idrac-slow-eject"}, vendors.Supermicro: {"supermicro-unlicensed"}, vendors.HPE: {"ilo-unknown-power", "ilo-settling"},
+	}
 	var nodes []*harness.Deployment
 	for i, server := range servers {
 		// Each takes another of its server's machines, so that names and MACs differ.
-		e := endpointAt(t, i+serve(t, server.Profile, fmt.Sprint("--simulate=", len(servers)), "--faults=testdata/faults.yaml",
+		e := endpointAt(t, i+serve(t, server.Profile, faults{fmt.Sprint("sim-", i), scenarios[server]}, fmt.Sprint("--simulate=", len(servers)),
 			"--ramdisk-listen", porttest.Address(porttest.MustRun(t)), "--ramdisk-ironic", ironic.URL,
 			"--ipmi", "--ipmi-password-file", write(t, password)))
 		system := "/redfish/v1/Systems/" + server.SystemID

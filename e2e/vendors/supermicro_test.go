@@ -22,7 +22,7 @@ func supermicroIronic(t *testing.T, e endpoint, booted func()) {
 	e.Get(supermicroSystem).Has("Boot/BootSourceOverrideTarget", "UsbCd")
 
 	// The other branches concern UEFI, which a simulated machine has at no cost.
-	uefi := endpointAt(t, serve(t, "supermicro", "--simulate=1"))
+	uefi := endpointAt(t, serve(t, "supermicro", faults{}, "--simulate=1"))
 	node := enroll(uefi, harness.JSON{})
 	node.Call(http.MethodPatch, "", []harness.JSON{{"op": "add", "path": "/properties/capabilities", "value": "boot_mode:uefi"}}, nil)
 	// For any other vendor, the second request would not repeat that it is persistent.

@@ -45,13 +45,29 @@ func endpointAt(t *testing.T, port int) endpoint {
 }
 
 // serve gives each machine an endpoint with a profile, and returns the first port.
-func serve(t *testing.T, profile string, args ...string) (first int) {
+// Each of the faults must have fired when the test ends.
+func serve(t *testing.T, profile string, faults faults, args ...string) (first int) {
 	t.Helper()
 	hash, _ := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
 	first = porttest.MustRun(t)
-	harness.Serve(t, append(args, "--tls", "--auth-file", write(t, user+":"+string(hash)), "--profile", profile,
+	rules := "rules:\n"
+	for _, scenario := range faults.scenarios {
+		rules += fmt.Sprintf("- {scenario: %s, system: %s}\n", scenario, faults.machine)
+	}
+	if len(faults.scenarios) > 0 {
+		args = append(args, "--faults="+write(t, rules))
+	}
+	server := harness.Serve(t, append(args, "--tls", "--auth-file", write(t, user+":"+string(hash)), "--profile", profile,
 		fmt.Sprintf("--machine-ports=%d-%d", first, first+maxMachines-1))...)
+	if len(faults.scenarios) > 0 {
+		t.Cleanup(func() { server.WantFaultsFired(t) })
+	}
 	return first
+}
+
+type faults struct {
+	machine   string
+	scenarios []string
 }
 
 func write(t *testing.T, text string) string {
@@ -90,6 +106,7 @@ func TestClientsBootMediaOnce(t *testing.T) {
 	t.Parallel()
 	libvirtd := harness.StartLibvirtd(t)
 	image := harness.Image{Marker: "BOOT-CD", Then: "reboot", Delay: 1}.Serve(t, "installer.iso")
+	meanwhile := map[string]faults{"idrac9": {"idrac9-sushy", []string{"idrac-busy"}}}
 	for profile, judges := range map[string]map[string]judge{
 		"idrac9":     {"sushy": dellSushy, "ansible": dellAnsible, "bmclib": dellBmclib},
 		"supermicro": {"ironic": supermicroIronic},
@@ -106,7 +123,7 @@ func TestClientsBootMediaOnce(t *testing.T) {
 					libvirtd.Virsh(t, "undefine", guests[name].Name)
 				})
 			}
-			first := serve(t, profile, libvirtd.Flags()...)
+			first := serve(t, profile, meanwhile[profile], libvirtd.Flags()...)
 			ports := map[string]int{}
 			for i := range len(guests) {
 				ports[endpointAt(t, first+i).Get("/redfish/v1/Systems?only").Text("UUID")] = first + i
