@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 )
 
 // BenchmarkEndpoints gives 1,000 machines Redfish and IPMI endpoints of their
