@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"golang.org/x/crypto/bcrypt"
@@ -50,16 +51,16 @@ func serve(t *testing.T, profile string, faults faults, args ...string) (first i
 	t.Helper()
 	hash, _ := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
 	first = porttest.MustRun(t)
-	rules := "rules:\n"
+	var rules []string
 	for _, scenario := range faults.scenarios {
-		rules += fmt.Sprintf("- {scenario: %s, system: %s}\n", scenario, faults.machine)
+		rules = append(rules, fmt.Sprintf("- {scenario: %s, system: %s}", scenario, faults.machine))
 	}
-	if len(faults.scenarios) > 0 {
-		args = append(args, "--faults="+write(t, rules))
+	if len(rules) > 0 {
+		args = append(args, "--faults="+write(t, strings.Join(rules, "\n")))
 	}
 	server := harness.Serve(t, append(args, "--tls", "--auth-file", write(t, user+":"+string(hash)), "--profile", profile,
 		fmt.Sprintf("--machine-ports=%d-%d", first, first+maxMachines-1))...)
-	if len(faults.scenarios) > 0 {
+	if len(rules) > 0 {
 		t.Cleanup(func() { server.WantFaultsFired(t) })
 	}
 	return first
