@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unique"
 
 	"github.com/vino-bmc/vino-bmc/vm"
 )
@@ -50,7 +51,16 @@ type Timelines struct {
 	byUUID map[string]timeline
 }
 
-type timeline struct{ writes, reads, refusals []Entry }
+type timeline struct{ writes, reads, refusals []line }
+
+// A line is an [Entry] as it is kept. A fleet gets the same requests over and
+// over, so all its lines share one copy of each.
+type line struct {
+	request unique.Handle[Request]
+	time    time.Time
+	millis  int64
+	count   int
+}
 
 // Add puts a request on the timeline of the machine that it addressed.
 func (all *Timelines) Add(r Record) {
@@ -62,7 +72,7 @@ func (all *Timelines) Add(r Record) {
 		Verb: clip(r.Verb), Target: clip(r.Target), Summary: clip(r.Summary), User: r.User, Client: clip(r.Client),
 		Host: host, Reads: r.Reads, Outcome: r.Outcome, Status: r.Status, Message: clip(r.Message), Fault: clip(r.Fault),
 	}
-	entry := Entry{Request: request, Time: r.Start, Millis: r.Duration.Milliseconds(), Count: 1}
+	entry := line{unique.Make(request), r.Start, r.Duration.Milliseconds(), 1}
 
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -81,39 +91,39 @@ func (all *Timelines) Add(r Record) {
 	all.byUUID[r.UUID] = t
 }
 
-// clip always copies, since a short text may be a slice of a long request.
 func clip(text string) string {
 	if len(text) <= maxText {
-		return strings.Clone(text)
+		return text
 	}
 	return strings.ToValidUTF8(text[:maxText], "") + "…"
 }
 
 // merge appends an entry, in place of an earlier one for the same request.
-func merge(list []Entry, e Entry) []Entry {
-	if i := slices.IndexFunc(list, func(old Entry) bool { return old.Request == e.Request }); i >= 0 {
-		e.Count += list[i].Count
+func merge(list []line, e line) []line {
+	if i := slices.IndexFunc(list, func(old line) bool { return old.request == e.request }); i >= 0 {
+		e.count += list[i].count
 		list = slices.Delete(list, i, i+1)
 	}
 	return append(list, e)
 }
 
-func keepLatest(list []Entry, limit int) []Entry {
+func keepLatest(list []line, limit int) []line {
 	return slices.Delete(list, 0, max(0, len(list)-limit))
 }
 
 // keepVaried drops the oldest entry of the commonest sort, so that a flood
 // pushes out only its own. Entries of one user and status are a sort, and within
 // that, those of one host.
-func keepVaried(list []Entry, limit int) []Entry {
+func keepVaried(list []line, limit int) []line {
 	if len(list) <= limit {
 		return list
 	}
 	var drop, mostAlike, mostOfHost int
-	for i, e := range list {
+	for i, l := range list {
 		var alike, ofHost int
-		for _, other := range list {
-			if other.User == e.User && other.Status == e.Status {
+		e := l.request.Value()
+		for _, l := range list {
+			if other := l.request.Value(); other.User == e.User && other.Status == e.Status {
 				if alike++; other.Host == e.Host {
 					ofHost++
 				}
@@ -131,7 +141,10 @@ func (all *Timelines) Of(uuid string) []Entry {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	t := all.byUUID[uuid]
-	list := append([]Entry{}, slices.Concat(t.writes, t.reads, t.refusals)...)
+	list := []Entry{}
+	for _, l := range slices.Concat(t.writes, t.reads, t.refusals) {
+		list = append(list, Entry{l.request.Value(), l.time, l.millis, l.count})
+	}
 	slices.SortStableFunc(list, func(a, b Entry) int { return a.Time.Compare(b.Time) })
 	return list
 }

@@ -84,7 +84,7 @@ func (a *agent) answer(w http.ResponseWriter, r *http.Request, call *activity.Re
 		return nil, err
 	}
 	call.Summary = strings.TrimSpace(strings.ReplaceAll(c.Name, "_", " ") + " " + order.Params.Step.Step)
-	if isTrue(query.Get("wait")) {
+	if c.isStep() && isTrue(query.Get("wait")) {
 		select {
 		case <-c.done:
 		case <-a.ctx.Done():

@@ -39,6 +39,7 @@ type command struct {
 	Result json.RawMessage `json:"command_result"`
 	Error  *commandError   `json:"command_error"`
 
+	// done is for a step, whose end Ironic may wait for.
 	done chan struct{}
 }
 
@@ -53,7 +54,9 @@ func (c *command) running() bool { return c.Status == statusRunning }
 func (c *command) isStep() bool  { return strings.HasPrefix(c.Name, "execute_") }
 
 func (c *command) finish(result any, err error) {
-	if err == nil {
+	if shared, ok := result.(json.RawMessage); ok {
+		c.Result = shared
+	} else if err == nil {
 		c.Result, err = json.Marshal(result)
 	}
 	if c.Status = statusSucceeded; err != nil {
@@ -67,9 +70,9 @@ func (c *command) finish(result any, err error) {
 
 // quickCommands finish before they are answered.
 var quickCommands = map[string]func(*agent) any{
-	"clean.get_clean_steps":     func(a *agent) any { return a.service.offer(phaseClean) },
-	"deploy.get_deploy_steps":   func(a *agent) any { return a.service.offer(phaseDeploy) },
-	"service.get_service_steps": func(a *agent) any { return a.service.offer(phaseService) },
+	"clean.get_clean_steps":     func(a *agent) any { return a.service.offers[phaseClean] },
+	"deploy.get_deploy_steps":   func(a *agent) any { return a.service.offers[phaseDeploy] },
+	"service.get_service_steps": func(a *agent) any { return a.service.offers[phaseService] },
 
 	"log.collect_system_logs":     func(*agent) any { return map[string]string{"system_logs": emptyLogs()} },
 	"image.install_bootloader":    acting("Installed the boot loader.", func(*agent) {}),
@@ -136,7 +139,10 @@ func (a *agent) begin(name string) (*command, error) {
 		return nil, refuse(http.StatusConflict, "The agent is busy with %s.", a.commands[i].Name)
 	}
 	_, name, _ = strings.Cut(name, ".")
-	c := &command{ID: uuid.NewString(), Name: name, Status: statusRunning, done: make(chan struct{})}
+	c := &command{ID: uuid.NewString(), Name: name, Status: statusRunning}
+	if c.isStep() {
+		c.done = make(chan struct{})
+	}
 	a.commands = append(a.commands[max(len(a.commands)+1-maxCommands, 0):], c)
 	a.scheduleLocked(a.pace.busy())
 	return c, nil

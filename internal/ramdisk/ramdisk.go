@@ -9,6 +9,7 @@ package ramdisk
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"log/slog"
 	"sync"
 	"time"
@@ -59,6 +60,7 @@ type Options struct {
 // Service runs the agents of one simulator.
 type Service struct {
 	opts     Options
+	offers   map[phase]json.RawMessage
 	clients  clients
 	images   images
 	listener listener
@@ -86,7 +88,7 @@ func New(opts Options) *Service {
 	if opts.Fault == nil {
 		opts.Fault = func(Moment) Fault { return Fault{} }
 	}
-	s := &Service{opts: opts, clients: clients{policy: opts.Policy}, agents: map[string]*agent{}}
+	s := &Service{opts: opts, offers: opts.offers(), clients: clients{policy: opts.Policy}, agents: map[string]*agent{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.images.service, s.turns.spawn = s, s.spawn
 	return s

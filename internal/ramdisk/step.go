@@ -88,16 +88,20 @@ func (opts *Options) StepNames() (names []string) {
 	return slices.Compact(names)
 }
 
-// offer is the result of asking for a phase's steps.
-func (s *Service) offer(p phase) any {
+// offers has the result of asking for each phase's steps, which all agents share.
+func (opts *Options) offers() map[phase]json.RawMessage {
 	const manager = "SimulatedHardwareManager"
-	steps := []step{}
-	for _, o := range s.opts.steps() {
-		if o.phase == p {
-			steps = append(steps, o.step)
-		}
+	steps := map[phase][]step{phaseClean: {}, phaseDeploy: {}, phaseService: {}}
+	for _, o := range opts.steps() {
+		steps[o.phase] = append(steps[o.phase], o.step)
 	}
-	return map[string]any{string(p) + "_steps": map[string][]step{manager: steps}, "hardware_manager_version": map[string]string{manager: "1"}}
+	offers := map[phase]json.RawMessage{}
+	for p, list := range steps {
+		offers[p], _ = json.Marshal(map[string]any{ // It holds only texts and numbers.
+			string(p) + "_steps": map[string][]step{manager: list}, "hardware_manager_version": map[string]string{manager: "1"},
+		})
+	}
+	return offers
 }
 
 func (a *agent) doStep(p phase, o order) (any, error) {

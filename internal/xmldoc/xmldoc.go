@@ -2,6 +2,7 @@
 package xmldoc
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -23,7 +24,7 @@ func Parse(xml, root string) (*etree.Element, error) {
 
 // String writes e so that line breaks in attributes and text survive a reading.
 func String(e *etree.Element) string {
-	var b strings.Builder
+	var b bytes.Buffer // The result is often kept, so it gets no spare capacity.
 	e.WriteTo(&b, &etree.WriteSettings{CanonicalAttrVal: true, CanonicalText: true})
 	return b.String()
 }

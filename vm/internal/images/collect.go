@@ -70,11 +70,12 @@ func (s *Store) Ejected(name string) {
 	}
 }
 
-// Due tells that there are unused images, and that restUntil has passed.
+// Due tells that there are unused images, and that no slow deletion is running or has just ended.
 func (s *Store) Due() bool {
 	s.usesMu.Lock()
 	defer s.usesMu.Unlock()
-	return len(s.unused) > 0 && !time.Now().Before(s.restUntil)
+	slow := !s.deletingSince.IsZero() && time.Since(s.deletingSince) > slowDeletion
+	return len(s.unused) > 0 && !slow && !time.Now().Before(s.restUntil)
 }
 
 // List returns the images in the pools. A missing or stopped pool has none.
@@ -98,20 +99,21 @@ func (s *Store) DeleteUnused(ctx context.Context) {
 	s.usesMu.Lock()
 	names := slices.Sorted(maps.Keys(s.unused))
 	clear(s.unused)
+	s.deletingSince = time.Now()
 	s.usesMu.Unlock()
 
-	began := time.Now()
 	err := s.delete(ctx, names)
 	if errors.Is(err, refusal.ErrUnavailable) || ctx.Err() != nil {
 		s.hold(0, names...)
 	} else if err != nil {
 		s.Log.Warn("cannot remove unused images yet", "error", err)
 	}
-	if took := time.Since(began); took > slowDeletion {
-		s.usesMu.Lock()
-		defer s.usesMu.Unlock()
+	s.usesMu.Lock()
+	defer s.usesMu.Unlock()
+	if took := time.Since(s.deletingSince); took > slowDeletion {
 		s.restUntil = time.Now().Add(min(10*took, maxRest))
 	}
+	s.deletingSince = time.Time{}
 }
 
 func (s *Store) delete(ctx context.Context, names []string) (failures error) {

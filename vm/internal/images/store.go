@@ -92,8 +92,8 @@ type Store struct {
 	unused map[string]bool
 	// idle has the other servers' images that have no use.
 	idle map[string]sighting
-	// restUntil keeps a large host from being read all the time.
-	restUntil time.Time
+	// These keep a large host from being read all the time, and requests from waiting for that.
+	deletingSince, restUntil time.Time
 }
 
 // sourceKey covers the credentials too, so that no client gets an image that
