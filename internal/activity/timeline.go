@@ -54,9 +54,10 @@ type Timelines struct {
 type timeline struct{ writes, reads, refusals []line }
 
 // A line is an [Entry] as it is kept. A fleet gets the same requests over and
-// over, so all its lines share one copy of each.
+// over, so its lines share one copy of each. The target, which names the machine, is apart.
 type line struct {
 	request unique.Handle[Request]
+	target  string
 	time    time.Time
 	millis  int64
 	count   int
@@ -69,10 +70,11 @@ func (all *Timelines) Add(r Record) {
 	}
 	host, _, _ := net.SplitHostPort(r.Remote)
 	request := Request{
-		Verb: clip(r.Verb), Target: clip(r.Target), Summary: clip(r.Summary), User: r.User, Client: clip(r.Client),
+		Verb: clip(r.Verb), Summary: clip(r.Summary), User: r.User, Client: clip(r.Client),
 		Host: host, Reads: r.Reads, Outcome: r.Outcome, Status: r.Status, Message: clip(r.Message), Fault: clip(r.Fault),
 	}
-	entry := line{unique.Make(request), r.Start, r.Duration.Milliseconds(), 1}
+	// The target is copied, as it may be a slice of a long request.
+	entry := line{unique.Make(request), strings.Clone(clip(r.Target)), r.Start, r.Duration.Milliseconds(), 1}
 
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -100,7 +102,7 @@ func clip(text string) string {
 
 // merge appends an entry, in place of an earlier one for the same request.
 func merge(list []line, e line) []line {
-	if i := slices.IndexFunc(list, func(old line) bool { return old.request == e.request }); i >= 0 {
+	if i := slices.IndexFunc(list, func(old line) bool { return old.request == e.request && old.target == e.target }); i >= 0 {
 		e.count += list[i].count
 		list = slices.Delete(list, i, i+1)
 	}
@@ -143,7 +145,9 @@ func (all *Timelines) Of(uuid string) []Entry {
 	t := all.byUUID[uuid]
 	list := []Entry{}
 	for _, l := range slices.Concat(t.writes, t.reads, t.refusals) {
-		list = append(list, Entry{l.request.Value(), l.time, l.millis, l.count})
+		entry := Entry{l.request.Value(), l.time, l.millis, l.count}
+		entry.Target = l.target
+		list = append(list, entry)
 	}
 	slices.SortStableFunc(list, func(a, b Entry) int { return a.Time.Compare(b.Time) })
 	return list
