@@ -18,6 +18,10 @@ import (
 // slotHTTPBoot holds the ISO of an HTTP boot, in a drive of its own.
 const slotHTTPBoot Slot = "http"
 
+var allSlots = [...]Slot{SlotCD, SlotFloppy, SlotUSB, slotHTTPBoot}
+
+func (s Slot) index() int { return slices.Index(allSlots[:], s) }
+
 var errEFIProgram = refuse(ErrInvalid, "the HTTP boot URI names an EFI program, and only an ISO image can be booted")
 
 // mediaRequests orders media requests by arrival, since a slow download can
@@ -34,7 +38,7 @@ func (f *Fleet) Insert(ctx context.Context, id string, slot Slot, image Image) e
 	image.Writable = image.Writable && slot != SlotCD
 	number := mediaRequests.Add(1)
 	return f.withImage(ctx, id, slot, image, func(e *edit, stored *images.Image) error {
-		if number < e.entry.lastMediaRequest[slot] {
+		if number < e.entry.lastMediaRequest[slot.index()] {
 			if m := e.medium(slot); m != nil && f.images.URLOf(*m) == stored.URL {
 				return nil
 			}
@@ -119,10 +123,7 @@ func (e *edit) changeMedia(slot Slot, number uint64, change func() error) error 
 }
 
 func (e *entry) noteMediaRequest(slot Slot, number uint64) {
-	if e.lastMediaRequest == nil {
-		e.lastMediaRequest = map[Slot]uint64{}
-	}
-	e.lastMediaRequest[slot] = max(number, e.lastMediaRequest[slot])
+	e.lastMediaRequest[slot.index()] = max(number, e.lastMediaRequest[slot.index()])
 }
 
 func (v *view) medium(slot Slot) *domxml.Medium {

@@ -34,8 +34,8 @@ type entry struct {
 	// way. A start that another process began is left to it until othersStartUntil.
 	knowsStart       bool
 	othersStartUntil time.Time
-	// lastMediaRequest has, for each slot, the number of the last request applied.
-	lastMediaRequest map[Slot]uint64
+	// lastMediaRequest has, for each of allSlots, the number of the last request applied.
+	lastMediaRequest [len(allSlots)]uint64
 	// releaseSetupKey, if set, stops the pressing of the key that enters the setup.
 	releaseSetupKey context.CancelFunc
 }

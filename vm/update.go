@@ -22,7 +22,7 @@ func (f *Fleet) Update(ctx context.Context, id string, change Change) error {
 	}
 	number := mediaRequests.Add(1)
 	apply := func(e *edit, httpBoot *images.Image) error {
-		if httpBoot != nil && number < e.entry.lastMediaRequest[slotHTTPBoot] {
+		if httpBoot != nil && number < e.entry.lastMediaRequest[slotHTTPBoot.index()] {
 			return refuse(ErrConflict, "a later request changed the boot settings during the download")
 		}
 		err := e.update(change, httpBoot)

@@ -33,9 +33,7 @@ func (f *Fleet) collectNow(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, collectWait)
 	defer cancel()
 	_ = f.detach(ctx, func(ctx context.Context) error { // It goes on after the wait.
-		if f.images.Due() {
-			f.images.DeleteUnused(ctx)
-		}
+		f.images.DeleteDue(ctx)
 		return nil
 	})
 }

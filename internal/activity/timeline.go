@@ -58,9 +58,9 @@ type timeline struct{ writes, reads, refusals []line }
 type line struct {
 	request unique.Handle[Request]
 	target  string
-	time    time.Time
-	millis  int64
-	count   int
+	// at is in Unix nanoseconds.
+	at            int64
+	millis, count uint32
 }
 
 // Add puts a request on the timeline of the machine that it addressed.
@@ -74,7 +74,7 @@ func (all *Timelines) Add(r Record) {
 		Host: host, Reads: r.Reads, Outcome: r.Outcome, Status: r.Status, Message: clip(r.Message), Fault: clip(r.Fault),
 	}
 	// The target is copied, as it may be a slice of a long request.
-	entry := line{unique.Make(request), strings.Clone(clip(r.Target)), r.Start, r.Duration.Milliseconds(), 1}
+	entry := line{unique.Make(request), strings.Clone(clip(r.Target)), r.Start.UnixNano(), uint32(r.Duration.Milliseconds()), 1}
 
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -145,7 +145,7 @@ func (all *Timelines) Of(uuid string) []Entry {
 	t := all.byUUID[uuid]
 	list := []Entry{}
 	for _, l := range slices.Concat(t.writes, t.reads, t.refusals) {
-		entry := Entry{l.request.Value(), l.time, l.millis, l.count}
+		entry := Entry{l.request.Value(), time.Unix(0, l.at), int64(l.millis), int(l.count)}
 		entry.Target = l.target
 		list = append(list, entry)
 	}

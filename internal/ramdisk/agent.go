@@ -103,9 +103,13 @@ func (a *agent) update(change func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	change()
-	if a.ctx.Err() != nil {
-		return
+	if a.ctx.Err() == nil {
+		a.guest.Remember(a.describe)
 	}
+}
+
+// describe needs a.mu.
+func (a *agent) describe() string {
 	m := memory{Settings: a.settings, Contact: a.contact, Partitions: a.partitions}
 	for _, c := range a.commands {
 		if c.isStep() {
@@ -113,7 +117,7 @@ func (a *agent) update(change func()) {
 		}
 	}
 	encoded, _ := json.Marshal(m) // It holds only texts and valid JSON.
-	a.guest.Remember(string(encoded))
+	return string(encoded)
 }
 
 // stop ends the agent for good, and leaves its machine running.
@@ -121,7 +125,7 @@ func (a *agent) stop() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.end()
-	a.guest.Remember("")
+	a.guest.Remember(func() string { return "" })
 }
 
 func (a *agent) giveUp(cause error) {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/vm"
@@ -52,6 +53,7 @@ type Host struct {
 	software Software
 	// touched tells [Host.Keep] that there may be something new to save.
 	touched chan struct{}
+	kept    atomic.Bool
 }
 
 var _ vm.Hypervisor = (*Host)(nil)

@@ -31,6 +31,7 @@ func (h *Host) Keep(path string) (stop func() error, err error) {
 	if err := statefile.Load(path, storedVersion, &stored); err != nil {
 		return nil, fmt.Errorf("%w; remove it to start with new machines", err)
 	}
+	h.kept.Store(true)
 	k := &keeper{host: h, path: path}
 	if k.unseen, err = h.restore(stored); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

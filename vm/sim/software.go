@@ -128,8 +128,13 @@ func printable(text string) string {
 	}, text)
 }
 
-// Remember sets what [Host.Keep] stores of the running software.
-func (g *Guest) Remember(memory string) { g.change(func(d *domain) { d.guest.memory = memory }) }
+// Remember sets what [Host.Keep] stores of the running software. A host that is not kept does not call describe.
+func (g *Guest) Remember(describe func() string) {
+	if g.host.kept.Load() {
+		memory := describe()
+		g.change(func(d *domain) { d.guest.memory = memory })
+	}
+}
 
 // Running is false while the guest is paused, and once the boot is over.
 func (g *Guest) Running() (running bool) {

@@ -89,11 +89,19 @@ func (s *Store) List(ctx context.Context) (images []string) {
 
 // DeleteUnused looks at each unused image once. One that has to stay is not
 // looked at again until hold names it.
-func (s *Store) DeleteUnused(ctx context.Context) {
+func (s *Store) DeleteUnused(ctx context.Context) { s.deleteIf(ctx, func() bool { return true }) }
+
+// DeleteDue does the same, if it is still [Store.Due] once other deletions are over.
+func (s *Store) DeleteDue(ctx context.Context) { s.deleteIf(ctx, s.Due) }
+
+func (s *Store) deleteIf(ctx context.Context, wanted func() bool) {
 	select {
 	case s.deleting <- struct{}{}:
 		defer func() { <-s.deleting }()
 	case <-ctx.Done():
+		return
+	}
+	if !wanted() {
 		return
 	}
 	s.usesMu.Lock()

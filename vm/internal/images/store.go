@@ -73,7 +73,7 @@ type Store struct {
 	Maker    Maker
 	urlDir   string
 	slots    chan struct{}
-	deleting chan struct{} // held during DeleteUnused
+	deleting chan struct{} // held during a deletion
 
 	mu   sync.Mutex
 	urls map[string]string
