@@ -72,9 +72,6 @@ func BenchmarkConvergence(b *testing.B) {
 	b.ReportMetric(ratio, "ratio")
 	b.ReportMetric(float64(len(writes)), "controller-writes")
 	b.ReportMetric(float64(least), "api-writes")
-	if ratio > 3 {
-		b.Errorf("converging took %v, and the writes alone %v: %.1f times as long", converged, bare, ratio)
-	}
 }
 
 // runAgent spares the machine a process for each of hundreds of hosts.

@@ -32,10 +32,10 @@ func NewRouter(patterns iter.Seq[string]) *Router {
 // since scripts written for other BMCs ask for /BIOS or /systems.
 func (t *Router) Match(path string) (pattern string, params []Param) {
 	pattern = t.patterns[t.mux.Find(chi.NewRouteContext(), http.MethodGet, strings.ToLower(path))]
-	values := strings.Split(path, "/")
-	for i, segment := range strings.Split(pattern, "/") {
-		if strings.HasPrefix(segment, "{") {
-			params = append(params, Param{strings.Trim(segment, "{}"), values[i]})
+	for segment := range strings.SplitSeq(pattern, "/") {
+		var value string
+		if value, path, _ = strings.Cut(path, "/"); strings.HasPrefix(segment, "{") {
+			params = append(params, Param{strings.Trim(segment, "{}"), value})
 		}
 	}
 	return pattern, params
@@ -43,7 +43,10 @@ func (t *Router) Match(path string) (pattern string, params []Param) {
 
 // CleanPath drops empty segments, which scripts make when they join a base URL and a link.
 func CleanPath(path string) string {
-	return "/" + strings.Join(strings.FieldsFunc(path, func(c rune) bool { return c == '/' }), "/")
+	for strings.Contains(path, "//") {
+		path = strings.ReplaceAll(path, "//", "/")
+	}
+	return "/" + strings.Trim(path, "/")
 }
 
 // Fill replaces the placeholders of a pattern with values, in order.
