@@ -32,7 +32,8 @@ func TestOneBootServesInspectionCleaningAndDeployment(t *testing.T) {
 	write := l.writeDisk()
 	write.Args["configdrive"] = "cloud-password"
 	l.ok(m.Run(l.ctx, write))
-	m.shows("Booted from Cd", "Starting Ironic's ramdisk", "took the inventory", m.UUID, "deploy step write_image", "Wrote disk.raw to /dev/vda")
+	m.shows("Booted from Cd", "Starting Ironic's ramdisk", "took the inventory", "deploy step write_image", "Wrote disk.raw to /dev/vda")
+	m.shows(m.UUID, "deploy step write_image") // The lookup may come before the inventory, or after it.
 	records, err := m.Commands(l.ctx)
 	l.ok(err)
 	l.ok(m.Deploy(l.ctx, write))
