@@ -23,6 +23,7 @@ import (
 )
 
 const (
+	maxDownloads     = 16
 	maxKnownImages   = 1024
 	maxChecksumBytes = 1 << 20
 	imageStall       = time.Minute
@@ -38,6 +39,8 @@ type images struct {
 	// Agents with the same orders share a check, and other checks of that image wait for it.
 	checks  singleflight.Group
 	reading keylock.Table
+	// slots has an element for each download that is running.
+	slots chan struct{}
 
 	mu sync.Mutex
 	// known is by [imageInfo.origin] and algorithm.
@@ -141,6 +144,8 @@ func (c imageCheck) expected(ctx context.Context) (checksum, error) {
 }
 
 func (c imageCheck) readText(ctx context.Context, location string) (string, error) {
+	c.slots <- struct{}{}
+	defer func() { <-c.slots }()
 	body, err := c.open(ctx, location, download.Version{})
 	if err != nil {
 		return "", err
@@ -175,6 +180,8 @@ func (c imageCheck) facts(ctx context.Context, location string, want checksum) (
 		return imageFacts{}, err
 	}
 	defer unlock()
+	c.slots <- struct{}{}
+	defer func() { <-c.slots }()
 
 	known, proof := c.recall(key), download.Version{}
 	if known.url == location {

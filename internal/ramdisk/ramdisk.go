@@ -90,7 +90,8 @@ func New(opts Options) *Service {
 	}
 	s := &Service{opts: opts, offers: opts.offers(), clients: clients{policy: opts.Policy}, agents: map[string]*agent{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.images.service, s.turns.spawn = s, s.spawn
+	s.images.service, s.images.slots = s, make(chan struct{}, maxDownloads)
+	s.turns.spawn = s.spawn
 	return s
 }
 
