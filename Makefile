@@ -5,6 +5,9 @@ export GOFLAGS := -trimpath
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/bin:$(PATH)
 export KUBE_BIN ?= $(TOOLS)/bin
+# The linter caches findings by a package's content but stores them with
+# absolute paths, so a shared cache would report another checkout's files.
+export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
 
 .PHONY: build test lint tools controller-gen e2e e2e-host bench fuzz generate dist
 
