@@ -27,6 +27,8 @@ func apply(r *redfish.Request, change vm.Change) error {
 }
 
 // repeated runs a handler again whenever another write, or a boot, came before its [apply].
+// It counts no attempts: in each round some write wins, so clients that write
+// together all succeed, and the loop ends with the request.
 func repeated(handle redfish.Handler) redfish.Handler {
 	return func(r *redfish.Request) (any, error) {
 		for {
