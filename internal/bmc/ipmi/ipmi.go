@@ -74,6 +74,8 @@ type Options struct {
 	// Report is told of each request, once its work is done.
 	Report func(activity.Record)
 	Logger *slog.Logger
+	// Now is the clock by which idle sessions end. The default is [time.Now].
+	Now func() time.Time
 }
 
 // An Endpoint serves one machine. While it is idle it has one goroutine and no timer.
@@ -107,6 +109,9 @@ func Listen(address, machineUUID string, account Account, opts Options) (*Endpoi
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	if opts.Report == nil {
 		opts.Report = func(activity.Record) {}
+	}
+	if opts.Now == nil {
+		opts.Now = time.Now
 	}
 	id := guid.String()
 	e := &Endpoint{opts: opts, uuid: id, account: account, sessions: map[uint32]*session{}, machine: &vm.Machine{UUID: id}}

@@ -39,6 +39,8 @@ type lab struct {
 	endpoint *ipmi.Endpoint
 	// stuck, if set, is what the endpoint reads in place of the machine.
 	stuck atomic.Pointer[vm.StaleError]
+	// seconds is the time on the clock of the sessions.
+	seconds atomic.Int64
 
 	mu      sync.Mutex
 	results chan error // unless nil, each power change waits for its result
@@ -65,7 +67,7 @@ func newLab(t *testing.T, s setup) *lab {
 	hub := console.NewHub(fleet)
 	t.Cleanup(hub.Close)
 	l.endpoint, err = ipmi.Listen(cmp.Or(s.address, "127.0.0.1:0"), l.uuid, cmp.Or(s.account, account),
-		ipmi.Options{Machines: l, EventLog: &l.log, Consoles: hub, Vendor: s.vendor, Report: l.report})
+		ipmi.Options{Machines: l, EventLog: &l.log, Consoles: hub, Vendor: s.vendor, Report: l.report, Now: l.now})
 	check(t, err)
 	t.Cleanup(l.endpoint.Close)
 	return l
@@ -86,6 +88,8 @@ func eventually(t testing.TB, what string, ok func() bool) {
 		}
 	}
 }
+
+func (l *lab) now() time.Time { return time.Unix(l.seconds.Load(), 0) }
 
 func (l *lab) machine() *vm.Machine {
 	l.t.Helper()

@@ -3,7 +3,6 @@ package ipmi
 import (
 	"bytes"
 	"slices"
-	"time"
 
 	"github.com/bougou/go-ipmi/pkg/crypto"
 	"github.com/bougou/go-ipmi/pkg/types"
@@ -100,7 +99,7 @@ func getChallenge(r *request) ([]byte, error) {
 	case !r.makeRoom15():
 		return nil, codeBusy
 	}
-	s := &session{lastUse: time.Now(), login15: &login15{challenge: crypto.RandomBytes(16), firstSeq: randomUint32()>>1 + 1}}
+	s := &session{lastUse: r.opts.Now(), login15: &login15{challenge: crypto.RandomBytes(16), firstSeq: randomUint32()>>1 + 1}}
 	for s.id == 0 || r.sessions[s.id] != nil {
 		s.id = randomUint32()
 	}

@@ -91,7 +91,7 @@ func (e *Endpoint) finishLogin(payload []byte, from route) (reply []byte) {
 		limit = min(limit, asked)
 	}
 	keys.SetAddr(net.UDPAddrFromAddrPort(from.remote))
-	e.sessions[id] = &session{id: id, keys: keys, route: from, level: limit, limit: limit}
+	e.sessions[id] = &session{id: id, keys: keys, route: from, level: limit, limit: limit, lastUse: e.opts.Now()}
 	return reply
 }
 

@@ -1,6 +1,7 @@
 package ipmi_test
 
 import (
+	"fmt"
 	"net"
 	"runtime"
 	"strings"
@@ -124,4 +125,21 @@ func TestAResetEndsTheSessions(t *testing.T) {
 		check(t, s.Close(t.Context()))
 		l.login(version).expect(channelInfo, oneSession)
 	}
+}
+
+func TestIdleSessionsEnd(t *testing.T) {
+	l := newLab(t, setup{})
+	const channelInfo, sessions = "06 42 01", "00 01 04 01 8%d F2 1B 00 00 00"
+	var inUse []session
+	for _, version := range versions {
+		l.login(version)
+		inUse = append(inUse, l.login(version))
+	}
+	l.seconds.Store(59)
+	for _, s := range inUse {
+		s.expect(channelInfo, fmt.Sprintf(sessions, 4))
+	}
+	l.seconds.Store(61)
+	eventually(t, "the idle sessions to end", func() bool { return inUse[0].ask(channelInfo) == fmt.Sprintf(sessions, 2) })
+	inUse[1].expect(status, off)
 }

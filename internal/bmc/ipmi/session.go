@@ -69,7 +69,7 @@ func (e *Endpoint) admit(s *session, seq uint32) bool {
 		return false
 	}
 	s.seenSeqs |= bit
-	s.lastUse = time.Now()
+	s.lastUse = e.opts.Now()
 	e.library.Sessions.Touch(s.id)
 	return true
 }
@@ -116,9 +116,9 @@ func (e *Endpoint) endSessions(spared *session) {
 }
 
 func (e *Endpoint) expireSessions() {
-	e.library.Sessions.EvictExpired()
+	e.library.Sessions.EvictExpired() // Only the library knows the unfinished logins of IPMI 2.0.
 	for _, s := range e.sessions {
-		if s.login15 != nil && time.Since(s.lastUse) > bmc.DefaultInactivityTimeout {
+		if e.opts.Now().Sub(s.lastUse) > bmc.DefaultInactivityTimeout {
 			e.endSession(s)
 		}
 	}
