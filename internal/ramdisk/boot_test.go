@@ -215,6 +215,16 @@ func TestRefusedHeartbeatsGoOn(t *testing.T) {
 	m.await(beating)
 }
 
+func TestHeartbeatsStayFrequentWhileIronicIsBusy(t *testing.T) {
+	l := newLab(t)
+	m := l.enroll("sim-0")
+	m.Change(func(s *state) { s.Busy = true })
+	m.bootISO(m.ISOURL(), vm.OverrideOnce)
+	m.await(func(s state) bool { return s.Refused > 20 }) // Pauses that doubled would outlast the lab.
+	m.Change(func(s *state) { s.Busy = false })
+	m.await(beating)
+}
+
 func TestWhatEndsAnAgent(t *testing.T) {
 	l := newLab(t)
 	for i, end := range []func(machine){

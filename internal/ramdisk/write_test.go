@@ -2,6 +2,7 @@ package ramdisk_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/md5"
 	"crypto/sha512"
 	"encoding/binary"
@@ -18,6 +19,7 @@ import (
 	"github.com/vino-bmc/vino-bmc/internal/ramdisk"
 	"github.com/vino-bmc/vino-bmc/internal/ramdisk/ironictest"
 	"github.com/vino-bmc/vino-bmc/vm"
+	"github.com/vino-bmc/vino-bmc/vm/sim"
 )
 
 func qcow2(size uint64) []byte {
@@ -187,6 +189,40 @@ func TestAnImageIsReadOnceUntilItChanges(t *testing.T) {
 		edition.Add(1)
 		l.fails(m.Run(l.ctx, write), "404")
 	}
+}
+
+func TestDownloadsAreLimited(t *testing.T) {
+	const limit, machines = 16, 20
+	l := labWithIronic(t)
+	l.ironic.Start()
+	l.start(sim.New(sim.Options{Machines: machines + 1}))
+	var begun atomic.Int32
+	held, release := context.WithCancel(l.ctx)
+	defer release()
+	l.ironic.Files.HandleFunc("/images/", func(w http.ResponseWriter, _ *http.Request) {
+		begun.Add(1)
+		<-held.Done()
+		_, _ = w.Write(disk)
+	})
+	var group errgroup.Group
+	for i := range machines {
+		m := l.running(fmt.Sprint("sim-", i))
+		group.Go(func() error { return m.Run(l.ctx, ironictest.WriteImage(l.ironic.URL+"/images/"+m.name, sum(disk))) })
+	}
+	clock := l.enroll(fmt.Sprint("sim-", machines))
+	clock.Change(func(s *state) { s.Timeout = 0.1 })
+	clock.bootISO(clock.ISOURL(), vm.OverrideOnce)
+	for begun.Load() < limit {
+		l.ok(clock.AwaitBeat(l.ctx))
+	}
+	for range 5 { // Further downloads would have begun by then.
+		l.ok(clock.AwaitBeat(l.ctx))
+	}
+	if n := begun.Load(); n != limit {
+		t.Errorf("%d downloads run at once", n)
+	}
+	release()
+	l.ok(group.Wait())
 }
 
 func TestAnImageWithoutValidatorsIsReadOnce(t *testing.T) {

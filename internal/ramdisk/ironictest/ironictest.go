@@ -137,6 +137,10 @@ func (i *Ironic) heartbeat(w http.ResponseWriter, r *http.Request) {
 			s.Refused++
 			return http.StatusBadRequest, ""
 		}
+		if s.Busy {
+			s.Refused++
+			return http.StatusConflict, ""
+		}
 		s.Beats++
 		s.AgentURL, s.certificate = beat.URL, beat.Certificate
 		return http.StatusAccepted, ""

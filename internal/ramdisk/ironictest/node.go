@@ -35,6 +35,8 @@ type Node struct {
 type State struct {
 	// Inspecting waits for an inventory, and Locked refuses it and any lookup.
 	Inspecting, Locked bool
+	// Busy refuses heartbeats with 409, as newer Ironics do with a first one while the node is locked.
+	Busy bool
 	// TokenGiven hides the token from lookups.
 	TokenGiven bool
 	// Timeout is that of heartbeats, in seconds. The default is 300.
