@@ -76,7 +76,7 @@ func newVBMCAddCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&c.User, "username", c.User, "the BMC's user `name`")
-	flags.StringVar(&c.Password, "password", c.Password, "the BMC's `password`")
+	flags.StringVar(&c.Password, "password", c.Password, "the BMC's `password`; the default one opens no serial console")
 	flags.IntVar(&c.Port, "port", c.Port, "UDP `port` to listen on")
 	flags.StringVar(&c.Address, "address", c.Address, "`address` to listen on; :: is all of IPv4 and IPv6")
 	flags.StringVar(&c.LibvirtURI, "libvirt-uri", c.LibvirtURI, "`URI` of the domain's libvirt")

@@ -71,6 +71,8 @@ type Options struct {
 	EventLog *eventlog.Log
 	Consoles *console.Hub
 	Vendor   Vendor
+	// NoConsole, if set, is the reason for refusing serial-over-LAN.
+	NoConsole string
 	// Report is told of each request, once its work is done.
 	Report func(activity.Record)
 	Logger *slog.Logger

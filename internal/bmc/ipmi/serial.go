@@ -48,6 +48,9 @@ func (e *Endpoint) offerSerial() {
 
 func activateSerial(r *request) ([]byte, error) {
 	const codeDisabled code = 0x81
+	if r.opts.NoConsole != "" {
+		return nil, codeDisabled.because("%s", r.opts.NoConsole)
+	}
 	if !r.machine.HasConsole {
 		return nil, codeDisabled.because("%s has no serial port", r.machine.Name)
 	}

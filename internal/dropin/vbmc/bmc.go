@@ -49,15 +49,19 @@ func (b *bmc) serve(ctx context.Context) error {
 		return err
 	}
 	b.closeEndpoint()
-	endpoint, err := ipmi.Listen(b.config.listenAddress(), uuid, b.config.Account, b.host.shared)
+	opts, wellKnown := b.host.shared, b.config.Password == Defaults.Password
+	if wellKnown { // VirtualBMC has no console, so its labs never chose to share theirs.
+		opts.NoConsole = "a BMC with the default password has no console; add it again with --password"
+	}
+	endpoint, err := ipmi.Listen(b.config.listenAddress(), uuid, b.config.Account, opts)
 	if err != nil {
 		return err
 	}
 	b.uuid = uuid
 	b.endpoint.Store(endpoint)
 	slog.Info("serving IPMI", "machine", b.name, "listen", endpoint.Addr().String())
-	if b.config.Password == Defaults.Password && !endpoint.Addr().IP.IsLoopback() {
-		slog.Warn("anyone who reaches this port has the machine's power and console, since it has the default password", "machine", b.name)
+	if wellKnown && !endpoint.Addr().IP.IsLoopback() {
+		slog.Warn("anyone who reaches this port controls the machine's power and boot, since it has the default password", "machine", b.name)
 	}
 	return nil
 }

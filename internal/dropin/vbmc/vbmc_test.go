@@ -256,6 +256,22 @@ func TestASlowGuestHoldsUpNoOtherMachine(t *testing.T) {
 	}
 }
 
+func TestTheDefaultPasswordOpensNoConsole(t *testing.T) {
+	l := newLab(t).start()
+	activateConsole := func(domain, password string) error {
+		port := freePort(t)
+		check(t, l.add(domain, port, func(c *vbmc.Config) { c.Password = password }))
+		l.run("start", domain)
+		c, err := client.NewClient("127.0.0.1", port, vbmc.Defaults.User, password)
+		check(t, err)
+		check(t, c.WithTimeout(time.Minute).Connect(t.Context()))
+		_, err = c.RawCommand(t.Context(), 6, 0x48, []byte{1, 1, 0xC0, 0, 0, 0}, "sol activate")
+		return err
+	}
+	wantError(t, activateConsole("sim-0", vbmc.Defaults.Password), "0x81")
+	check(t, activateConsole("sim-1", "chosen"))
+}
+
 func TestFilesThatInstallersWrite(t *testing.T) {
 	l := newLab(t)
 	l.ShowPasswords = true
