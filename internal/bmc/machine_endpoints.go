@@ -263,11 +263,7 @@ func (s *endpointSet) demands() (demands []demand) {
 
 // lease changes the leases only once they are saved, so that none is used and then forgotten.
 func (s *endpointSet) lease(machines []*vm.Machine, reserved []ipam.Endpoint) error {
-	uuids := make([]string, len(machines))
-	for i, m := range machines {
-		uuids[i] = m.UUID
-	}
-	before, next := s.leases, s.leases.next(s.bmc.MachineEndpoints.Range, uuids, reserved, time.Now())
+	before, next := s.leases, s.leases.next(s.bmc.MachineEndpoints.Range, machines, reserved, time.Now())
 	if next.equal(before) {
 		return nil
 	}

@@ -170,6 +170,22 @@ func TestAMachineKeepsItsEndpoint(t *testing.T) {
 	}
 }
 
+func TestAMachineThatIsMadeAgainKeepsItsEndpoint(t *testing.T) {
+	l := newLab(t, 3, "a", "b", "c").start()
+	l.undefine("c")
+	l.await("the end of c's endpoint", func() bool { return !answers(porttest.Address(l.first + 2)) })
+	l.stop()
+	l.undefine("a")
+	l.undefine("b")
+	for letter, name := range map[string]string{"x": "a", "y": "b", "z": "c"} {
+		l.define(letter, name)
+	}
+	l.start()
+	for n, letter := range []string{"x", "y", "z"} {
+		l.wantPort(letter, n)
+	}
+}
+
 func TestAFullRangeStopsNoOtherMachine(t *testing.T) {
 	l := newLab(t, 2, "a", "b", "c").start()
 	l.wantPort("b", 1)
