@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/vino-bmc/vino-bmc/internal/domxml"
 	"github.com/vino-bmc/vino-bmc/vm"
 )
 
@@ -169,4 +171,53 @@ func TestSecretsStayOutOfTheDomain(t *testing.T) {
 	}
 	l.restartBMC()
 	wantEqual(t, l.machine().Media, map[vm.Slot]vm.Media{vm.SlotCD: {URL: url}, vm.SlotUSB: {URL: strings.Replace(url, "//", "//u@", 1)}})
+}
+
+func TestADiscEjectedFromTheRunningGuestStaysOut(t *testing.T) {
+	for _, insertedWhileOn := range []bool{false, true} {
+		l := newLab(t, metal3)
+		if insertedWhileOn {
+			l.power(vm.ActionOn)
+		}
+		url := l.insert(vm.SlotCD, "installer")
+		l.power(vm.ActionOn)
+		live, err := domxml.Parse(l.xml(0))
+		l.must(err)
+		live.SetSource("sdb", domxml.Source{})
+		l.must(l.host.ChangeDisk(t.Context(), l.id, vm.DiskUpdate, live.DriveXML("sdb")))
+		l.restartBMC()
+		l.guestReboots()
+		if l.liveTrayIsFull() {
+			t.Errorf("the disc is back (inserted while on: %t)", insertedWhileOn)
+		}
+
+		l.must(l.Insert(t.Context(), l.id, vm.SlotCD, vm.Image{URL: url}))
+		if !l.liveTrayIsFull() {
+			t.Error("a new insert did not reach the guest")
+		}
+	}
+}
+
+func TestAnInsertThatWasCutShortIsFinished(t *testing.T) {
+	l := newLab(t, metal3)
+	// Another machine keeps the image, so that both inserts name one file.
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("ETag", `"1"`)
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader("disc"))
+	})
+	l.must(l.Insert(t.Context(), "sim-0", vm.SlotCD, vm.Image{URL: url}))
+	l.must(l.Insert(t.Context(), l.id, vm.SlotCD, vm.Image{URL: url}))
+	l.power(vm.ActionOn)
+	l.eject(vm.SlotCD)
+
+	l.onCall(failing("ChangeDisk", vm.ErrUnavailable))
+	l.refused(l.Insert(t.Context(), l.id, vm.SlotCD, vm.Image{URL: url}), vm.ErrUnavailable, "")
+	l.Close()
+	l.onCall(nil)
+	l.open()
+	eventually(t, "the disc to reach the guest", l.liveTrayIsFull)
+}
+
+func (l *lab) liveTrayIsFull() bool {
+	return strings.Contains(l.xml(0), `<source file="/pools/vino-media/vino-bmc-media-`)
 }

@@ -98,7 +98,7 @@ func (f *Fleet) resyncOne(ctx context.Context, domain Domain, listed time.Time) 
 		f.enqueue(DomainEvent{UUID: domain.UUID})
 	}
 	if err != nil && ctx.Err() == nil {
-		f.opts.Logger.Warn("cannot read a domain", "domain", domain.Name, "uuid", domain.UUID, "error", err)
+		f.opts.Logger.Warn("cannot read a domain, so unused files may stay until it can be read", "domain", domain.Name, "uuid", domain.UUID, "error", err)
 	}
 	return err == nil
 }

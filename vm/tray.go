@@ -30,11 +30,18 @@ func (v *view) liveTrayFits(m domxml.Medium) bool {
 	return ok && drive.Removable() && !v.holdsUserDisc(m.Drive) && (m.Path == "" || drive.ReadOnly != m.Writable)
 }
 
+// wasGiven tells that the running guest has had a slot's present contents.
+func (v *view) wasGiven(m domxml.Medium) bool {
+	return slices.ContainsFunc(v.liveState.Media, func(given domxml.Medium) bool { return given.Drive == m.Drive && given.Path == m.Path })
+}
+
 // laggingTrays returns the slots whose tray in the running guest differs from the saved one.
+// An empty tray that has had its disc does not lag: someone has ejected that.
 func (v *view) laggingTrays() []domxml.Medium {
 	var lagging []domxml.Medium
 	for _, m := range v.state.Media {
-		if drive, _ := v.liveDrive(m.Drive); drive.Source != m.Path && v.liveTrayFits(m) {
+		drive, _ := v.liveDrive(m.Drive)
+		if ejected := drive.Source == "" && v.wasGiven(m); drive.Source != m.Path && !ejected && v.liveTrayFits(m) {
 			lagging = append(lagging, m)
 		}
 	}
@@ -89,10 +96,14 @@ func (e *edit) syncLive(slot Slot) error {
 
 func (e *edit) changeTray(m domxml.Medium) error {
 	if drive, _ := e.live.Drive(m.Drive); drive.Source == m.Path {
+		e.noteGiven(m)
 		return nil
 	}
 	e.live.SetSource(m.Drive, m.Source())
 	err := e.fleet.hv.ChangeDisk(e.ctx, e.domain.UUID, DiskUpdate, e.live.DriveXML(m.Drive))
+	if err == nil {
+		e.noteGiven(m)
+	}
 	if !errors.Is(err, ErrUnsupported) {
 		return err
 	}
@@ -101,6 +112,20 @@ func (e *edit) changeTray(m domxml.Medium) error {
 	}
 	e.needFreshStart()
 	return e.save()
+}
+
+// noteGiven records in the running guest what its tray has got. That is how a later
+// process tells a user's eject from an insert that was cut short. The change is
+// made by now, so a failure here must not undo it.
+func (e *edit) noteGiven(m domxml.Medium) {
+	if e.wasGiven(m) {
+		return
+	}
+	e.liveState.Media = slices.DeleteFunc(e.liveState.Media, func(given domxml.Medium) bool { return given.Slot == m.Slot })
+	e.liveState.Media = append(e.liveState.Media, m)
+	if err := e.setLiveState(e.liveState); err != nil {
+		e.fleet.opts.Logger.Warn("cannot update a running guest's metadata", "machine", e.domain.Name, "error", err)
+	}
 }
 
 // sticksOnlyIn returns the USB media that one definition has and the other lacks.

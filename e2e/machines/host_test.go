@@ -165,6 +165,24 @@ func TestSavedMemoryIsNeverResumedAfterABoot(t *testing.T) {
 	}
 }
 
+func TestADiscThatVirshEjectedStaysOut(t *testing.T) {
+	l := newLab(t, false)
+	l.redefine("q35", `<boot dev="hd"/>`, `<disk type="file" device="cdrom"><target dev="sda" bus="sata"/></disk>`)
+	l.boot("Cd", "Continuous")
+	l.reset("On")
+	l.AwaitBoots(t, "BOOT-DISK")
+	l.insert("Cd", "installer.iso", harness.Image{Marker: "BOOT-CD"})
+	l.libvirtd.Virsh(t, "reset", l.Name)
+	l.AwaitBoots(t, "BOOT-DISK", "BOOT-CD")
+
+	l.libvirtd.Virsh(t, "change-media", l.Name, "sda", "--eject", "--live")
+	l.server.Stop(syscall.SIGTERM)
+	l.serve()
+	l.reset("On") // It changes nothing, but gives the new server time to act.
+	l.libvirtd.Virsh(t, "reset", l.Name)
+	l.AwaitBoots(t, "BOOT-DISK", "BOOT-CD", "BOOT-DISK")
+}
+
 func TestAFailedOneTimeStartLosesNoWrite(t *testing.T) {
 	l := newLab(t, false)
 	l.redefine("q35", "", `<graphics type="vnc"><listen type="address" address="127.0.0.1"/><listen type="address" address="127.0.0.2"/></graphics>`)

@@ -19,7 +19,7 @@ const (
 
 // State is what the BMC keeps in a domain's metadata. Read-only libvirt clients
 // can see it, so it holds no secret. A running guest's live definition has the
-// state as it was when the guest started.
+// state as it was when the guest started, but for the discs that it has got since.
 type State struct {
 	Version int `xml:"version,attr"`
 	// Generation rises with each change that a running guest cannot take on,
