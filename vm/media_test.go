@@ -187,15 +187,34 @@ func TestADiscEjectedFromTheRunningGuestStaysOut(t *testing.T) {
 		l.must(l.host.ChangeDisk(t.Context(), l.id, vm.DiskUpdate, live.DriveXML("sdb")))
 		l.restartBMC()
 		l.guestReboots()
-		if l.liveTrayIsFull() {
+		if l.guestHasMedia() {
 			t.Errorf("the disc is back (inserted while on: %t)", insertedWhileOn)
 		}
 
 		l.must(l.Insert(t.Context(), l.id, vm.SlotCD, vm.Image{URL: url}))
-		if !l.liveTrayIsFull() {
+		if !l.guestHasMedia() {
 			t.Error("a new insert did not reach the guest")
 		}
 	}
+}
+
+func TestAStickUnpluggedFromTheRunningGuestStaysOut(t *testing.T) {
+	l := newLab(t, metal3)
+	url := l.insert(vm.SlotUSB, "installer")
+	l.power(vm.ActionOn)
+	live, err := domxml.Parse(l.xml(0))
+	l.must(err)
+	for _, drive := range live.Drives() {
+		if drive.Bus == "usb" {
+			l.must(l.host.ChangeDisk(t.Context(), l.id, vm.DiskDetach, live.DriveXML(drive.Target)))
+		}
+	}
+	l.restartBMC()
+	l.guestReboots()
+	wantEqual(t, l.guestHasMedia(), false)
+
+	l.must(l.Insert(t.Context(), l.id, vm.SlotUSB, vm.Image{URL: url}))
+	wantEqual(t, l.guestHasMedia(), true)
 }
 
 func TestAnInsertThatWasCutShortIsFinished(t *testing.T) {
@@ -215,9 +234,9 @@ func TestAnInsertThatWasCutShortIsFinished(t *testing.T) {
 	l.Close()
 	l.onCall(nil)
 	l.open()
-	eventually(t, "the disc to reach the guest", l.liveTrayIsFull)
+	eventually(t, "the disc to reach the guest", l.guestHasMedia)
 }
 
-func (l *lab) liveTrayIsFull() bool {
+func (l *lab) guestHasMedia() bool {
 	return strings.Contains(l.xml(0), `<source file="/pools/vino-media/vino-bmc-media-`)
 }

@@ -58,7 +58,7 @@ func (v *view) staleTrays() []domxml.Medium {
 
 // mediaLag tells that the running guest lacks a change of media that it could take at once.
 func (v *view) mediaLag() bool {
-	return v.live != nil && len(v.laggingTrays())+len(sticksOnlyIn(v.live, v.saved))+len(sticksOnlyIn(v.saved, v.live)) > 0
+	return v.live != nil && len(v.laggingTrays())+len(sticksOnlyIn(v.live, v.saved))+len(v.missingSticks()) > 0
 }
 
 // catchUpMedia finishes any change of media that stopped after its save.
@@ -139,6 +139,15 @@ func sticksOnlyIn(def, other *domxml.Domain) []domxml.Drive {
 	})
 }
 
+// missingSticks returns the USB media that the running guest has yet to get. Inserting
+// one asks for a fresh start, so a guest that needs none has had its sticks unplugged.
+func (v *view) missingSticks() []domxml.Drive {
+	if v.current() {
+		return nil
+	}
+	return sticksOnlyIn(v.saved, v.live)
+}
+
 // syncSticks plugs and unplugs USB media.
 func (e *edit) syncSticks() error {
 	for _, drive := range sticksOnlyIn(e.live, e.saved) {
@@ -146,7 +155,7 @@ func (e *edit) syncSticks() error {
 			return err
 		}
 	}
-	for _, drive := range sticksOnlyIn(e.saved, e.live) {
+	for _, drive := range e.missingSticks() {
 		if err := e.hotplug(DiskAttach, e.saved.HotplugXML(drive.Target)); err != nil {
 			return err
 		}
