@@ -16,6 +16,7 @@ if task == "reset":
 macs = {nic.identity: nic.mac_address for nic in system.ethernet_interfaces.get_members()}
 assert dell.get_pxe_port_macs_bios(macs) == list(macs.values()), macs
 assert dell.lifecycle_service.is_idrac_ready()
+assert system.get_oem_extension("Dell").clear_foreign_config() == []
 
 system.bios.set_attributes({"NumCores": 4}, apply_time=sushy.ApplyTime.ON_RESET)
 [job] = dell.job_collection.get_unfinished_jobs()

@@ -15,9 +15,11 @@ import (
 const (
 	systemID  = vendors.DellSystemID
 	managerID = "iDRAC.Embedded.1"
+	storageID = "1"
 
 	root       = "/redfish/v1"
 	systemURI  = root + "/Systems/" + systemID
+	storageURI = systemURI + "/Storage/" + storageID
 	managerURI = root + "/Managers/" + managerID
 )
 
@@ -49,11 +51,11 @@ func Profile() redfish.Profile {
 			root + "/Sessions":               root + "/SessionService/Sessions",
 			managerURI + "/Jobs":             managerURI + "/Oem/Dell/Jobs",
 			managerURI + "/Attributes":       managerURI + "/Oem/Dell/DellAttributes/" + managerID,
-			systemURI + "/Storage/Drives":    systemURI + "/Storage/1/Drives",
-			systemURI + "/Storage/Volumes":   systemURI + "/Storage/1/Volumes",
+			systemURI + "/Storage/Drives":    storageURI + "/Drives",
+			systemURI + "/Storage/Volumes":   storageURI + "/Volumes",
 			systemURI + "/Bios/BiosRegistry": root + "/Registries/BiosAttributeRegistry.v1_0_0/Registry",
 		},
-		Resources: slices.Concat(attributeResources, jobResources, biosResources, configurationResources, resetResources),
+		Resources: slices.Concat(attributeResources, jobResources, biosResources, configurationResources, resetResources, raidResources),
 		Rules: slices.Concat(taskRules, biosRules, resetRules, []redfish.Rule{
 			{Method: http.MethodPatch, Path: redfish.SystemPath, Wrap: confirm},
 			redfish.Amend(redfish.RootPath, amendRoot),
@@ -77,16 +79,20 @@ func amendRoot(*redfish.Request) (any, error) {
 	}{Vendor: "Dell", Product: "Integrated Dell Remote Access Controller"}, nil
 }
 
+type systemLinks struct{ DellRaidService redfish.Link }
+
 func amendSystem(r *redfish.Request) (any, error) {
 	var system struct {
-		SKU  string
-		Boot struct{ BootSourceOverrideMode vm.BootMode }
-		Oem  oem[struct{}]
+		SKU   string
+		Boot  struct{ BootSourceOverrideMode vm.BootMode }
+		Oem   oem[struct{}]
+		Links struct{ Oem oem[systemLinks] }
 	}
 	// The SKU holds the service tag, which is what Dell calls the serial number.
 	system.SKU = hardware.IdentityOf(r.Machine, "").Serial
 	// A new mode shows only after the reboot that applies it.
 	system.Boot.BootSourceOverrideMode = r.Machine.RunningFirmware.Mode
+	system.Links.Oem.Dell.DellRaidService = r.LinkTo(raidServicePath)
 	return system, nil
 }
 

@@ -52,7 +52,8 @@ func TestRecording(t *testing.T) {
 	start(t).CompareWith("dell.json", system, manager, "/redfish/v1/Chassis/System.Embedded.1", settings,
 		system+"/VirtualMedia/1", system+"/VirtualMedia/2", manager+"/VirtualMedia/CD", manager+"/VirtualMedia/RemovableDisk",
 		system+"/EthernetInterfaces/NIC.Integrated.1-1-1", manager+"/Oem/Dell/Jobs", manager+"/Oem/Dell/DellJobService",
-		manager+"/EthernetInterfaces/NIC.1", manager+"/Oem/Dell/DellLCService", manager+"/Oem/Dell/DelliDRACCardService")
+		manager+"/EthernetInterfaces/NIC.1", manager+"/Oem/Dell/DellLCService", manager+"/Oem/Dell/DelliDRACCardService",
+		system+"/Oem/Dell/DellRaidService")
 }
 
 func TestIdentity(t *testing.T) {
@@ -63,11 +64,25 @@ func TestIdentity(t *testing.T) {
 	b.Get(system).Has("Manufacturer", "Dell Inc.", "Model", "PowerEdge R750", "SKU", b.Machine().UUID, "UUID", b.Machine().UUID)
 	b.Get(manager).Has("Model", "15G Monolithic", "FirmwareVersion", "6.00.30.00")
 	b.Get(bios).Has("Attributes/PxeDev1EnDis", "Enabled", "Attributes/PxeDev1Interface", "NIC.Integrated.1-1-1", "Attributes/PxeDev4EnDis", "Disabled")
-	b.Do(http.MethodGet, system+"/Oem/Dell/DellRaidService", "").Want(http.StatusNotFound)
+	b.Do(http.MethodGet, system+"/Oem/Dell/DellBootSources", "").Want(http.StatusNotFound)
 
 	image := b.Image()
 	b.Post(manager+"/VirtualMedia/CD/Actions/VirtualMedia.InsertMedia", `{"Image":"`+image+`"}`)
 	b.Get(system+"/VirtualMedia/1").Has("Image", image)
+}
+
+func TestNoDriveHasAForeignConfiguration(t *testing.T) {
+	b := start(t)
+	service := b.Get(b.Get(system).Text("Links/Oem/Dell/DellRaidService/@odata.id"))
+	action := service.Text("Actions/#DellRaidService.ClearForeignConfig/target")
+	storage := b.Get(b.Get(system + "/Storage").Members()[0]).Text("Id")
+	refused(b.Do(http.MethodPost, action, `{"TargetFQDD":"`+storage+`"}`), "STOR018")
+	// Clients take that code for success, so a mistake must get another.
+	for _, body := range []string{`{}`, `{"TargetFQDD":"RAID.Slot.9-1"}`} {
+		if code := b.Do(http.MethodPost, action, body).Want(http.StatusBadRequest).Text("error/code"); !strings.HasPrefix(code, "Base.") {
+			t.Errorf("%s is refused with %s", body, code)
+		}
+	}
 }
 
 func TestBootByImport(t *testing.T) {
