@@ -171,6 +171,9 @@ func (c *serveCommand) configWithLab(cmd *cobra.Command) (bmc.Config, *lab.Lab, 
 		return bmc.Config{}, nil, err
 	}
 	config, err := c.configFor(loaded.BMC, []auth.Credential{{Name: loaded.Username, Password: loaded.Password}})
+	if ramdisk := config.Simulation.Ramdisk; ramdisk != nil && ramdisk.IPXE == "" && loaded.BMC.Driver != v1.DriverVirtualMedia {
+		slog.Warn("the machines boot from the network, and will not find Ironic: give --ramdisk-ipxe", "driver", loaded.BMC.Driver)
+	}
 	return config, loaded, err
 }
 
