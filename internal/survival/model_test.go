@@ -135,8 +135,17 @@ func (w *world) note(format string, args ...any) {
 	w.log = append(w.log, fmt.Sprintf(format, args...))
 }
 
-func (w *world) round(before model) model {
+// takeLog empties the log, to which the fleet's upkeep writes at any time.
+func (w *world) takeLog() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	text := strings.Join(w.log, "\n")
 	w.log = nil
+	return text
+}
+
+func (w *world) round(before model) model {
+	w.takeLog()
 	boots := w.lastBoot().Count
 	ops := make([]op, 1+w.intN(5))
 	for i := range ops {
@@ -172,7 +181,7 @@ func (w *world) round(before model) model {
 		time.Sleep(3 * time.Minute) // libvirt has no event for the end of saved memory, which may hold an image.
 	}
 	if w.checkPool(); !leadsTo(before, done, after) || w.t.Failed() {
-		w.t.Fatalf("from %+v\n%s\nto   %+v", before, strings.Join(w.log, "\n"), after)
+		w.t.Fatalf("from %+v\n%s\nto   %+v", before, w.takeLog(), after)
 	}
 	if after.Undefined {
 		return w.defineAgain()
