@@ -40,23 +40,28 @@ func (e *entry) bootedBy(event DomainEvent) bool {
 // react finishes interrupted work, and follows a boot that vino-bmc did not cause.
 func (e *edit) react(event DomainEvent) error {
 	e.entry.digest = 0
+	if err := e.followBoot(event); err != nil {
+		return err
+	}
+	// Media never wait for another server's start, whose mark may only be a leftover in saved memory.
+	if e.entry.mediaMayLag {
+		return e.catchUpMedia()
+	}
+	return e.syncTrays(e.staleTrays())
+}
+
+func (e *edit) followBoot(event DomainEvent) error {
 	if e.entry.noteStart(e.view); time.Now().Before(e.entry.othersStartUntil) {
 		return nil
 	}
 	if err := e.settle(); err != nil {
 		return err
 	}
-	if e.entry.domain.Run = e.domain.Run; e.entry.bootedBy(event) {
-		kind := rebooted
-		if event.Kind == DomainStarted {
-			kind = started
-		}
-		if err := e.take(kind); err != nil {
-			return err
-		}
+	if e.entry.domain.Run = e.domain.Run; !e.entry.bootedBy(event) {
+		return nil
 	}
-	if e.entry.mediaMayLag {
-		return e.catchUpMedia()
+	if event.Kind == DomainStarted {
+		return e.take(started)
 	}
-	return e.syncTrays(e.staleTrays())
+	return e.take(rebooted)
 }

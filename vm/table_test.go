@@ -451,3 +451,19 @@ func TestMemoryThatVirshResumesGetsTheNewMedia(t *testing.T) {
 	image := l.saved().FindElement("metadata/bmc/media").SelectAttrValue("path", "")
 	eventually(t, "the disc to change", func() bool { return strings.Contains(l.xml(0), `file="`+image) })
 }
+
+func TestMemorySavedDuringAStartGetsTheNewMedia(t *testing.T) {
+	l := newLab(t, metal3)
+	l.power(vm.ActionOn)
+	l.onCall(func(method string) error {
+		if method == "SetLiveMetadata" { // The start's last step, so the memory keeps its mark.
+			return l.host.SaveGuest(l.id)
+		}
+		return nil
+	})
+	l.power(vm.ActionForceRestart)
+	l.onCall(nil)
+	l.insert(vm.SlotCD, "new")
+	l.virshStart()
+	eventually(t, "the disc to reach the guest", l.guestHasMedia)
+}
