@@ -20,7 +20,7 @@ type guests struct {
 	t   *testing.T
 	hub *console.Hub
 
-	refusal chan error    // holds the error of the next try, if it is to fail
+	refusal chan error    // holds the errors of the next tries, if they are to fail
 	ports   chan net.Conn // the guests' ends
 	port    net.Conn
 }
@@ -40,7 +40,7 @@ func (g *guests) Console(context.Context, string, bool) (io.ReadWriteCloser, err
 // withGuests runs a test on a fake clock, and fails it if a goroutine is left.
 func withGuests(t *testing.T, test func(*testing.T, *guests)) {
 	synctest.Test(t, func(t *testing.T) {
-		g := &guests{t: t, refusal: make(chan error, 1), ports: make(chan net.Conn, 100)}
+		g := &guests{t: t, refusal: make(chan error, 100), ports: make(chan net.Conn, 100)}
 		g.hub = console.NewHub(g)
 		defer g.hub.Close()
 		test(t, g)
@@ -149,6 +149,24 @@ func TestOnlyAPassingFailureIsRetried(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestThePortOfASlowRestartIsOpenedAtOnce(t *testing.T) {
+	withGuests(t, func(t *testing.T, g *guests) {
+		g.join("a", console.Mode{})
+		time.Sleep(time.Minute)
+		for range cap(g.refusal) {
+			g.refusal <- vm.ErrConflict
+		}
+		g.port.Close()
+		time.Sleep(4 * time.Second)
+		for synctest.Wait(); len(g.refusal) > 0; {
+			<-g.refusal
+		}
+		if time.Sleep(250 * time.Millisecond); len(g.ports) == 0 {
+			t.Error("the new port is not open")
+		}
+	})
 }
 
 func TestWhoAnswersAGuestsQuery(t *testing.T) {

@@ -15,6 +15,9 @@ const (
 	minRetryGap = 50 * time.Millisecond
 	restartGap  = 200 * time.Millisecond
 	maxRetryGap = 5 * time.Second
+	// restartTime is how long a line that has lost its port keeps trying often,
+	// since what a restarted guest prints before the next try is lost.
+	restartTime = 15 * time.Second
 	// maxBacklog is how far a raw viewer may fall behind before it loses output.
 	maxBacklog = 256 << 10
 )
@@ -60,6 +63,7 @@ func signal(c chan struct{}) {
 
 func (l *line) run(ctx context.Context) {
 	defer l.end()
+	var lost time.Time
 	for gap := minRetryGap; ctx.Err() == nil; gap = min(2*gap, maxRetryGap) {
 		began := time.Now()
 		port, err := l.machines.Console(ctx, l.uuid, l.force.Swap(false))
@@ -67,7 +71,7 @@ func (l *line) run(ctx context.Context) {
 		if err == nil {
 			l.copy(ctx, port)
 			if time.Since(began) > maxRetryGap {
-				gap = minRetryGap
+				gap, lost = minRetryGap, time.Now()
 			}
 		} else {
 			var status Status
@@ -78,7 +82,9 @@ func (l *line) run(ctx context.Context) {
 		}
 
 		var again <-chan time.Time
-		if passing {
+		if passing && time.Since(lost) < restartTime {
+			again = time.After(min(gap, restartGap))
+		} else if passing {
 			again = time.After(gap)
 		}
 		select {
