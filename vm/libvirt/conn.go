@@ -33,6 +33,8 @@ type conn struct {
 	closed    chan struct{}
 	closeOnce sync.Once
 	cut       func() // Closes the transport.
+	// endedStream is the serial of the last stream that has ended. Serials start at 1.
+	endedStream uint32
 }
 
 func openConn(ctx context.Context, e endpoint) (*conn, error) {
@@ -81,7 +83,7 @@ func (c *conn) Read(p []byte) (n int, err error) {
 func (c *conn) receive() ([]byte, error) {
 	var early []byte
 	for {
-		p, err := readPacket(c.incoming)
+		p, err := c.nextPacket()
 		switch {
 		case err != nil:
 			c.broken.Store(true)
@@ -100,6 +102,24 @@ func (c *conn) receive() ([]byte, error) {
 			return append(p, early...), nil
 		}
 		early = append(early, p...)
+	}
+}
+
+// nextPacket drops what follows the end of a stream. libvirtd may report an error
+// and then confirm the stream too, and go-libvirt deadlocks on a second ending.
+func (c *conn) nextPacket() (packet, error) {
+	for {
+		p, err := readPacket(c.incoming)
+		if err != nil {
+			return nil, err
+		}
+		if p.isStream() && p.word(serialOffset) == c.endedStream {
+			continue
+		}
+		if p.endsStream() {
+			c.endedStream = p.word(serialOffset)
+		}
+		return p, nil
 	}
 }
 

@@ -204,3 +204,23 @@ func TestConsoleOutputThatOvertakesTheAnswerIsKept(t *testing.T) {
 		t.Errorf("the console printed %q, %v", got, err)
 	}
 }
+
+func TestAnUploadFailsAtOnceThoughItsStreamEndsTwice(t *testing.T) {
+	client, calls := stalledDaemon(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	// A code, a domain and the message, and then the fields that are unset.
+	failure := "\x00\x00\x00\x26\x00\x00\x00\x12\x00\x00\x00\x01\x00\x00\x00\x04full" + strings.Repeat("\x00", 64)
+	for range 200 { // go-libvirt hangs only if the second end comes before the caller wakes.
+		result := make(chan error, 1)
+		go func() { result <- client.UploadVolume(ctx, "pool", "volume", strings.NewReader("image")) }()
+		c := <-calls
+		// What comes before the answer is delivered in one piece with it.
+		if err := errors.Join(c.send(socket.Stream, socket.StatusError, failure), c.send(socket.Stream, socket.StatusOK, ""), c.answer()); err != nil {
+			t.Fatal(err)
+		}
+		if err := <-result; err == nil || !strings.Contains(err.Error(), "full") {
+			t.Fatalf("the upload returned %v", err)
+		}
+	}
+}

@@ -11,9 +11,11 @@ import (
 
 // A packet starts with seven words: its length, program, version, procedure, type, serial and status.
 const (
-	typeOffset = 4 * 4
-	minPacket  = 7 * 4
-	maxPacket  = 4 + 32<<20 // libvirt's own limit.
+	typeOffset   = 4 * 4
+	serialOffset = 5 * 4
+	statusOffset = 6 * 4
+	minPacket    = 7 * 4
+	maxPacket    = 4 + 32<<20 // libvirt's own limit.
 )
 
 // packet is one whole message of libvirt's RPC.
@@ -33,6 +35,13 @@ func readPacket(r *bufio.Reader) (packet, error) {
 	return p, err
 }
 
-func (p packet) isReply() bool {
-	return binary.BigEndian.Uint32(p[typeOffset:]) == socket.Reply
+func (p packet) word(offset int) uint32 { return binary.BigEndian.Uint32(p[offset:]) }
+
+func (p packet) isReply() bool { return p.word(typeOffset) == socket.Reply }
+
+func (p packet) isStream() bool { return p.word(typeOffset) == socket.Stream }
+
+// endsStream also knows the empty data with which libvirtd ends its own half.
+func (p packet) endsStream() bool {
+	return p.isStream() && (p.word(statusOffset) != socket.StatusContinue || len(p) == minPacket)
 }
