@@ -111,12 +111,15 @@ func TestForwardingDecidesWhatAMachineReaches(t *testing.T) {
 		in := func(pid string, args ...string) *exec.Cmd {
 			return exec.Command("nsenter", append([]string{"-t", pid, "-n"}, args...)...)
 		}
-		for forward, want := range map[string][]bool{"routed": {true, false}, "nat": {false, true}, "isolated": {false, false}} {
+		for _, forward := range []string{"routed", "nat", "isolated"} {
+			want := []bool{forward == "routed", forward == "nat"}
 			h.apply(edit(routed, "  nodes:", "      forward: "+forward+"\n      physicalInterface: uplink\n  nodes:"), "--allow-physical-interface")
 			harness.Run(t, "nsenter", "-t", beyond, "-n", "sh", "-ec", "iptables -F; iptables -A INPUT -s 10.7.0.11; iptables -A INPUT -s 10.8.0.1")
 			harness.Eventually(t, "the machine to reach its host", func() bool { return in(machine, "nc", "-zw1", "10.7.0.10", "53").Run() == nil })
-			out, _ := in(machine, "nc", "-zvw5", "10.8.0.2", "80").CombinedOutput() // Nothing listens there.
-			contains(t, string(out), "Connection refused")
+			harness.Eventually(t, forward+": the call to be refused", func() bool {
+				out, _ := in(machine, "nc", "-zvw5", "10.8.0.2", "80").CombinedOutput() // Nothing listens there.
+				return strings.Contains(string(out), "Connection refused")
+			})
 			equal(t, forward+": the call came from the machine, from the host", []bool{counted("10.7.0.11"), counted("10.8.0.1")}, want)
 		}
 		h.run(routed, "delete", "--yes")
